@@ -1,0 +1,71 @@
+"""Arithmetic on pairs of doubles, good to about 100 bits (Dekker 1971).
+
+It stands in for R's 80-bit sums. numpy.longdouble cannot: it differs between platforms.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+_EXPONENT_BITS = 0x7FF << 52
+
+
+@dataclass(frozen=True, slots=True)
+class Wide:
+    """The number high + low, where low is at most half of the last place of high."""
+
+    high: Any
+    low: Any = 0.0
+
+    @classmethod
+    def sum_of(cls, a: Any, b: Any) -> "Wide":
+        high = a + b
+        b_taken = high - a
+        return cls(high, (a - (high - b_taken)) + (b - b_taken))
+
+    def __add__(self, other: "Wide") -> "Wide":
+        highs = Wide.sum_of(self.high, other.high)
+        return Wide.sum_of(highs.high, highs.low + (self.low + other.low))
+
+    def __sub__(self, other: "Wide") -> "Wide":
+        return self + Wide(-other.high, -other.low)
+
+    def __mul__(self, other: "Wide") -> "Wide":
+        high, low = _product(self.high, other.high)
+        return _tidy(high, low + (self.high * other.low + self.low * other.high))
+
+    def __truediv__(self, other: "Wide") -> "Wide":
+        quotient = self.high / other.high
+        high, low = _product(quotient, other.high)
+        rest = (self.high - high) - low + self.low - quotient * other.low
+        return _tidy(quotient, rest / other.high)
+
+    def sqrt(self) -> "Wide":
+        root = np.sqrt(self.high)
+        high, low = _product(root, root)
+        return _tidy(root, ((self.high - high) - low + self.low) / (2 * root))
+
+    def rounded(self) -> Any:
+        """Rounded to 64 bits and then to 53, as when R stores an 80-bit result."""
+        power_of_two = (np.asarray(self.high).view(np.int64) & _EXPONENT_BITS).view(np.float64)
+        # Adding this pushes the bits beyond the 64th off the end of `low`.
+        ballast = power_of_two * (1.5 * 2.0**-11)
+        return self.high + ((self.low + ballast) - ballast)
+
+
+def _tidy(large: Any, small: Any) -> Wide:
+    high = large + small
+    return Wide(high, small - (high - large))
+
+
+def _halves(a: Any) -> tuple[Any, Any]:
+    spread = a * (2.0**27 + 1)
+    top = spread - (spread - a)
+    return top, a - top
+
+
+def _product(a: Any, b: Any) -> tuple[Any, Any]:
+    (a_top, a_rest), (b_top, b_rest) = _halves(a), _halves(b)
+    high = a * b
+    return high, ((a_top * b_top - high) + a_top * b_rest + a_rest * b_top) + a_rest * b_rest

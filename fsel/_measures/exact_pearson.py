@@ -1,0 +1,158 @@
+"""Pearson correlations from sums that are exact, or as good as exact.
+
+Each column is split into a short whole-number part and a remainder (Ozaki et al. 2012). Products of
+the whole parts are exact in any BLAS and any order, and rounding touches only the remainders, some
+twenty bits below the last place of the result. So the outcome is the same on every machine.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fsel._measures.double_double import Wide
+from fsel._measures.measure import Gaps
+from fsel._measures.profile import Profile, profile, safe_exponents, zero_gaps
+from fsel._measures.rounding import Rounding, as_in_r
+from fsel._measures.shared_rows import Presence
+from fsel._table import MOST_BLOCK_ROWS, Reader, row_blocks, runs
+from fsel._types import Floats, Ints
+
+_NOISE = 2.0**-66  # a smaller correlation is what the remainders' rounding leaves of a zero
+_CACHED_CELLS = 2**14
+
+
+class _Sums(NamedTuple):
+    count: Wide
+    x: Wide
+    y: Wide
+    xx: Wide
+    yy: Wide
+    xy: Wide
+
+
+class _Split(NamedTuple):
+    whole: Floats
+    rest: Floats
+
+    def powers(self) -> Iterator[tuple[Floats, Floats]]:
+        """The values and their squares, each as an exact part and a small one."""
+        yield self.whole, self.rest
+        yield self.whole * self.whole, (2 * self.whole + self.rest) * self.rest
+
+
+def _bits(n_rows: int) -> int:
+    """The length of a whole part such that the products of a block of rows add up exactly."""
+    return (52 - (min(n_rows, MOST_BLOCK_ROWS) - 1).bit_length()) // 2
+
+
+def _split(values: Floats, columns: Profile, n_rows: int) -> _Split:
+    safe = safe_exponents(columns.low, columns.high)
+    spread = np.ldexp(columns.high, safe) - np.ldexp(columns.low, safe)
+    exponents = safe + _bits(n_rows) - np.frexp(spread)[1]
+    rest = np.ldexp(values, exponents[:, None])
+    whole = np.rint(rest)
+    rest -= whole
+    whole -= np.rint(np.ldexp(columns.middle, exponents))[:, None]
+    if columns.infinite.any():
+        whole[np.isinf(whole)] = 0
+    if (columns.count < n_rows).any() or columns.infinite.any():
+        return _Split(zero_gaps(whole), zero_gaps(rest))
+    return _Split(whole, rest)
+
+
+def _total(blocks: Iterator[_Sums]) -> _Sums:
+    return reduce(lambda a, b: _Sums(*map(add, a, b)), blocks)
+
+
+def _correlations(sums: _Sums, rounding: Rounding) -> tuple[Floats, Any, Any]:
+    """The correlations, and the variances on either side."""
+    count, x, y, xx, yy, xy = sums
+    divisor = Wide(count.high - 1)
+    c, a, b = (
+        (product - first * second / count) / divisor
+        for product, first, second in ((xy, x, y), (xx, x, x), (yy, y, y))
+    )
+    values = as_in_r(rounding, c, a, b)
+    values[np.abs(values) < _NOISE] = 0
+    return values, a.high, b.high
+
+
+@np.errstate(all="ignore")
+def exact_block(
+    read: Reader, n_rows: int, gaps: Gaps, left: Ints, right: Ints, rounding: Rounding
+) -> Floats:
+    """Each left column against each right one, on their shared rows."""
+    sides = [(columns, profile(read, columns, n_rows)) for columns in (left, right)]
+
+    def block_sums(rows: slice) -> _Sums:
+        splits, presences = [], []
+        for columns, facts in sides:
+            values = read(columns, rows)
+            splits.append(_split(values, facts, n_rows))
+            presences.append(Presence(values, facts.count < n_rows))
+        (x, y), (in_x, in_y) = splits, presences
+        x1, x2 = (Wide.sum_of(*map(in_y.sum_where_present, parts)) for parts in x.powers())
+        y1, y2 = (Wide.sum_of(*(in_x.sum_where_present(p).T for p in ps)) for ps in y.powers())
+        small = x.rest @ y.whole.T + (x.whole + x.rest) @ y.rest.T
+        xy = Wide.sum_of(x.whole @ y.whole.T, small)
+        return _Sums(Wide(in_x.count_shared(in_y)), x1, y1, x2, y2, xy)
+
+    sums = _total(map(block_sums, row_blocks(n_rows, max(len(left), len(right)))))
+    values = np.empty((len(left), len(right)))
+    doubtful = np.zeros(values.shape, bool)
+    for strip in runs(len(left), _CACHED_CELLS // len(right)):
+        values[strip], a, b = _correlations(_Sums(*(_rows_of(s, strip) for s in sums)), rounding)
+        # The split suits a whole column. Shared rows that vary far less need one of their own.
+        doubtful[strip] = np.minimum(a, b) < 4.0 ** _bits(n_rows) / (64 * n_rows)
+    (_, x_facts), (_, y_facts) = sides
+    doubtful |= np.logical_or.outer(x_facts.infinite, y_facts.infinite)
+    defined = np.logical_and.outer(x_facts.varies, y_facts.varies)
+    defined &= sums.count.high >= gaps.fewest_rows(n_rows)
+    values[~defined] = np.nan
+    rows, columns = np.nonzero(doubtful & defined)
+    values[rows, columns] = exact_pairs(read, n_rows, left[rows], right[columns], rounding)
+    return values
+
+
+def _rows_of(sums: Wide, strip: slice) -> Wide:
+    return Wide(*(p[strip] if np.ndim(p) and len(p) > 1 else p for p in (sums.high, sums.low)))
+
+
+@np.errstate(all="ignore")
+def exact_pairs(read: Reader, n_rows: int, first: Ints, second: Ints, rounding: Rounding) -> Floats:
+    """A list of pairs, each centred and scaled on its own shared rows. Slow, and never misled."""
+    values = np.empty(len(first))
+    for pairs in runs(len(first), max(16, 2**15 // n_rows)):
+        values[pairs] = _few_pairs(read, n_rows, first[pairs], second[pairs], rounding)
+    return values
+
+
+def _few_pairs(read: Reader, n_rows: int, first: Ints, second: Ints, rounding: Rounding) -> Floats:
+    both = np.concatenate([first, second])
+    x, y = slice(len(first)), slice(len(first), None)
+
+    def read_shared(columns: Ints, rows: slice) -> Floats:
+        values = read(columns, rows)
+        gaps = np.isnan(values[x]) | np.isnan(values[y])
+        return np.where(np.concatenate([gaps, gaps]), np.nan, values)
+
+    facts = profile(read_shared, both, n_rows)
+
+    def block_sums(rows: slice) -> _Sums:
+        values = read_shared(both, rows)
+        split = whole, rest = _split(values, facts, n_rows)
+        x1, y1, x2, y2 = (
+            Wide.sum_of(exact[side].sum(axis=1), small[side].sum(axis=1))
+            for exact, small in split.powers()
+            for side in (x, y)
+        )
+        small = rest[x] * whole[y] + (whole[x] + rest[x]) * rest[y]
+        xy = Wide.sum_of((whole[x] * whole[y]).sum(axis=1), small.sum(axis=1))
+        return _Sums(Wide((values[x] == values[x]).sum(axis=1, dtype=float)), x1, y1, x2, y2, xy)
+
+    values = _correlations(_total(map(block_sums, row_blocks(n_rows, len(both)))), rounding)[0]
+    usable = facts.varies & ~facts.infinite
+    return np.where(usable[x] & usable[y], values, np.nan)

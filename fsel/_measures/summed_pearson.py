@@ -1,0 +1,116 @@
+"""Pearson correlations from sums over blocks of rows: for gaps, and for tables too long to copy."""
+
+from typing import Any
+
+import numpy as np
+
+from fsel._measures.exact_pearson import exact_pairs
+from fsel._measures.measure import Gaps
+from fsel._measures.profile import profile, safe_exponents, zero_gaps
+from fsel._measures.rounding import round_once
+from fsel._measures.shared_rows import Presence
+from fsel._table import Reader, row_blocks, runs
+from fsel._types import Floats, Ints
+
+# A cell is computed directly if its variance is this many times smaller than its sum of squares.
+WORST_CANCELLATION = 32
+_SAMPLED_ROWS = 256
+
+
+class Centres:
+    """A point near the middle of each column, found without reading all the rows."""
+
+    def __init__(self, read: Reader, n_rows: int, n_columns: int) -> None:
+        step = max(1, n_rows // _SAMPLED_ROWS) | 1  # odd, as tables often repeat in even periods
+        self.exponents = np.empty(n_columns, np.int32)
+        self.centres = np.empty(n_columns)
+        self.varies = np.empty(n_columns, bool)
+        for strip in runs(n_columns, 512):
+            columns = np.arange(strip.start, strip.stop)
+            self._locate(lambda chosen, _: read(chosen, slice(0, n_rows, step)), columns, 1)
+            self._locate(read, columns[~self.varies[columns]], n_rows)
+
+    def _locate(self, read: Reader, columns: Ints, n_rows: int) -> None:
+        if len(columns):
+            facts = profile(read, columns, n_rows)
+            self.exponents[columns] = exponents = safe_exponents(facts.low, facts.high)
+            self.centres[columns] = np.nan_to_num(np.ldexp(facts.middle, exponents))
+            self.varies[columns] = facts.varies
+
+
+class _Deviations:
+    """A block of rows, centred, with 0 in place of gaps and infinities."""
+
+    def __init__(self, raw: Floats, exponents: Ints, centres: Floats) -> None:
+        scaled = np.ldexp(raw, exponents[:, None]) if exponents.any() else raw
+        self.values = scaled - centres[:, None]
+        self.totals = np.einsum("ij->i", self.values)
+        suspects = ~np.isfinite(self.totals)
+        self.presence = Presence(raw, suspects)
+        self.infinite = None
+        if suspects.any():
+            self.values = zero_gaps(self.values)
+            self.totals = np.einsum("ij->i", self.values)
+        if not np.isfinite(self.totals).all():
+            self.infinite = np.isinf(raw)
+            self.values[self.infinite] = 0
+            self.totals = np.einsum("ij->i", self.values)
+
+    def sums_beside(self, other: "_Deviations", products: Floats) -> list[Any]:
+        """Over the rows shared with each other column: the sums, squares and infinities."""
+        values, where = self.values, other.presence
+        if len(where.gappy):
+            squares = where.sum_where_present(values * values)
+        elif other is self:
+            squares = products.diagonal()[:, None]
+        else:
+            squares = np.einsum("ij,ij->i", values, values)[:, None]
+        infinities = np.zeros((1, 1))
+        if self.infinite is not None:
+            infinities = where.sum_where_present(self.infinite.astype(np.float64))
+        return [where.sum_where_present(values, self.totals), squares, infinities]
+
+
+@np.errstate(all="ignore")
+def summed_block(
+    read: Reader, n_rows: int, centres: Centres, gaps: Gaps, left: Ints, right: Ints
+) -> Floats:
+    def deviations(columns: Ints, rows: slice) -> _Deviations:
+        return _Deviations(
+            read(columns, rows), centres.exponents[columns], centres.centres[columns]
+        )
+
+    totals: list[Any] = []
+    for rows in row_blocks(n_rows, max(len(left), len(right))):
+        x = deviations(left, rows)
+        y = x if left is right else deviations(right, rows)
+        products = x.values @ y.values.T
+        sums = [products, x.presence.count_shared(y.presence), *x.sums_beside(y, products)]
+        if left is not right:
+            sums += y.sums_beside(x, products)
+        totals = [a + b for a, b in zip(totals, sums, strict=True)] if totals else sums
+
+    products, counts, x_sums, x_squares, x_infinities = totals[:5]
+    y_sums, y_squares, y_infinities = (total.T for total in totals[-3:])
+    x_spread, x_sound = _spread(x_sums, x_squares, counts)
+    y_spread, y_sound = _spread(y_sums, y_squares, counts)
+    values: Floats = (products - x_sums * y_sums / counts) / (x_spread * y_spread)
+
+    defined = np.logical_and.outer(centres.varies[left], centres.varies[right])
+    defined &= counts >= gaps.fewest_rows(n_rows)
+    defined &= x_infinities + y_infinities == 0
+    values[~defined] = np.nan
+
+    doubtful = defined & ~(x_sound & y_sound)
+    first, second = np.nonzero(np.triu(doubtful, 1) if left is right else doubtful)
+    values[first, second] = exact_pairs(read, n_rows, left[first], right[second], round_once)
+    if left is right:
+        values[second, first] = values[first, second]
+    return values
+
+
+def _spread(sums: Floats, squares: Floats, counts: Any) -> tuple[Any, Any]:
+    """The root of the centred sum of squares, and whether it escaped cancellation and overflow."""
+    centred = squares - sums * sums / counts
+    sound = (centred * WORST_CANCELLATION > squares) & (centred > 1e-200) & (squares < 1e200)
+    return np.sqrt(centred), sound

@@ -1,0 +1,19 @@
+"""featR's rule: from the strongest pair down, drop the member with the larger mean |r|."""
+
+from fsel._contested import Pairs
+from fsel._rules.drops import Drops
+from fsel._rules.means import Means
+
+
+def featr(pairs: Pairs, means: Means) -> Drops:
+    dropped, causes = [], []
+    for pair, first, second in means.walk(pairs):
+        lead = means.sums[first] - means.sums[second]
+        if abs(lead) <= means.tolerance:
+            # R rounds the sum, and then the quotient.
+            a, b = (float(s) / (means.n_retained - 1) for s in means.exact_sums(first, second))
+            lead = a - b
+        dropped.append(first if lead > 0 else second)
+        causes.append(pair)
+        means.drop(dropped[-1])
+    return Drops.of(dropped, pairs, causes)
