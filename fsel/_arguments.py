@@ -58,7 +58,7 @@ def one_of(name: str, value: object, choices: tuple[Choice, ...]) -> Choice:
 def is_name(value: object, labels: Iterable[Hashable]) -> bool:
     """Whether a value is one name, not a collection. A tuple is a name if a column has it."""
     if isinstance(value, tuple):
-        return any(isinstance(label, tuple) and label == value for label in labels)
+        return bool(value) and any(isinstance(x, tuple) and x == value for x in labels)
     return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 

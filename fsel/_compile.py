@@ -39,7 +39,8 @@ def kernel(*arguments: str) -> Callable[[Function], Function]:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    # Helpers allocate nothing, so they can do without the cost of counting references.
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))
 
 

@@ -1,7 +1,7 @@
 """The containers that people hold tables in, behind one face."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sized
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,9 @@ class Container(ABC):
     def select(self, columns: Ints) -> Any:
         """These columns, in a container of the same kind."""
 
+    def columns(self, columns: Ints) -> "Iterable[pd.Series[Any]]":
+        return map(self.column, columns.tolist())
+
     def matrix(self) -> NDArray[Any] | None:
         """The whole table as one array of numbers, if that takes no copy."""
         return None
@@ -36,7 +39,7 @@ class Container(ABC):
         if (matrix := self.matrix()) is not None:
             table = Table(self.labels, [Kind.NUMBER] * len(self.labels), matrix.T)
             return table if whole else table.take_columns(columns)
-        read = [read_column(self.column(position)) for position in columns.tolist()]
+        read = [read_column(series) for series in self.columns(columns)]
         labels = self.labels if whole else self.labels[columns]
         return Table(labels, [kind for _, kind in read], [values for values, _ in read])
 
@@ -75,7 +78,11 @@ class _Pandas(Container):
         self.labels, self.index, self.n_rows = frame.columns, frame.index, len(frame)
 
     def column(self, position: int) -> "pd.Series[Any]":
-        return self.frame[self.labels[position]]  # type: ignore[no-any-return]
+        return self.frame.iloc[:, position]
+
+    def columns(self, columns: Ints) -> "Iterable[pd.Series[Any]]":
+        every = [series for _, series in self.frame.items()]
+        return (every[position] for position in columns.tolist())
 
     def select(self, columns: Ints) -> pd.DataFrame:
         return self.frame.take(columns, axis=1)

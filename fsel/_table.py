@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from fsel._columns import Kind
 from fsel._messages import progress
 from fsel._types import Floats, Ints, Mask
+from fsel._workers import Outcome, on_blas_threads
 
 ALL = slice(None)
 
@@ -74,19 +76,23 @@ class Table:
         )
 
     def complete_rows(self) -> Mask:
-        complete = np.empty(self.n_rows, bool)
-        for rows in row_blocks(self.n_rows, self.n_columns):
-            complete[rows] = ~np.isnan(self.read(self.columns, rows)).any(axis=0)
-        return complete
+        def complete(rows: slice) -> Any:
+            return ~np.isnan(self.read(self.columns, rows)).any(axis=0)
+
+        return np.concatenate(list(over_row_blocks(complete, self.n_rows, self.n_columns)))
 
     def shared_rows(self, first: Ints, second: Ints) -> Ints:
         """How many rows have a value in both columns of each pair."""
+
+        def count(pairs: slice, rows: slice) -> Any:
+            gaps = np.isnan(self.read(first[pairs], rows)) | np.isnan(
+                self.read(second[pairs], rows)
+            )
+            return gaps.shape[1] - np.count_nonzero(gaps, axis=1)
+
         counts = np.zeros(len(first), np.int64)
         for pairs in runs(len(first), 64):
-            for rows in row_blocks(self.n_rows, 64):
-                gaps = np.isnan(self.read(first[pairs], rows))
-                gaps |= np.isnan(self.read(second[pairs], rows))
-                counts[pairs] += gaps.shape[1] - np.count_nonzero(gaps, axis=1)
+            counts[pairs] = sum(over_row_blocks(partial(count, pairs), self.n_rows, 64))
         return counts
 
 
@@ -112,11 +118,19 @@ def runs(count: int, longest: int) -> list[slice]:
 MOST_BLOCK_ROWS = 2**14
 
 
-def row_blocks(n_rows: int, n_columns: int) -> Iterable[slice]:
+def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
     """Ranges of rows, each small enough to read for this many columns at once."""
-    longest = min(max(_BLOCK_VALUES // max(1, n_columns), 1024), MOST_BLOCK_ROWS)
-    blocks = runs(n_rows, longest)
-    return progress(blocks, "Reading rows") if len(blocks) > 8 else blocks
+    return runs(n_rows, min(max(_BLOCK_VALUES // max(1, n_columns), 1024), MOST_BLOCK_ROWS))
+
+
+def over_row_blocks(
+    function: Callable[[slice], Outcome], n_rows: int, n_columns: int
+) -> Iterable[Outcome]:
+    """Apply a function to each block of rows, in order."""
+    blocks = row_blocks(n_rows, n_columns)
+    if len(blocks) < 8:
+        return map(function, blocks)
+    return progress(on_blas_threads(function, blocks), "Reading rows", len(blocks))
 
 
 def column_strips(n_columns: int, n_rows: int) -> list[slice]:

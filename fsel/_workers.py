@@ -1,7 +1,11 @@
 """Running tasks in this thread, or through joblib."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 Shared = TypeVar("Shared")
@@ -10,6 +14,9 @@ Outcome = TypeVar("Outcome")
 
 # joblib looks for finished tasks every 10 ms, so threads only delay work that is shorter than this.
 _SHORTEST_FOR_THREADS = 0.03
+_MOST_BLAS_TASKS = 4  # each holds a block of rows in memory
+
+_dividing_blas = Lock()
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,8 @@ class Workers:
         if self.count == 1 or len(tasks) == 1 or brief:
             return (function(shared, task) for task in tasks)
         outcomes = self._dispatch(function, shared, tasks)
-        return self._sharing_blas(outcomes) if uses_blas and not self.configured else outcomes
+        local_blas = uses_blas and not self.configured
+        return _with_blas_divided(outcomes, self.count) if local_blas else outcomes
 
     def _dispatch(
         self, function: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
@@ -64,11 +72,44 @@ class Workers:
         )
         yield from run(joblib.delayed(function)(shared, task) for task in tasks)
 
-    def _sharing_blas(self, outcomes: Iterator[Any]) -> Iterator[Any]:
-        """Divide BLAS's own threads among the workers, which would otherwise compete for cores."""
-        from threadpoolctl import ThreadpoolController
 
-        blas = ThreadpoolController().select(user_api="blas")
-        threads = max((library["num_threads"] for library in blas.info()), default=1)
-        with blas.limit(limits=max(1, threads // self.count)):
-            yield from outcomes
+def _with_blas_divided(outcomes: Iterator[Outcome], n_workers: int) -> Iterator[Outcome]:
+    with _blas_divided(n_workers):
+        yield from outcomes
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def _blas_divided(n_workers: int) -> Iterator[int]:
+    """Share BLAS's threads among workers, which would otherwise compete; yield how many it had."""
+    # The limit is global, and two callers restoring each other's would leave it in place.
+    if not _dividing_blas.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        threads = min((library["num_threads"] for library in _blas().info()), default=1)
+        with _blas().limit(limits=max(1, threads // n_workers)):
+            yield threads
+    finally:
+        _dividing_blas.release()
+
+
+def on_blas_threads(
+    function: Callable[[Task], Outcome], tasks: Sequence[Task]
+) -> Iterator[Outcome]:
+    """Give each of the threads that BLAS would use a task of its own; outcomes come in order.
+
+    BLAS itself gains little from threads on the narrow products of a long table.
+    """
+    with _blas_divided(_MOST_BLAS_TASKS) as threads:
+        pool = ThreadPoolExecutor(min(threads, _MOST_BLAS_TASKS))
+        try:
+            yield from pool.map(function, tasks) if threads > 1 else map(function, tasks)
+        finally:
+            pool.shutdown(cancel_futures=True)

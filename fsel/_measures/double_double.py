@@ -26,7 +26,7 @@ class Wide:
 
     def __add__(self, other: "Wide") -> "Wide":
         highs = Wide.sum_of(self.high, other.high)
-        return Wide.sum_of(highs.high, highs.low + (self.low + other.low))
+        return _tidy(highs.high, highs.low + (self.low + other.low))
 
     def __sub__(self, other: "Wide") -> "Wide":
         return self + Wide(-other.high, -other.low)

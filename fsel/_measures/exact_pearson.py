@@ -5,7 +5,7 @@ the whole parts are exact in any BLAS and any order, and rounding touches only t
 twenty bits below the last place of the result. So the outcome is the same on every machine.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from fsel._measures.measure import Gaps
 from fsel._measures.profile import Profile, profile, safe_exponents, zero_gaps
 from fsel._measures.rounding import Rounding, as_in_r
 from fsel._measures.shared_rows import Presence
-from fsel._table import MOST_BLOCK_ROWS, Reader, row_blocks, runs
+from fsel._table import MOST_BLOCK_ROWS, Reader, over_row_blocks, runs
 from fsel._types import Floats, Ints
 
 _NOISE = 2.0**-66  # a smaller correlation is what the remainders' rounding leaves of a zero
@@ -37,10 +37,11 @@ class _Split(NamedTuple):
     whole: Floats
     rest: Floats
 
-    def powers(self) -> Iterator[tuple[Floats, Floats]]:
-        """The values and their squares, each as an exact part and a small one."""
-        yield self.whole, self.rest
-        yield self.whole * self.whole, (2 * self.whole + self.rest) * self.rest
+    def moments(self, summed: Callable[..., Floats]) -> tuple[Wide, Wide]:
+        """The sums of the values and of their squares, given a way to sum terms or products."""
+        whole, rest = self
+        small = summed(rest, 2 * whole + rest)
+        return Wide.sum_of(summed(whole), summed(rest)), Wide.sum_of(summed(whole, whole), small)
 
 
 def _bits(n_rows: int) -> int:
@@ -48,6 +49,7 @@ def _bits(n_rows: int) -> int:
     return (52 - (min(n_rows, MOST_BLOCK_ROWS) - 1).bit_length()) // 2
 
 
+@np.errstate(all="ignore")
 def _split(values: Floats, columns: Profile, n_rows: int) -> _Split:
     safe = safe_exponents(columns.low, columns.high)
     spread = np.ldexp(columns.high, safe) - np.ldexp(columns.low, safe)
@@ -63,7 +65,8 @@ def _split(values: Floats, columns: Profile, n_rows: int) -> _Split:
     return _Split(whole, rest)
 
 
-def _total(blocks: Iterator[_Sums]) -> _Sums:
+def _total(block_sums: Callable[[slice], _Sums], n_rows: int, n_columns: int) -> _Sums:
+    blocks = over_row_blocks(block_sums, n_rows, n_columns)
     return reduce(lambda a, b: _Sums(*map(add, a, b)), blocks)
 
 
@@ -72,7 +75,7 @@ def _correlations(sums: _Sums, rounding: Rounding) -> tuple[Floats, Any, Any]:
     count, x, y, xx, yy, xy = sums
     divisor = Wide(count.high - 1)
     c, a, b = (
-        (product - first * second / count) / divisor
+        (product - first * (second / count)) / divisor
         for product, first, second in ((xy, x, y), (xx, x, x), (yy, y, y))
     )
     values = as_in_r(rounding, c, a, b)
@@ -94,13 +97,13 @@ def exact_block(
             splits.append(_split(values, facts, n_rows))
             presences.append(Presence(values, facts.count < n_rows))
         (x, y), (in_x, in_y) = splits, presences
-        x1, x2 = (Wide.sum_of(*map(in_y.sum_where_present, parts)) for parts in x.powers())
-        y1, y2 = (Wide.sum_of(*(in_x.sum_where_present(p).T for p in ps)) for ps in y.powers())
+        x1, x2 = x.moments(in_y.sums)
+        y1, y2 = y.moments(lambda *terms: in_x.sums(*terms).T)
         small = x.rest @ y.whole.T + (x.whole + x.rest) @ y.rest.T
         xy = Wide.sum_of(x.whole @ y.whole.T, small)
         return _Sums(Wide(in_x.count_shared(in_y)), x1, y1, x2, y2, xy)
 
-    sums = _total(map(block_sums, row_blocks(n_rows, max(len(left), len(right)))))
+    sums = _total(block_sums, n_rows, max(len(left), len(right)))
     values = np.empty((len(left), len(right)))
     doubtful = np.zeros(values.shape, bool)
     for strip in runs(len(left), _CACHED_CELLS // len(right)):
@@ -143,16 +146,17 @@ def _few_pairs(read: Reader, n_rows: int, first: Ints, second: Ints, rounding: R
 
     def block_sums(rows: slice) -> _Sums:
         values = read_shared(both, rows)
-        split = whole, rest = _split(values, facts, n_rows)
-        x1, y1, x2, y2 = (
-            Wide.sum_of(exact[side].sum(axis=1), small[side].sum(axis=1))
-            for exact, small in split.powers()
-            for side in (x, y)
-        )
-        small = rest[x] * whole[y] + (whole[x] + rest[x]) * rest[y]
-        xy = Wide.sum_of((whole[x] * whole[y]).sum(axis=1), small.sum(axis=1))
+        whole, rest = _split(values, facts, n_rows)
+        x1, x2 = _Split(whole[x], rest[x]).moments(_row_sums)
+        y1, y2 = _Split(whole[y], rest[y]).moments(_row_sums)
+        small = _row_sums(rest[x], whole[y]) + _row_sums(whole[x] + rest[x], rest[y])
+        xy = Wide.sum_of(_row_sums(whole[x], whole[y]), small)
         return _Sums(Wide((values[x] == values[x]).sum(axis=1, dtype=float)), x1, y1, x2, y2, xy)
 
-    values = _correlations(_total(map(block_sums, row_blocks(n_rows, len(both)))), rounding)[0]
+    values = _correlations(_total(block_sums, n_rows, len(both)), rounding)[0]
     usable = facts.varies & ~facts.infinite
     return np.where(usable[x] & usable[y], values, np.nan)
+
+
+def _row_sums(*factors: Floats) -> Any:
+    return np.einsum(",".join(["ij"] * len(factors)) + "->i", *factors)

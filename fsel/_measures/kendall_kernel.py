@@ -35,23 +35,30 @@ def _count_for_younger_siblings(_: Any, tree: Any, entry: Any) -> Any:
     return types.void(tree, types.uint64), build
 
 
+# The levels of the tree lie end to end. These loops end when the width runs out, since the compiler
+# would unroll a counted loop, which is far slower for the one or two levels that are usual.
+
+
 @helper
 def _count_below(words: Any, tree: Any, place: Any) -> Any:
-    entry = np.uint64(place >> 6)
-    count = count_bits(words[entry] & ((1 << (place & 63)) - 1))
-    for level in range(len(tree)):
-        count += tree[level, entry]
-        entry >>= np.uint64(_FAN_BITS)
-    return count
+    entry, level, width = place >> 6, 0, len(words)
+    count = count_bits(words[np.uint64(entry)] & ((1 << (place & 63)) - 1))
+    while True:
+        count += tree[np.uint64(level + entry)]
+        if width <= _FAN:
+            return count
+        entry, level, width = entry >> _FAN_BITS, level + width, width >> _FAN_BITS
 
 
 @helper
 def _insert(words: Any, tree: Any, place: Any) -> None:
-    entry = np.uint64(place >> 6)
-    words[entry] |= 1 << (place & 63)
-    for level in range(len(tree)):
-        _count_for_younger_siblings(tree, np.uint64(level * tree.shape[1]) + entry)
-        entry >>= np.uint64(_FAN_BITS)
+    entry, level, width = place >> 6, 0, len(words)
+    words[np.uint64(entry)] |= 1 << (place & 63)
+    while True:
+        _count_for_younger_siblings(tree, np.uint64(level + entry))
+        if width <= _FAN:
+            return
+        entry, level, width = entry >> _FAN_BITS, level + width, width >> _FAN_BITS
 
 
 @kernel("uint32[,]", "uint32[,]", "int64[]", "int64[]", "int64[]", "int64", "out int64[,]")
@@ -60,12 +67,11 @@ def count_pairs(
 ) -> None:
     """For each pair: shared rows, concordant less discordant, not tied in x, not tied in y."""
     n_rows = order.shape[1]
-    n_words = (n_rows // (64 * _FAN) + 1) * _FAN
-    depth = 1
-    while n_words > 1 << (_FAN_BITS * depth):
-        depth += 1
+    n_words = _FAN
+    while 64 * n_words < n_rows:
+        n_words *= 2
     words = np.empty(n_words, np.int64)
-    tree = np.empty((depth, n_words), np.int32)
+    tree = np.empty(2 * n_words + _FAN, np.int32)
     seen = np.empty(n_rows, np.int32)
     run_ends = np.empty(n_rows, np.uint32)
     n_runs, runs_of = 0, -1
@@ -83,8 +89,8 @@ def count_pairs(
                     n_runs += 1
         for k in range(n_words):
             words[k] = 0
-            for level in range(depth):
-                tree[level, k] = 0
+        for k in range(len(tree)):
+            tree[k] = 0
         for k in range(n_rows):
             seen[k] = 0
 
@@ -93,6 +99,18 @@ def count_pairs(
         for run in range(n_runs):
             # Rows that tie in x all ask before any of them is inserted.
             stop = np.uint64(run_ends[run])
+            if stop - start == 1:
+                place = y_below[rows[start]]
+                if place < y_count:
+                    equal = seen[place]
+                    score += 2 * _count_below(words, tree, np.int64(place) + equal) - equal
+                    _insert(words, tree, np.int64(place) + equal)
+                    untied_x += n_seen
+                    tied_y += equal
+                    seen[place] = equal + 1
+                    n_seen += 1
+                start = stop
+                continue
             for k in range(start, stop):
                 place = y_below[rows[k]]
                 if place < y_count:

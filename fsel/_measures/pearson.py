@@ -9,7 +9,7 @@ from fsel._measures.rounding import Rounding, round_once, round_variances
 from fsel._measures.summed_pearson import WORST_CANCELLATION, Centres, summed_block
 from fsel._memory import fits
 from fsel._table import ALL, Table, as_slice, column_strips
-from fsel._types import EPSILON, Floats, Ints
+from fsel._types import EPSILON, Floats, Ints, Mask
 
 LONGEST_COPIED = 8192  # rows; a longer table is read in blocks of rows at each use
 
@@ -39,24 +39,25 @@ class Pearson(Measure):
     def read(self, columns: Ints, rows: slice = ALL) -> Floats:
         return self.table.read(columns, rows)
 
+    def _layout(self) -> Ints:
+        """The order in which to store the columns, so that those used together lie together."""
+        return self.table.columns
+
     @np.errstate(all="ignore")
     def _make_unit_vectors(self) -> None:
-        """Centre each column and scale it to length 1. One that has no correlations becomes NaN."""
-        n_rows = self.table.n_rows
-        units = np.empty((self.n_columns, n_rows))
-        columns = self.table.columns
+        n_rows, layout = self.table.n_rows, self._layout()
+        units, self.slots = np.empty((self.n_columns, n_rows)), np.argsort(layout)
         for strip in column_strips(self.n_columns, n_rows):
-            values, unit = self.read(columns[strip]), units[strip]
-            low, high = values.min(axis=1), values.max(axis=1)
-            self.summed[strip] = np.isnan(low) & self.gaps.pairwise
-            if (exponents := safe_exponents(low, high)).any():
-                values = np.ldexp(values, exponents[:, None])
-            np.subtract(values, _means(values), out=unit)
-            if (np.abs(high) > 64 * (high - low)).any():
-                unit -= _means(unit)  # far from zero, the first mean is too coarse
-            lengths = np.sqrt(np.einsum("ij,ij->i", unit, unit))
-            defined = (low < high) & (n_rows >= self.gaps.fewest_rows(n_rows))
-            unit *= np.where(defined, 1 / lengths, np.nan)[:, None]
+            values = self.read(layout[strip])
+            awkward = np.flatnonzero(~_standardise(values, units[strip]))
+            gappy = np.zeros(len(values), bool)
+            if len(awkward):
+                gappy[awkward] = np.isnan(values[awkward]).any(axis=1)
+                awkward = awkward[~gappy[awkward]]
+                units[strip][awkward] = _standardised_with_care(values[awkward])
+            self.summed[layout[strip]] = gappy & self.gaps.pairwise
+        if n_rows < self.gaps.fewest_rows(n_rows):
+            units[:] = np.nan
         if not self.summed.all():
             self.units = units
 
@@ -64,7 +65,8 @@ class Pearson(Measure):
         return block_with_gaps(left, right, self.summed, self._products, self._sums)
 
     def _products(self, left: Ints, right: Ints) -> Floats:
-        return column_products(self.units, left, right)
+        slots = self.slots[left]
+        return column_products(self.units, slots, slots if left is right else self.slots[right])
 
     def _sums(self, left: Ints, right: Ints) -> Floats:
         return summed_block(self.read, self.table.n_rows, self.centres, self.gaps, left, right)
@@ -80,5 +82,20 @@ def column_products(vectors: Floats, left: Ints, right: Ints) -> Floats:
     return chosen @ (chosen if left is right else vectors[as_slice(right)]).T
 
 
-def _means(values: Floats) -> Floats:
-    return np.einsum("ij->i", values)[:, None] / values.shape[1]  # type: ignore[no-any-return]
+def _standardise(values: Floats, units: Floats) -> Mask:
+    """Centre each column and scale it to length 1; return where that plain way is accurate."""
+    means = np.einsum("ij->i", values) / values.shape[1]
+    np.subtract(values, means[:, None], out=units)
+    lengths = np.sqrt(np.einsum("ij,ij->i", units, units))
+    units *= (1 / lengths)[:, None]
+    return (lengths > 1e-100) & (lengths < 1e100) & (np.abs(means) < 64 * lengths)
+
+
+def _standardised_with_care(values: Floats) -> Floats:
+    """For extreme scales and offsets. A constant column, or one with an infinity, becomes NaN."""
+    low, high = values.min(axis=1), values.max(axis=1)
+    values = np.ldexp(values, safe_exponents(low, high)[:, None])
+    units = values - values.mean(axis=1, keepdims=True)
+    _standardise(units, units)
+    units[low == high] = np.nan
+    return units

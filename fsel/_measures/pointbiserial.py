@@ -29,6 +29,9 @@ class PointBiserial(Pearson):
             values[recoded] = np.where(np.isnan(raw), np.nan, second)
         return values
 
+    def _layout(self) -> Ints:
+        return np.argsort(self.two_valued, kind="stable")
+
     def block(self, left: Ints, right: Ints) -> Floats:
         return self._across_kinds(super().block, left, right)
 

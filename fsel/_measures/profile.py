@@ -1,47 +1,61 @@
 """What one pass over the rows tells of each column."""
 
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
-from fsel._table import Reader, row_blocks
+from fsel._table import Reader, over_row_blocks
 from fsel._types import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
 class Profile:
-    low: Floats  # of the finite values, as are `high` and `middle`; NaN if there are none
+    low: Floats  # of the finite values, as are `high` and `total`; NaN if there are none
     high: Floats
-    middle: Floats  # the mean, or halfway where the sum overflows
+    total: Floats
+    n_finite: Ints
     count: Ints  # values, infinite ones included
-    infinite: Mask
 
     @property
     def varies(self) -> Mask:
         return self.low < self.high
 
+    @property
+    def infinite(self) -> Mask:
+        return self.n_finite < self.count
 
-@np.errstate(all="ignore")
+    @cached_property
+    def middle(self) -> Floats:
+        """The mean of the finite values, or halfway where their sum overflows."""
+        with np.errstate(all="ignore"):
+            mean = self.total / self.n_finite
+        halfway = self.low / 2 + self.high / 2
+        return np.clip(np.where(np.isfinite(mean), mean, halfway), self.low, self.high)
+
+    def joined(self, other: "Profile") -> "Profile":
+        with np.errstate(all="ignore"):
+            total = self.total + other.total
+        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        return Profile(low, high, total, self.n_finite + other.n_finite, self.count + other.count)
+
+
 def profile(read: Reader, columns: Ints, n_rows: int) -> Profile:
-    low, high = np.full((2, len(columns)), np.nan)
-    total = np.zeros(len(columns))
-    count, n_infinite = np.zeros((2, len(columns)), np.int64)
-    for rows in row_blocks(n_rows, len(columns)):
-        values = read(columns, rows)
-        sums = values.sum(axis=1)
-        count += values.shape[1]
-        if not np.isfinite(sums).all():
-            count -= np.count_nonzero(np.isnan(values), axis=1)
-            if (infinite := np.isinf(values)).any():
-                n_infinite += np.count_nonzero(infinite, axis=1)
-                values = np.where(infinite, np.nan, values)
-            sums = zero_gaps(values).sum(axis=1)
-        total += sums
-        low = np.fmin(low, np.fmin.reduce(values, axis=1))
-        high = np.fmax(high, np.fmax.reduce(values, axis=1))
-    mean = total / (count - n_infinite)
-    middle = np.clip(np.where(np.isfinite(mean), mean, low / 2 + high / 2), low, high)
-    return Profile(low, high, middle, count, n_infinite > 0)
+    blocks = over_row_blocks(lambda rows: profile_of(read(columns, rows)), n_rows, len(columns))
+    return reduce(Profile.joined, blocks)
+
+
+def profile_of(values: Floats) -> Profile:
+    total = np.einsum("ij->i", values)
+    n_finite = count = np.full(len(values), values.shape[1])
+    if not np.isfinite(total).all():
+        n_finite = count = count - np.count_nonzero(np.isnan(values), axis=1)
+        if (infinite := np.isinf(values)).any():
+            n_finite = count - np.count_nonzero(infinite, axis=1)
+            values = np.where(infinite, np.nan, values)
+        total = np.einsum("ij->i", zero_gaps(values))
+    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    return Profile(low, high, total, n_finite, count)
 
 
 def zero_gaps(values: Floats) -> Floats:

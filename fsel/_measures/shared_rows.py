@@ -8,34 +8,41 @@ from fsel._types import Floats, Mask
 
 
 class Presence:
-    """Which values are present in a block of rows. Only columns with gaps cost anything."""
+    """Which values are present in a block of rows. Only columns with gaps cost a product.
+
+    A sum that is the same for all partners comes as a single row or column, which broadcasts.
+    """
 
     def __init__(self, values: Floats, suspects: Mask) -> None:
         self.n_columns, self.n_rows = values.shape
         self.gappy = np.flatnonzero(suspects)
         part = values if len(self.gappy) == len(values) else values[self.gappy]
-        self.present = (part == part).astype(np.float64)
+        # Single precision counts a block's rows exactly, and twice as fast.
+        self._countable = (part == part).astype(np.float32)
+        self._present = self._countable.astype(np.float64)
 
-    def sum_where_present(self, terms: Floats, totals: Floats | None = None) -> Floats:
-        """[i, j] is the sum of terms[i] over the rows in which column j has a value.
-
-        If no column has a gap, the result has a single column, which broadcasts.
-        """
-        if len(self.gappy) == self.n_columns:
-            return terms @ self.present.T
-        sums = (terms.sum(axis=1) if totals is None else totals)[:, None]
+    def sums(self, terms: Floats, factors: Floats | None = None) -> Floats:
+        """[i, j] is the sum of terms[i] * factors[i] over the rows in which column j has a value."""
         if len(self.gappy):
-            sums = np.repeat(sums, self.n_columns, axis=1)
-            sums[:, self.gappy] = terms @ self.present.T
-        return sums
+            terms = terms if factors is None else terms * factors
+            return self._beside_complete(terms @ self._present.T, terms)
+        if factors is None:
+            return np.einsum("ij->i", terms)[:, None]
+        return np.einsum("ij,ij->i", terms, factors)[:, None]
 
-    def count_shared(self, other: "Presence") -> Any:
+    def _beside_complete(self, with_gappy: Any, terms: Any) -> Floats:
+        if len(self.gappy) == self.n_columns:
+            return with_gappy.astype(np.float64, copy=False)
+        sums = np.repeat(np.einsum("ij->i", terms)[:, None], self.n_columns, axis=1)
+        sums[:, self.gappy] = with_gappy
+        return sums.astype(np.float64, copy=False)
+
+    def count_shared(self, other: "Presence") -> Floats:
         """[i, j] is the number of rows that column i shares with the other's column j."""
-        if len(self.gappy) == self.n_columns:
-            return other.sum_where_present(self.present)
         counts = np.full((1, other.n_columns if len(other.gappy) else 1), float(self.n_rows))
-        counts[0, other.gappy] = other.present.sum(axis=1)
+        counts[0, other.gappy] = other._countable.sum(axis=1)
         if len(self.gappy):
-            counts = np.repeat(counts, self.n_columns, axis=0)
-            counts[self.gappy] = other.sum_where_present(self.present)
+            own = other._beside_complete(self._countable @ other._countable.T, self._countable)
+            counts = np.broadcast_to(counts, (self.n_columns, other.n_columns)).copy()
+            counts[self.gappy] = own
         return counts

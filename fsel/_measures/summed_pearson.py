@@ -1,15 +1,17 @@
 """Pearson correlations from sums over blocks of rows: for gaps, and for tables too long to copy."""
 
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from fsel._measures.exact_pearson import exact_pairs
 from fsel._measures.measure import Gaps
-from fsel._measures.profile import profile, safe_exponents, zero_gaps
+from fsel._measures.profile import Profile, profile, profile_of, safe_exponents, zero_gaps
 from fsel._measures.rounding import round_once
 from fsel._measures.shared_rows import Presence
-from fsel._table import Reader, row_blocks, runs
+from fsel._table import Reader, over_row_blocks, runs
 from fsel._types import Floats, Ints
 
 # A cell is computed directly if its variance is this many times smaller than its sum of squares.
@@ -27,15 +29,17 @@ class Centres:
         self.varies = np.empty(n_columns, bool)
         for strip in runs(n_columns, 512):
             columns = np.arange(strip.start, strip.stop)
-            self._locate(lambda chosen, _: read(chosen, slice(0, n_rows, step)), columns, 1)
-            self._locate(read, columns[~self.varies[columns]], n_rows)
+            sample = profile_of(read(columns, slice(0, n_rows, step)))
+            self._locate(columns, sample)
+            # Zero will do where it lies well within the values, and it spares a subtraction.
+            self.centres[strip][np.abs(sample.middle) < sample.high / 16 - sample.low / 16] = 0
+            if len(flat := columns[~sample.varies]):
+                self._locate(flat, profile(read, flat, n_rows))
 
-    def _locate(self, read: Reader, columns: Ints, n_rows: int) -> None:
-        if len(columns):
-            facts = profile(read, columns, n_rows)
-            self.exponents[columns] = exponents = safe_exponents(facts.low, facts.high)
-            self.centres[columns] = np.nan_to_num(np.ldexp(facts.middle, exponents))
-            self.varies[columns] = facts.varies
+    def _locate(self, columns: Ints, facts: Profile) -> None:
+        self.exponents[columns] = exponents = safe_exponents(facts.low, facts.high)
+        self.centres[columns] = np.nan_to_num(np.ldexp(facts.middle, exponents))
+        self.varies[columns] = facts.varies
 
 
 class _Deviations:
@@ -43,7 +47,7 @@ class _Deviations:
 
     def __init__(self, raw: Floats, exponents: Ints, centres: Floats) -> None:
         scaled = np.ldexp(raw, exponents[:, None]) if exponents.any() else raw
-        self.values = scaled - centres[:, None]
+        self.values = scaled - centres[:, None] if centres.any() else scaled
         self.totals = np.einsum("ij->i", self.values)
         suspects = ~np.isfinite(self.totals)
         self.presence = Presence(raw, suspects)
@@ -59,16 +63,12 @@ class _Deviations:
     def sums_beside(self, other: "_Deviations", products: Floats) -> list[Any]:
         """Over the rows shared with each other column: the sums, squares and infinities."""
         values, where = self.values, other.presence
-        if len(where.gappy):
-            squares = where.sum_where_present(values * values)
-        elif other is self:
-            squares = products.diagonal()[:, None]
-        else:
-            squares = np.einsum("ij,ij->i", values, values)[:, None]
-        infinities = np.zeros((1, 1))
-        if self.infinite is not None:
-            infinities = where.sum_where_present(self.infinite.astype(np.float64))
-        return [where.sum_where_present(values, self.totals), squares, infinities]
+        sums = where.sums(values) if len(where.gappy) else self.totals[:, None]
+        known = other is self and not len(where.gappy)
+        squares = products.diagonal()[:, None] if known else where.sums(values, values)
+        if self.infinite is None:
+            return [sums, squares, np.zeros((1, 1))]
+        return [sums, squares, where.sums(self.infinite.astype(np.float64))]
 
 
 @np.errstate(all="ignore")
@@ -80,16 +80,16 @@ def summed_block(
             read(columns, rows), centres.exponents[columns], centres.centres[columns]
         )
 
-    totals: list[Any] = []
-    for rows in row_blocks(n_rows, max(len(left), len(right))):
+    @np.errstate(all="ignore")
+    def block_sums(rows: slice) -> list[Any]:
         x = deviations(left, rows)
         y = x if left is right else deviations(right, rows)
         products = x.values @ y.values.T
         sums = [products, x.presence.count_shared(y.presence), *x.sums_beside(y, products)]
-        if left is not right:
-            sums += y.sums_beside(x, products)
-        totals = [a + b for a, b in zip(totals, sums, strict=True)] if totals else sums
+        return sums if left is right else sums + y.sums_beside(x, products)
 
+    blocks = over_row_blocks(block_sums, n_rows, max(len(left), len(right)))
+    totals = reduce(lambda a, b: list(map(add, a, b)), blocks)
     products, counts, x_sums, x_squares, x_infinities = totals[:5]
     y_sums, y_squares, y_infinities = (total.T for total in totals[-3:])
     x_spread, x_sound = _spread(x_sums, x_squares, counts)

@@ -43,15 +43,16 @@ def caret_exact(pairs: Pairs, means: Means) -> Drops:
     pairs = pairs[np.argsort(np.minimum(one, other) * means.n_columns + np.maximum(one, other))]
 
     dropped, causes = [], []
-    for pair, first, second in means.walk(pairs):
-        i, j = (first, second) if places[first] < places[second] else (second, first)
+    for pair, i, j, sum_i, sum_j in means.walk(pairs):
+        if places[j] < places[i]:
+            i, j, sum_i, sum_j = j, i, sum_j, sum_i
         # caret compares i's mean with that of all cells outside row j, not with j's own.
         others = means.n_retained - 1
-        lead = means.sums[i] - (means.total - means.sums[j]) / others
+        lead = sum_i - (means.total - sum_j) / others
         if abs(lead) <= means.tolerance * (2 + 3 * means.n_columns / others):
             total = means.exact_total()
-            sum_i, sum_j = means.exact_sums(i, j)
-            lead = float(sum_i / others) - float((total - sum_j) / others**2)
+            exact_i, exact_j = means.exact_sums(i, j)
+            lead = float(exact_i / others) - float((total - exact_j) / others**2)
         dropped.append(i if lead > 0 else j)
         causes.append(pair)
         means.drop(dropped[-1])

@@ -7,8 +7,8 @@ from fsel._rules.means import Means
 
 def featr(pairs: Pairs, means: Means) -> Drops:
     dropped, causes = [], []
-    for pair, first, second in means.walk(pairs):
-        lead = means.sums[first] - means.sums[second]
+    for pair, first, second, first_sum, second_sum in means.walk(pairs):
+        lead = first_sum - second_sum
         if abs(lead) <= means.tolerance:
             # R rounds the sum, and then the quotient.
             a, b = (float(s) / (means.n_retained - 1) for s in means.exact_sums(first, second))

@@ -1,7 +1,7 @@
 """The second seam: columns' mean correlations, whether or not the matrix is stored."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -29,7 +29,7 @@ class Means:
         measure, matrix = correlations.measure, correlations.matrix
         self._fast = measure if matrix is None else Stored(matrix)
         self._exact = measure if measure.error else self._fast
-        self._round_width = 192 if matrix is not None else min(measure.tile_width, 1024)
+        self._round_width = 128 if matrix is not None else min(measure.tile_width, 1024)
         self._workers = workers.at_home()
 
         self.n_columns = self.n_retained = measure.n_columns
@@ -50,14 +50,14 @@ class Means:
         self._subtract(columns, np.flatnonzero(self.retained))
         self.total = float(self.sums[self.retained].sum())
 
-    def walk(self, pairs: Pairs) -> Iterator[tuple[int, int, int]]:
-        """Yield (pair, first, second) for each pair whose members are retained at its turn.
+    def walk(self, pairs: Pairs) -> Iterator[tuple[int, int, int, float, float]]:
+        """Yield each pair whose members are retained at its turn: its number, them, their sums.
 
-        The caller drops one of the two by `drop`, and may read their `sums`. Other columns' sums
-        lag behind: drops are applied to a few columns at once, and to the rest between rounds.
+        The caller drops one of the two by `drop`. Drops are applied at once to the few columns of
+        the current round, and between rounds to the others that still have a pair to come.
         """
         twins = pairs[np.abs(self.sums[pairs.first] - self.sums[pairs.second]) <= self.tolerance]
-        self.expect(pd.unique(np.column_stack([twins.first, twins.second]).reshape(-1)))
+        self.expect(pd.unique(_interleaved(twins)))
         last_pair = np.full(self.n_columns, -1)
         for members in (pairs.first, pairs.second):
             np.maximum.at(last_pair, members, np.arange(len(pairs)))
@@ -65,51 +65,44 @@ class Means:
         # Looking at a window of the pairs keeps a round's cost apart from their number.
         window = 8 * self.n_columns
         for start in progress(range(0, len(pairs), window), "Pruning"):
-            waiting = np.arange(start, min(start + window, len(pairs)))
-            dropped: list[int] = []
-            while True:
-                first, second = pairs.first[waiting], pairs.second[waiting]
-                live = self.retained[first] & self.retained[second]
-                waiting, first, second = waiting[live], first[live], second[live]
-                needed = self.retained & (last_pair >= start + window)
-                needed[first] = needed[second] = True
-                if dropped:
-                    needed[self._round] = False
-                    self._subtract(np.array(dropped), np.flatnonzero(needed))
-                if not len(waiting):
-                    break
-                n_pairs = self._start_round(first, second)
-                dropped = self._dropped_in_round
-                retained = self.retained
-                turn = (part[:n_pairs].tolist() for part in (waiting, first, second))
-                for pair, a, b in zip(*turn, strict=True):
-                    if retained[a] and retained[b]:
-                        yield pair, a, b
+            waiting = self._live(pairs, np.arange(start, min(start + window, len(pairs))))
+            while len(waiting):
+                columns = yield from self._round(pairs, waiting)
+                waiting = self._live(pairs, waiting)
+                needed = pairs[waiting].members(self.n_columns) | (last_pair >= start + window)
+                needed[columns] = False
+                dropped = columns[~self.retained[columns]]
+                self._subtract(dropped, np.flatnonzero(needed & self.retained))
 
-    def _start_round(self, first: Ints, second: Ints) -> int:
-        """Take as many of the pairs as involve few columns; return their number."""
-        places, columns = pd.factorize(np.column_stack([first, second]).reshape(-1))
-        n_pairs = (
-            int(np.searchsorted(np.maximum.accumulate(places), max(self._round_width, 2))) // 2
-        )
-        self._round = np.sort(columns[: places[: 2 * n_pairs].max() + 1])
-        self._round_rows = dict(
-            zip(
-                self._round.tolist(),
-                _strengths(self._fast.block(self._round, self._round)),
-                strict=True,
-            )
-        )
-        self._dropped_in_round: list[int] = []
-        return n_pairs
+    def _live(self, pairs: Pairs, chosen: Ints) -> Ints:
+        return chosen[self.retained[pairs.first[chosen]] & self.retained[pairs.second[chosen]]]
+
+    def _round(
+        self, pairs: Pairs, waiting: Ints
+    ) -> Generator[tuple[int, int, int, float, float], None, Ints]:
+        """Walk as many of the waiting pairs as involve few columns; return those columns."""
+        places, columns = pd.factorize(_interleaved(pairs[waiting]))
+        n_pairs = np.searchsorted(np.maximum.accumulate(places), max(self._round_width, 2)) // 2
+        places = places[: 2 * n_pairs]
+        columns = columns[: places.max() + 1]
+        strengths, sums = _strengths(self._fast.block(columns, columns)), self.sums[columns]
+        names, gone = columns.tolist(), [False] * len(columns)
+        for pair, (a, b) in zip(
+            waiting[:n_pairs].tolist(), places.reshape(-1, 2).tolist(), strict=True
+        ):
+            if not (gone[a] or gone[b]):
+                yield pair, names[a], names[b], sums.item(a), sums.item(b)
+                loser = b if self.retained[names[a]] else a
+                gone[loser] = True
+                self.total -= 2 * sums.item(loser)
+                sums -= strengths[loser]
+        self.sums[columns] = sums
+        return columns
 
     def drop(self, column: int) -> None:
         """Drop a member of the pair that `walk` has just yielded."""
         self.retained[column] = False
         self.n_retained -= 1
-        self.total -= 2 * self.sums[column]
-        self.sums[self._round] -= self._round_rows[column]
-        self._dropped_in_round.append(column)
 
     def _subtract(self, dropped: Ints, columns: Ints) -> None:
         width = self._fast.tile_width
@@ -165,6 +158,10 @@ class Means:
             self._exact_total -= 2 * exact_total(row[counted])
             counted[column] = False
         return self._exact_total
+
+
+def _interleaved(pairs: Pairs) -> Ints:
+    return np.column_stack([pairs.first, pairs.second]).reshape(-1)
 
 
 def _strengths(values: Floats) -> Floats:
