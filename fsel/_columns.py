@@ -11,6 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 
+_TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
+
+PLAIN_VALUES = "Every value in the argument must be a string, a date or a number."
+
+
 class Kind(Enum):
     NUMBER = "numbers"
     ORDERED = "ordered categories"
@@ -46,7 +51,7 @@ def read_column(series: "pd.Series[Any]") -> Column:
 
 
 def _read_objects(series: "pd.Series[Any]") -> Column:
-    is_time = series.dtype.kind in "mM"
+    is_time = series.dtype.kind in "mM" or pd.api.types.infer_dtype(series) in _TIMES
     try:
         codes, levels = pd.factorize(series, sort=is_time)
     except (TypeError, NotImplementedError):  # lists, dicts and the like have no identity as values

@@ -31,6 +31,21 @@ def pair_table(labels: pd.Index, first: Ints, second: Ints, values: Floats) -> p
     return pd.DataFrame(columns, copy=False)
 
 
+def reason_table(
+    labels: pd.Index, dropped: Ints, partners: Ints, values: Floats, shared_rows: Ints | Floats
+) -> pd.DataFrame:
+    kept = np.ones(len(labels), bool)
+    kept[dropped] = False
+    columns = {
+        "dropped": _names(labels).take(dropped),
+        "because_of": _names(labels).take(partners),
+        "correlation": values,
+        "shared_rows": shared_rows,
+        "partner_kept": kept[partners],
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
 def _names(labels: pd.Index) -> Any:
     return labels.to_flat_index().array
 
@@ -52,16 +67,7 @@ def correlation_result(
     shared_rows: Any = np.full(len(drops.columns), np.nan if n_rows is None else n_rows)
     if options.gaps.pairwise:
         shared_rows = table.shared_rows(drops.columns, drops.partners)
-    reasons = pd.DataFrame(
-        {
-            "dropped": _names(labels).take(drops.columns),
-            "because_of": _names(labels).take(drops.partners),
-            "correlation": drops.causes.values,
-            "shared_rows": shared_rows,
-            "partner_kept": retained[drops.partners],
-        },
-        copy=False,
-    )
+    reasons = reason_table(labels, drops.columns, drops.partners, drops.causes.values, shared_rows)
     if options.gaps.pairwise:
         warn_of_thin_drops(reasons, table.n_rows)
 

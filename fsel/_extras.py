@@ -2,14 +2,23 @@
 
 from importlib.util import find_spec
 
+# For each extra: the module to import, and the package that has it.
+_EXTRAS = {
+    "sklearn": ("sklearn", "scikit-learn"),
+    "plot": ("matplotlib", "matplotlib"),
+    "r": ("rdata", "rdata"),
+}
 
-def require_extra(extra: str, module: str, feature: str) -> None:
-    if find_spec(module) is None:
-        raise ImportError(
-            f"{feature} needs {module}, which comes with the extra fsel[{extra}]. "
-            f'Install it with: pip install "{_PACKAGES[extra]}"',
+
+def is_installed(extra: str) -> bool:
+    return find_spec(_EXTRAS[extra][0]) is not None
+
+
+def require_extra(extra: str, feature: str) -> None:
+    module, package = _EXTRAS[extra]
+    if not is_installed(extra):
+        raise ModuleNotFoundError(
+            f"`{feature}` needs {package}, from the extra fsel[{extra}]. Install it with "
+            f'`pip install {package}`, or with `pip install ".[{extra}]"` in a clone of fsel.',
             name=module,
         )
-
-
-_PACKAGES = {"sklearn": "scikit-learn>=1.6", "plot": "matplotlib>=3.8", "r": "rdata>=0.11"}

@@ -11,6 +11,7 @@ from fsel._arguments import is_name, is_number, positions, refusal
 from fsel._columns import as_series
 from fsel._diagnostics import too_few_rows
 from fsel._measures.profile import profile
+from fsel._ranking import highest_first
 from fsel._table import Table, runs
 from fsel._types import Floats, Ints
 
@@ -22,9 +23,7 @@ class Preference:
     tie: float = 0.0  # scores this close go in column order
 
     def order(self, table: Table, has_gaps: bool) -> Ints:
-        ranked = np.argsort(-self.scores, kind="stable")
-        if self.tie:
-            ranked = _ties_in_column_order(ranked, self.scores, self.tie)
+        ranked = highest_first(self.scores, self.tie)
         if not has_gaps:
             return ranked
         # A nearly empty column correlates with everything by chance, so it must not go first.
@@ -34,11 +33,6 @@ class Preference:
             last[strip] = too_few_rows(counts, table.n_rows)
         last[self.listed] = False
         return np.concatenate([ranked[~last[ranked]], ranked[last[ranked]]])
-
-
-def _ties_in_column_order(ranked: Ints, scores: Floats, tie: float) -> Ints:
-    new_level = ~(np.diff(scores[ranked], prepend=np.inf) >= -tie)
-    return ranked[np.lexsort((ranked, np.cumsum(new_level)))]
 
 
 def read_priority(priority: Any, labels: pd.Index, ignored: Ints) -> Preference:

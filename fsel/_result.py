@@ -12,6 +12,7 @@ from fsel._arguments import refusal
 from fsel._containers import open_container
 from fsel._extras import require_extra
 from fsel._messages import listing
+from fsel._types import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -164,10 +165,19 @@ class FsResult:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a heat map of the correlations, or the ranked class scores; return the axes."""
-        require_extra("plot", "matplotlib", "`plot`")
+        require_extra("plot", "plot")
         from fsel._plots import draw
 
         return draw(self, ax)
+
+
+def square_matrix(result: FsResult) -> Floats | None:
+    """The correlations as an array, whichever format the result holds them in."""
+    matrix, size = getattr(result.details, "corr_matrix", None), len(result.scores)
+    if matrix is None:
+        return None
+    values = matrix if len(matrix) == size else matrix["Correlation"]
+    return np.asarray(values, np.float64).reshape(size, size)
 
 
 def selected(result: FsResult) -> list[Any]:

@@ -12,10 +12,10 @@ from fsel._measures.column_types import is_item
 from fsel._measures.measure import Gaps
 from fsel._measures.profile import profile, safe_exponents, zero_gaps
 from fsel._ordering import Preference
+from fsel._ranking import SAME_SCORE
 from fsel._table import Table, row_blocks, runs
 from fsel._types import Floats, Ints
 
-_SAME_STRENGTH = 1e-12
 _STRIP_VALUES = 2**20
 
 
@@ -31,8 +31,8 @@ class Target:
         n_values = len(pd.unique(values[~np.isnan(values)]))
         if n_values < 2:
             raise ValueError(
-                f"`target` must have at least two different values; got {n_values}. "
-                "Check that it is the right column."
+                "`target` must have at least two different values; got "
+                f"{'one class only' if n_values else 'none'}. Check that it is the right column."
             )
         if kind in (Kind.TIME, Kind.OTHER) and n_values > 2:
             raise TypeError(
@@ -60,7 +60,7 @@ class Target:
                 both = Table.of_numbers(np.vstack([table.read(chosen), values]))
                 measure = pairwise_measure(self.method, both, Gaps(True, min_overlap))
                 strengths[chosen] = np.abs(measure.block(both.columns[-1:], both.columns[:-1])[0])
-        return Preference(strengths, np.empty(0, np.intp), _SAME_STRENGTH)
+        return Preference(strengths, np.empty(0, np.intp), SAME_SCORE)
 
 
 @np.errstate(all="ignore")

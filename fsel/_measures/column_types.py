@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fsel._columns import Kind
+from fsel._columns import PLAIN_VALUES, Kind
 from fsel._measures.pointbiserial import count_values
 from fsel._messages import listing, show
 from fsel._table import Table
@@ -37,6 +37,8 @@ def _fault(table: Table, method: str, need: str, columns: list[int]) -> str:
 
 
 def _cure(kind: Kind, method: str) -> str:
+    if kind is Kind.OTHER:
+        return PLAIN_VALUES
     if kind is Kind.TIME:
         return "Convert dates and times to numbers, such as days since a start."
     if kind is Kind.ORDERED:
