@@ -184,7 +184,9 @@ def _cause_in_inputs(
             for part in numbers.values()
         )
         if stuck:
-            return "R's polychoric search stuck at ±0.9999, where fsel finds the maximum likelihood."
+            return (
+                "R's polychoric search stuck at ±0.9999, where fsel finds the maximum likelihood."
+            )
         return "other values or rows. Check the data's digits, `na_rm`, `sample_frac` and `seed`."
     return None
 
@@ -212,7 +214,9 @@ def _cause_in_decisions(
         return "one of the two was called with prune=False."
     thresholds = {getattr(result.details, "threshold", None) for result in (ours, theirs)} - {None}
     our_pairs, their_pairs = _pairs(ours), _pairs(theirs)
-    in_last_bit = "a tie in the last bit, as copies and unit conversions make. Either choice is sound."
+    in_last_bit = (
+        "a tie in the last bit, as copies and unit conversions make. Either choice is sound."
+    )
     if lone := our_pairs.keys() ^ their_pairs.keys():
         strengths = [abs({**our_pairs, **their_pairs}[pair]) for pair in list(lone)[:100]]
         on_threshold = len(thresholds) == 1 and max(strengths) - min(thresholds) <= tie  # type: ignore[type-var, operator]

@@ -127,7 +127,10 @@ def _ranked_scores(result: FsResult, ax: Axes) -> None:
     ranked = result.scores.sort_values(ascending=False, kind="stable")
     labels, scores = ranked.index.tolist(), ranked.to_numpy()
     masked, named = _is_dropped(result, labels), len(labels) <= _MOST_NAMED
-    for chosen, colour, marker, name in ((~masked, _KEPT, "o", "kept"), (masked, _DROPPED, "X", "masked")):
+    for chosen, colour, marker, name in (
+        (~masked, _KEPT, "o", "kept"),
+        (masked, _DROPPED, "X", "masked"),
+    ):
         places = np.flatnonzero(chosen)
         ax.hlines(places, 0, scores[chosen], colour, linewidth=1 if named else 0.4)
         ax.scatter(scores[chosen], places, 40 if named else 12, colour, marker=marker, label=name)

@@ -56,7 +56,9 @@ def _as_result(saved: Mapping[str, Any], arguments: dict[str, Any]) -> FsResult:
         matrix = pd.DataFrame(_numbers(matrix), labels, labels)
     pairs, dropped = _pair_table(details["pairs"]), _names(details["dropped"])
     selected, threshold = _names(saved["selected"]), arguments.get("threshold")
-    written = (f"{k} = {v:.15g}" if isinstance(v, float) else f"{k} = {v}" for k, v in arguments.items())
+    written = (
+        f"{k} = {v:.15g}" if isinstance(v, float) else f"{k} = {v}" for k, v in arguments.items()
+    )
     return FsResult(
         selected=selected,
         scores=pd.Series(_numbers(saved["scores"]), labels, name="score"),

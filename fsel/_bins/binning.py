@@ -7,7 +7,9 @@ from fsel._ranking import SAME_SCORE, highest_first
 from fsel._types import Floats, Ints, Mask
 
 
-def bin_column(values: Floats, ordered: bool, weights: Floats, last_class: Mask, n_bins: int) -> Ints:
+def bin_column(
+    values: Floats, ordered: bool, weights: Floats, last_class: Mask, n_bins: int
+) -> Ints:
     """Each row's bin, from 0. Gaps have the last bin to themselves."""
     present = ~np.isnan(values)
     weights = weights[present]

@@ -65,7 +65,9 @@ def bin_features(table: Table, classes: Ints, n_bins: int) -> Features:
         members = np.zeros((width, 64 * class_starts[-1]), bool)
         members[bins, bit_of_row] = True
         bits.append(np.packbits(members, axis=1).view(np.uint64))
-        contents.append([_content(values, np.flatnonzero(bins == b), ordered) for b in range(width)])
+        contents.append(
+            [_content(values, np.flatnonzero(bins == b), ordered) for b in range(width)]
+        )
     bin_starts = np.cumsum([0, *map(len, bits)])
     facts = scores, guessing_miss, one_bin_share
     return Features(np.concatenate(bits), bin_starts, class_starts, sizes, *facts, contents)

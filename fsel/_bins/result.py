@@ -50,11 +50,15 @@ def bin_result(inputs: Inputs, whole: Outcome, parts: list[Outcome], call: str) 
         columns=container.labels.tolist(),
         bins={
             name: [_in_words(content, original) for content in contents]
-            for name, contents, original in zip(names, whole.features.contents, originals, strict=True)
+            for name, contents, original in zip(
+                names, whole.features.contents, originals, strict=True
+            )
         },
         n_evaluated=sum(outcome.n_evaluated for outcome in searches.values()),
         n_skipped=sum(outcome.n_skipped for outcome in searches.values()),
-        masks=pd.DataFrame(masks, pd.Index(list(searches), name="group"), labels) if parts else None,
+        masks=pd.DataFrame(masks, pd.Index(list(searches), name="group"), labels)
+        if parts
+        else None,
     )
     scores = pd.Series(whole.features.scores, labels.copy(), name="score")
     selected = labels[~dropped].tolist()

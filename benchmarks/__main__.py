@@ -1,0 +1,33 @@
+"""Time fsel beside its peers and print a Markdown table: python -m benchmarks [part ...]"""
+
+import logging
+import sys
+import warnings
+
+from fsel import FselWarning
+
+from . import against_itself, against_peers, bins, large, start_up
+from .report import Report
+
+PARTS = {
+    "peers": against_peers.run,
+    "hard-data": against_itself.hard_data,
+    "workers": against_itself.workers,
+    "growth": against_itself.growth,
+    "interfaces": against_itself.interfaces,
+    "start-up": start_up.run,
+    "bins": bins.run,
+    "wide": large.wide,
+    "long": large.long,
+    "cluster": large.cluster,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"No part is called {', '.join(unknown)}. The parts are {', '.join(PARTS)}.")
+    warnings.simplefilter("ignore", FselWarning)
+    logging.getLogger("fsel").setLevel(logging.WARNING)
+    report = Report()
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part](report)
+    report.close()

@@ -1,0 +1,33 @@
+"""What a script pays, from the start of Python to the result."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+
+from .report import best_time
+
+_TABLE = (
+    "import numpy as np, pandas as pd; "
+    "table = pd.DataFrame(np.random.default_rng(0).integers(5, size=(32, 11)) * 1.0); "
+)
+
+
+def _script(code, cache):
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+    command = [sys.executable, "-c", _TABLE + code]
+    return partial(subprocess.run, command, env=environment, check=True, capture_output=True)
+
+
+def run(report):
+    with tempfile.TemporaryDirectory() as cache:
+        pearson = best_time(_script("import fsel; fsel.fs_correlation(table, 0.8)", cache), 4)[0]
+        pandas = best_time(_script("table.corr()", cache), 4)[0]
+        report.row("a script: Pearson 32 × 11", pearson, "DataFrame.corr()", pandas, 1 / 1.25)
+        for method in ("spearman", "kendall", "polychoric"):
+            call = f"fsel.fs_correlation(table, 0.8, {method!r}, na_rm=True)"
+            script = _script(f"import fsel; table.iloc[0, 0] = None; {call}", cache)
+            first, later = best_time(script, 1e-9)[0], best_time(script)[0]
+            report.row(f"a script: {method}, the very first", first, "the limit", 5, 1)
+            report.row(f"a script: {method}, later", later, "Pearson's + 1 s", pearson + 1, 1)
