@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -13,6 +14,8 @@ from fsel._messages import listing, show
 from fsel._types import Ints
 
 Choice = TypeVar("Choice", bound=str)
+
+_signature = cache(inspect.signature)
 
 
 def refusal(name: str, rule: str, value: object) -> str:
@@ -92,9 +95,12 @@ def describe_call(function: Callable[..., Any], arguments: Mapping[str, Any]) ->
         shown = [f"<dict {len(next(iter(data.values())))} × {len(data)}>"]
     else:
         shown = [show(data)]
-    for name, parameter in list(inspect.signature(function).parameters.items())[1:]:
+    for name, parameter in list(_signature(function).parameters.items())[1:]:
         value, default = arguments[name], parameter.default
-        comparable = isinstance(value, str | Real | np.generic | None) or value is default
-        if not (comparable and value == default):
+        if value is not default and not _equal_scalars(value, default):
             shown.append(f"{name}={show(value)}")
     return f"{function.__name__}({', '.join(shown)})"
+
+
+def _equal_scalars(one: object, other: object) -> bool:
+    return np.isscalar(one) and np.isscalar(other) and bool(one == other)

@@ -44,6 +44,11 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def section(function: Function) -> Function:
+    """A helper with one caller, which takes it in as source: that compiles faster."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def instruction(function: Callable[..., Any]) -> Callable[..., Any]:
     """Define a processor instruction that numba has no word for, in LLVM's portable terms."""
     return cast(Callable[..., Any], intrinsic(function))

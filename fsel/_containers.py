@@ -89,10 +89,9 @@ class _Pandas(Container):
 
     def matrix(self) -> NDArray[Any] | None:
         # One row shows whether pandas would hand over its own memory or assemble a copy.
-        first = self.frame.iloc[:, 0]
-        if is_plain_number(first.dtype) and np.may_share_memory(
-            self.frame.iloc[:1].to_numpy(), first.to_numpy()
-        ):
+        head = self.frame[:1]
+        values = head.to_numpy()
+        if is_plain_number(values.dtype) and np.may_share_memory(values, head.to_numpy()):
             return self.frame.to_numpy()
         return None
 
@@ -219,8 +218,9 @@ def examined_table(container: Container, left_out: Ints, fewest_columns: int) ->
             f"column{'s' * (fewest_columns > 1)} to examine; got {container.n_rows:,} × "
             f"{len(columns):,}" + (", apart from those left out." if len(left_out) else ".")
         )
-    labels = container.labels.to_flat_index()
-    unnamed = (labels.isna() | (labels == ""))[columns]
+    labels = container.labels.to_flat_index().to_numpy(object)[columns]
+    unnamed = pd.isna(labels)
+    unnamed[~unnamed] = labels[~unnamed] == ""
     if unnamed.any():
         raise ValueError(
             f"Every column of `data` needs a name; it is empty or missing at position "

@@ -141,8 +141,9 @@ def correlate_and_prune(given: dict[str, Any], fewest_columns: int) -> FsResult:
                 preference = target.preference(table, contenders, options.min_overlap)
             order = preference.order(table, gaps.pairwise) if preference else None
             drops = apply_rule(options.rule, correlations, keep, order, workers)
-            dropped = table.labels[drops.columns]
-            narrate(f"Dropping {counted(len(dropped), 'column')}: {listing(dropped, most=20)}.")
+            if options.verbose:
+                dropped = table.labels[drops.columns]
+                say(f"Dropping {counted(len(dropped), 'column')}: {listing(dropped, most=20)}.")
 
     call = describe_call(fs_correlation, given)
     return correlation_result(correlations, drops, table, container.labels, options, call)

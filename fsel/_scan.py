@@ -69,20 +69,18 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
 def scan(measure: Measure, threshold: float, store: bool, workers: Workers) -> Correlations:
     n_columns = measure.n_columns
     _foresee_pairs(measure, threshold)
-    matrix = np.empty((n_columns, n_columns)) if store or n_columns <= ALWAYS_STORED else None
+    store, matrix = store or n_columns <= ALWAYS_STORED, None
     sums, largest, undefined = np.zeros((3, n_columns))
     found, n_found, next_check = [], 0, 0
-    digest_tile = partial(_digest, cutoff=threshold - measure.error, keep_values=matrix is not None)
+    digest_tile = partial(_digest, cutoff=threshold - measure.error, keep_values=store)
     for (left, right), digest in map_tiles(digest_tile, measure, workers):
         margins = [(left, digest.rows), (right, digest.columns)][: 1 if left == right else 2]
         for columns, margin in margins:
             sums[columns] += margin[0]
             largest[columns] = np.maximum(largest[columns], margin[1])
             undefined[columns] += margin[2]
-        if matrix is not None and digest.values is not None:
-            matrix[left, right] = digest.values
-            if left != right:
-                matrix[right, left] = digest.values.T
+        if digest.values is not None:
+            matrix = _placed(matrix, Tile(left, right), digest.values, n_columns)
         found.append(digest.candidates)
         if (n_found := n_found + len(digest.candidates)) > next_check:
             _require_room_for_pairs(n_found, "At least", threshold)
@@ -100,6 +98,17 @@ def scan(measure: Measure, threshold: float, store: bool, workers: Workers) -> C
     largest[undefined == n_columns - 1] = np.nan
     flagged = pairs[: np.count_nonzero(strengths > threshold)]
     return Correlations(measure, matrix, flagged, sums, largest, undefined.astype(np.int64))
+
+
+def _placed(matrix: Floats | None, tile: Tile, values: Floats, n_columns: int) -> Floats:
+    if len(values) == n_columns:
+        return values
+    if matrix is None:
+        matrix = np.empty((n_columns, n_columns))
+    matrix[tile.left, tile.right] = values
+    if tile.left != tile.right:
+        matrix[tile.right, tile.left] = values.T
+    return matrix
 
 
 def _foresee_pairs(measure: Measure, threshold: float) -> None:

@@ -1,8 +1,8 @@
 """Running tasks in this thread, or through joblib."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from threading import Lock
@@ -14,9 +14,9 @@ Outcome = TypeVar("Outcome")
 
 # joblib looks for finished tasks every 10 ms, so threads only delay work that is shorter than this.
 _SHORTEST_FOR_THREADS = 0.03
-_MOST_BLAS_TASKS = 4  # each holds a block of rows in memory
+_MOST_BLAS_TASKS = 8  # each holds a block of rows in memory; with more threads, leave it to BLAS
 
-_dividing_blas = Lock()
+_limiting_blas = Lock()
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,15 @@ class Workers:
     ) -> Iterable[Outcome]:
         """The outcomes in the order of the tasks. `seconds` is a guess at their time on one core."""
         brief = seconds < _SHORTEST_FOR_THREADS and not self.configured
-        if self.count == 1 or len(tasks) == 1 or brief:
+        local_blas = uses_blas and not self.configured
+        if self.count == 1 or len(tasks) == 1 or brief or (local_blas and self._fewer_than_blas()):
             return (function(shared, task) for task in tasks)
         outcomes = self._dispatch(function, shared, tasks)
-        local_blas = uses_blas and not self.configured
-        return _with_blas_divided(outcomes, self.count) if local_blas else outcomes
+        return _with_serial_blas(outcomes) if local_blas else outcomes
+
+    def _fewer_than_blas(self) -> bool:
+        """BLAS alone then spreads the work further than these workers would."""
+        return self.count < _blas_threads()
 
     def _dispatch(
         self, function: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
@@ -73,11 +77,6 @@ class Workers:
         yield from run(joblib.delayed(function)(shared, task) for task in tasks)
 
 
-def _with_blas_divided(outcomes: Iterator[Outcome], n_workers: int) -> Iterator[Outcome]:
-    with _blas_divided(n_workers):
-        yield from outcomes
-
-
 @cache
 def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
@@ -85,19 +84,21 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-@contextmanager
-def _blas_divided(n_workers: int) -> Iterator[int]:
-    """Share BLAS's threads among workers, which would otherwise compete; yield how many it had."""
+def _blas_threads() -> int:
+    return min((library["num_threads"] for library in _blas().info()), default=1)
+
+
+def _with_serial_blas(outcomes: Iterator[Outcome]) -> Iterator[Outcome]:
+    """Hold BLAS to one thread meanwhile, or its threads would compete with the tasks' own."""
     # The limit is global, and two callers restoring each other's would leave it in place.
-    if not _dividing_blas.acquire(blocking=False):
-        yield 1
+    if not _limiting_blas.acquire(blocking=False):
+        yield from outcomes
         return
     try:
-        threads = min((library["num_threads"] for library in _blas().info()), default=1)
-        with _blas().limit(limits=max(1, threads // n_workers)):
-            yield threads
+        with _blas().limit(limits=1):
+            yield from outcomes
     finally:
-        _dividing_blas.release()
+        _limiting_blas.release()
 
 
 def on_blas_threads(
@@ -105,11 +106,19 @@ def on_blas_threads(
 ) -> Iterator[Outcome]:
     """Give each of the threads that BLAS would use a task of its own; outcomes come in order.
 
-    BLAS itself gains little from threads on the narrow products of a long table.
+    That also spreads the steps between the products, and products too narrow for BLAS to split.
     """
-    with _blas_divided(_MOST_BLAS_TASKS) as threads:
-        pool = ThreadPoolExecutor(min(threads, _MOST_BLAS_TASKS))
-        try:
-            yield from pool.map(function, tasks) if threads > 1 else map(function, tasks)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    threads = _blas_threads()
+
+    def outcomes() -> Iterator[Outcome]:
+        with ThreadPoolExecutor(threads) as pool:
+            # A few tasks at a time, so that outcomes cannot pile up and Ctrl-C finds few to finish.
+            running: deque[Future[Outcome]] = deque()
+            for task in tasks:
+                running.append(pool.submit(function, task))
+                if len(running) > 2 * threads:
+                    yield running.popleft().result()
+            yield from (future.result() for future in running)
+
+    worthwhile = 1 < threads <= min(len(tasks), _MOST_BLAS_TASKS)
+    return _with_serial_blas(outcomes()) if worthwhile else map(function, tasks)

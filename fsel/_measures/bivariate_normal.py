@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fsel._compile import helper
+from fsel._compile import helper, section
 
 STRONG = 0.925  # from here on, integrate from ρ = ±1
 MOST_NODES = 20
@@ -56,7 +56,7 @@ def normal_quantile(below: float, above: float) -> float:
     return x if above < below else -x
 
 
-@helper
+@section
 def corner_excess(h: Any, k: Any, count: int, rho: float, terms: Any, excess: Any) -> None:
     """The excess at the first `count` corners. `terms` is room for two per node and corner."""
     for corner in range(count):

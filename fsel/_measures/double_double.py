@@ -13,7 +13,7 @@ _EXPONENT_BITS = 0x7FF << 52
 
 @dataclass(frozen=True, slots=True)
 class Wide:
-    """The number high + low, where low is at most half of the last place of high."""
+    """The number high + low, where low is far smaller. Every operation returns it under an ulp."""
 
     high: Any
     low: Any = 0.0

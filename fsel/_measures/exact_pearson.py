@@ -21,7 +21,7 @@ from fsel._table import MOST_BLOCK_ROWS, Reader, over_row_blocks, runs
 from fsel._types import Floats, Ints
 
 _NOISE = 2.0**-66  # a smaller correlation is what the remainders' rounding leaves of a zero
-_CACHED_CELLS = 2**14
+_CACHED_CELLS = 2**15
 
 
 class _Sums(NamedTuple):
@@ -70,14 +70,19 @@ def _total(block_sums: Callable[[slice], _Sums], n_rows: int, n_columns: int) ->
     return reduce(lambda a, b: _Sums(*map(add, a, b)), blocks)
 
 
-def _correlations(sums: _Sums, rounding: Rounding) -> tuple[Floats, Any, Any]:
+def _correlations(sums: _Sums, rounding: Rounding, whole_columns: bool) -> tuple[Floats, Any, Any]:
     """The correlations, and the variances on either side."""
     count, x, y, xx, yy, xy = sums
     divisor = Wide(count.high - 1)
-    c, a, b = (
-        (product - first * (second / count)) / divisor
-        for product, first, second in ((xy, x, y), (xx, x, x), (yy, y, y))
-    )
+
+    def covariance(products: Wide, first: Wide, second: Wide) -> Wide:
+        if whole_columns:
+            # These were centred on their own means, so the correction is tiny and needs no care.
+            correction = first.high * (second.high / count.high)
+            return Wide.sum_of(products.high, products.low - correction) / divisor
+        return (products - first * (second / count)) / divisor
+
+    c, a, b = covariance(xy, x, y), covariance(xx, x, x), covariance(yy, y, y)
     values = as_in_r(rounding, c, a, b)
     values[np.abs(values) < _NOISE] = 0
     return values, a.high, b.high
@@ -99,15 +104,17 @@ def exact_block(
         (x, y), (in_x, in_y) = splits, presences
         x1, x2 = x.moments(in_y.sums)
         y1, y2 = y.moments(lambda *terms: in_x.sums(*terms).T)
-        small = x.rest @ y.whole.T + (x.whole + x.rest) @ y.rest.T
-        xy = Wide.sum_of(x.whole @ y.whole.T, small)
+        xy = Wide(x.whole @ y.whole.T, x.rest @ y.whole.T + (x.whole + x.rest) @ y.rest.T)
         return _Sums(Wide(in_x.count_shared(in_y)), x1, y1, x2, y2, xy)
 
     sums = _total(block_sums, n_rows, max(len(left), len(right)))
     values = np.empty((len(left), len(right)))
     doubtful = np.zeros(values.shape, bool)
+    complete = all((facts.count == n_rows).all() for _, facts in sides)
     for strip in runs(len(left), _CACHED_CELLS // len(right)):
-        values[strip], a, b = _correlations(_Sums(*(_rows_of(s, strip) for s in sums)), rounding)
+        values[strip], a, b = _correlations(
+            _Sums(*(_rows_of(s, strip) for s in sums)), rounding, complete
+        )
         # The split suits a whole column. Shared rows that vary far less need one of their own.
         doubtful[strip] = np.minimum(a, b) < 4.0 ** _bits(n_rows) / (64 * n_rows)
     (_, x_facts), (_, y_facts) = sides
@@ -153,7 +160,7 @@ def _few_pairs(read: Reader, n_rows: int, first: Ints, second: Ints, rounding: R
         xy = Wide.sum_of(_row_sums(whole[x], whole[y]), small)
         return _Sums(Wide((values[x] == values[x]).sum(axis=1, dtype=float)), x1, y1, x2, y2, xy)
 
-    values = _correlations(_total(block_sums, n_rows, len(both)), rounding)[0]
+    values = _correlations(_total(block_sums, n_rows, len(both)), rounding, True)[0]
     usable = facts.varies & ~facts.infinite
     return np.where(usable[x] & usable[y], values, np.nan)
 

@@ -47,6 +47,14 @@ class Measure(ABC):
         """The same cells to the last bit as R has them."""
         return self.block(left, right)
 
+    def exact_rows(self, left: Ints, right: Ints) -> Floats:
+        """An exact block of any size, computed a bounded piece at a time."""
+        values = np.empty((len(left), len(right)))
+        for rows in runs(len(left), self.tile_width):
+            for columns in runs(len(right), self.tile_width):
+                values[rows, columns] = self.exact_block(left[rows], right[columns])
+        return values
+
     def exact_cells(self, first: Ints, second: Ints) -> Floats:
         """Scattered cells, cut from small exact blocks."""
         values = np.empty(len(first))
@@ -55,7 +63,7 @@ class Measure(ABC):
         for cells in np.split(order, starts[1:]):
             left, rows = np.unique(first[cells], return_inverse=True)
             right, columns = np.unique(second[cells], return_inverse=True)
-            values[cells] = in_tiles(self.exact_block, left, right, self.tile_width)[rows, columns]
+            values[cells] = self.exact_rows(left, right)[rows, columns]
         return values
 
     def __sizeof__(self) -> int:
@@ -92,15 +100,6 @@ def map_tiles(
         workers = workers.at_home()
     outcomes = workers.map(function, measure, tiles, seconds, measure.uses_blas)
     return progress(zip(tiles, outcomes, strict=True), "Correlating", len(tiles))
-
-
-def in_tiles(block: BlockFunction, left: Ints, right: Ints, width: int) -> Floats:
-    """A block of any size, computed a bounded piece at a time."""
-    values = np.empty((len(left), len(right)))
-    for rows in runs(len(left), width):
-        for columns in runs(len(right), width):
-            values[rows, columns] = block(left[rows], right[columns])
-    return values
 
 
 def fill_cells(

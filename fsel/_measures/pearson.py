@@ -43,11 +43,13 @@ class Pearson(Measure):
         """The order in which to store the columns, so that those used together lie together."""
         return self.table.columns
 
-    @np.errstate(all="ignore")
     def _make_unit_vectors(self) -> None:
         n_rows, layout = self.table.n_rows, self._layout()
         units, self.slots = np.empty((self.n_columns, n_rows)), np.argsort(layout)
-        for strip in column_strips(self.n_columns, n_rows):
+
+        @np.errstate(all="ignore")
+        def make(strip: slice) -> Mask:
+            """Fill in some columns' unit vectors; return which have gaps."""
             values = self.read(layout[strip])
             awkward = np.flatnonzero(~_standardise(values, units[strip]))
             gappy = np.zeros(len(values), bool)
@@ -55,7 +57,10 @@ class Pearson(Measure):
                 gappy[awkward] = np.isnan(values[awkward]).any(axis=1)
                 awkward = awkward[~gappy[awkward]]
                 units[strip][awkward] = _standardised_with_care(values[awkward])
-            self.summed[layout[strip]] = gappy & self.gaps.pairwise
+            return gappy
+
+        gappy = np.concatenate(list(map(make, column_strips(self.n_columns, n_rows))))
+        self.summed = gappy[self.slots] & self.gaps.pairwise
         if n_rows < self.gaps.fewest_rows(n_rows):
             units[:] = np.nan
         if not self.summed.all():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fsel._compile import helper, kernel
+from fsel._compile import helper, kernel, section
 from fsel._measures.bivariate_normal import MOST_NODES, normal_quantile
 from fsel._measures.polychoric_loss import LIMIT, Crossing, loss
 
@@ -18,7 +18,7 @@ _GRID_STEPS = 8  # on either side of zero
 _GOLDEN = (3 - math.sqrt(5)) / 2
 
 
-@helper
+@section
 def _search_as_in_r(table: Crossing, as_in_r: bool) -> float:
     """Where Nash's (1990) variable-metric method stops; NaN if it meets a non-finite gradient."""
     # Long first steps land beyond the limits again and again.
@@ -67,7 +67,7 @@ def _search_as_in_r(table: Crossing, as_in_r: bool) -> float:
         progress = progress and not negligible
 
 
-@helper
+@section
 def _minimum(table: Crossing, as_in_r: bool) -> tuple[float, float]:
     """The best ρ and its loss: a coarse grid in atanh ρ, then golden sections."""
     spacing = math.atanh(LIMIT) / _GRID_STEPS
@@ -88,7 +88,7 @@ def _minimum(table: Crossing, as_in_r: bool) -> tuple[float, float]:
     return limit if loss(table, limit, as_in_r) <= best * (1 + 1e-14) else math.tanh(x), best
 
 
-@helper
+@section
 def _fit(table: Crossing) -> tuple[float, bool]:
     """The estimate, and whether R's search failed."""
     as_in_r, truly = np.bool_(True), np.bool_(False)  # a literal would compile `loss` once more

@@ -8,19 +8,18 @@ from fsel._measures.measure import Gaps, Measure, block_of_cells, block_with_gap
 from fsel._measures.pearson import column_products
 from fsel._measures.ranks import sorted_strips
 from fsel._measures.rounding import as_in_r, round_deviations, round_variances
-from fsel._table import Table, as_slice
+from fsel._table import Table, as_slice, column_strips
 from fsel._types import EPSILON, Floats, Ints
 
 
 class Spearman(Measure):
-    uses_blas = True
-
     def __init__(self, table: Table, gaps: Gaps) -> None:
         self.gaps, self.n_columns, self.n_rows = gaps, table.n_columns, table.n_rows
         self.rounding = round_deviations if gaps.pairwise else round_variances
         self.error = (self.n_rows + 16) * EPSILON
         self.seconds_per_cell = 2e-11 * self.n_rows
         self._rank(table)
+        self.uses_blas = bool(self.gappy.mean() < 0.01)  # beyond that, the kernel is the work
         if self.gappy.any():
             from fsel._measures.spearman_kernel import Levels
 
@@ -54,7 +53,8 @@ class Spearman(Measure):
 
     def _products(self, left: Ints, right: Ints) -> Floats:
         values = column_products(self.ranks, left, right)
-        values *= np.multiply.outer(self.scales[left], self.scales[right])
+        for rows in column_strips(len(left), len(right)):
+            values[rows] *= np.multiply.outer(self.scales[left[rows]], self.scales[right])
         return values
 
     def _reranked(self, left: Ints, right: Ints) -> Floats:

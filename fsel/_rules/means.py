@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fsel._contested import Pairs, exact_total
-from fsel._measures.measure import Measure, in_tiles
+from fsel._measures.measure import Measure
 from fsel._measures.stored import Stored
 from fsel._messages import progress
 from fsel._scan import Correlations
 from fsel._table import runs
-from fsel._types import EPSILON, Floats, Ints
+from fsel._types import EPSILON, Floats, Ints, Mask
 from fsel._workers import Workers
 
 _EXACT_CELLS_HELD = 2**24
@@ -57,7 +57,8 @@ class Means:
         the current round, and between rounds to the others that still have a pair to come.
         """
         twins = pairs[np.abs(self.sums[pairs.first] - self.sums[pairs.second]) <= self.tolerance]
-        self.expect(pd.unique(_interleaved(twins)))
+        if len(twins):
+            self.expect(pd.unique(_interleaved(twins)))
         last_pair = np.full(self.n_columns, -1)
         for members in (pairs.first, pairs.second):
             np.maximum.at(last_pair, members, np.arange(len(pairs)))
@@ -81,6 +82,7 @@ class Means:
         self, pairs: Pairs, waiting: Ints
     ) -> Generator[tuple[int, int, int, float, float], None, Ints]:
         """Walk as many of the waiting pairs as involve few columns; return those columns."""
+        waiting = waiting[: 8 * self._round_width]
         places, columns = pd.factorize(_interleaved(pairs[waiting]))
         n_pairs = np.searchsorted(np.maximum.accumulate(places), max(self._round_width, 2)) // 2
         places = places[: 2 * n_pairs]
@@ -135,9 +137,9 @@ class Means:
                 wanted.add(column)
         self._exact_rows.update(self._rows_of(np.array(sorted(wanted)), self.retained))
 
-    def _rows_of(self, columns: Ints, among: np.ndarray) -> Iterator[tuple[int, Floats]]:
+    def _rows_of(self, columns: Ints, among: Mask) -> Iterator[tuple[int, Floats]]:
         others = np.flatnonzero(among)
-        exact = in_tiles(self._exact.exact_block, columns, others, self._exact.tile_width)
+        exact = self._exact.exact_rows(columns, others)
         for column, values in zip(columns.tolist(), _strengths(exact), strict=True):
             row = np.zeros(self.n_columns)
             row[others] = values
