@@ -34,9 +34,13 @@ def read_r_result(path: str | os.PathLike[str]) -> FsResult:
             parsed = rdata.parser.parse_data(content, extension=".rds")
             saved = rdata.conversion.convert(parsed)
     except Exception as error:  # a damaged file can fail anywhere in the parser
-        raise ValueError(f"{os.fspath(path)} is not a readable RDS file. {_HOW}") from error
+        raise ValueError(
+            f"{os.fspath(path)} is not a readable RDS file. {_HOW} If the result came from "
+            "do.call(), first remove the function that it holds: `result$call <- NULL`."
+        ) from error
     try:
-        return _as_result(saved, _call_parts(parsed.object.value[list(saved).index("call")]))
+        parts = dict(zip(saved, parsed.object.value, strict=True))
+        return _as_result(saved, _call_parts(parts["call"]) if "call" in parts else {})
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{os.fspath(path)} holds R data, but not a result of featR::fs_correlation(). {_HOW}"

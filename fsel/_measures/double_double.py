@@ -46,12 +46,17 @@ class Wide:
         high, low = _product(root, root)
         return _tidy(root, ((self.high - high) - low + self.low) / (2 * root))
 
-    def rounded(self) -> Any:
-        """Rounded to 64 bits and then to 53, as when R stores an 80-bit result."""
+    def extended(self) -> "Wide":
+        """Rounded to the 64 significant bits of R's 80-bit numbers."""
         power_of_two = (np.asarray(self.high).view(np.int64) & _EXPONENT_BITS).view(np.float64)
         # Adding this pushes the bits beyond the 64th off the end of `low`.
         ballast = power_of_two * (1.5 * 2.0**-11)
-        return self.high + ((self.low + ballast) - ballast)
+        return Wide(self.high, (self.low + ballast) - ballast)
+
+    def rounded(self) -> Any:
+        """Rounded to 64 bits and then to 53, as when R stores an 80-bit result."""
+        extended = self.extended()
+        return extended.high + extended.low
 
 
 def _tidy(large: Any, small: Any) -> Wide:

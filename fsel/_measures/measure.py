@@ -37,7 +37,7 @@ class Measure(ABC):
     tile_width = 1024  # columns in a block that is worth a task and still soon done
     seconds_per_cell = 0.0  # a guess, for one core
     uses_blas = False
-    can_travel = True  # whether it fits in memory, and so can be sent to other processes
+    can_travel = True  # whether to send it to other processes, for which it must fit in memory
 
     @abstractmethod
     def block(self, left: Ints, right: Ints) -> Floats:

@@ -23,7 +23,7 @@ def round_variances(c: Wide, a: Wide, b: Wide) -> Any:
 
 def round_deviations(c: Wide, a: Wide, b: Wide) -> Any:
     """fl(c) / (fl(√a) * fl(√b)): one pair of vectors at a time."""
-    return c.rounded() / (a.sqrt().rounded() * b.sqrt().rounded())
+    return c.rounded() / (a.extended().sqrt().rounded() * b.extended().sqrt().rounded())
 
 
 def round_once(c: Wide, a: Wide, b: Wide) -> Any:

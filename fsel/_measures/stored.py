@@ -12,6 +12,8 @@ _ROUNDING_SLACK = 1e-6  # enough for a matrix that was computed in single precis
 
 
 class Stored(Measure):
+    can_travel = False  # reading a cell costs less than sending it
+
     def __init__(self, matrix: Floats) -> None:
         self.matrix, self.n_columns = matrix, len(matrix)
 

@@ -1,5 +1,6 @@
 """Calling R through rpy2."""
 
+import os
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ import pandas as pd
 @cache
 def load():
     """rpy2's `robjects` with reference.R loaded, and a description; or None, and the reason."""
+    library_path = os.environ.get("LD_LIBRARY_PATH", "")
     try:
         from rpy2 import robjects
 
@@ -18,6 +20,9 @@ def load():
         robjects.r('loadNamespace("polycor"); find.package("caret")')
     except Exception as error:  # rpy2 fails in many ways without a working R
         return None, f"needs R with polycor and caret, and rpy2 ({type(error).__name__}: {error})"
+    finally:
+        # rpy2 sets R's own, with which a child process may load another Python's libraries.
+        os.environ["LD_LIBRARY_PATH"] = library_path
     return robjects, robjects.r("reference_name()")[0]
 
 

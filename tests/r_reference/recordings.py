@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow import csv
 
 RECORDED = Path(__file__).parent / "recorded"
 
@@ -16,11 +17,12 @@ def records(name):
 
 def load_table(name, factors=None):
     factors = factors or {}
-    table = pd.read_csv(
-        RECORDED / "tables" / f"{name}.csv",
-        float_precision="round_trip",
-        dtype=dict.fromkeys(factors, str),
+    # pyarrow parses numbers exactly, which not every pandas does, and the last bit matters.
+    options = csv.ConvertOptions(
+        column_types=dict.fromkeys(factors, "string"), strings_can_be_null=True
     )
+    table = csv.read_csv(RECORDED / "tables" / f"{name}.csv", convert_options=options).to_pandas()
+    table = table.astype({column: float for column in table if table[column].isna().all()})
     for column, factor in factors.items():
         table[column] = pd.Categorical(table[column], factor["levels"], factor["ordered"])
     return table

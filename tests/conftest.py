@@ -1,0 +1,56 @@
+import warnings
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import fsel
+from fsel import _scan
+from fsel._measures import measure
+
+from .r_reference import bridge
+from .r_reference.recordings import load_table
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-r", action="store_true", help="fail, not skip, without a live R")
+
+
+def pytest_configure(config):
+    if config.getoption("--require-r") and bridge.load()[0] is None:
+        raise pytest.UsageError(f"--require-r: the live layer {bridge.load()[1]}")
+
+
+def pytest_report_header():
+    available, description = bridge.load()
+    return f"live R reference: {description if available else 'SKIPPED, as it ' + description}"
+
+
+@pytest.fixture
+def mtcars():
+    return load_table("mtcars")
+
+
+@pytest.fixture
+def unwarned():
+    """For tests of degenerate data that are not about its warnings."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", fsel.FselWarning)
+        yield
+
+
+@pytest.fixture
+def small_tiles(monkeypatch):
+    """Makes small tables take the paths of wide ones: many tiles, and no matrix unless asked for."""
+    monkeypatch.setattr(_scan, "ALWAYS_STORED", 0)
+    width = property(lambda self: 7, lambda self, value: None)
+    monkeypatch.setattr(measure.Measure, "tile_width", width)

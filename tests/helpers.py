@@ -1,0 +1,42 @@
+import numpy as np
+import pandas as pd
+
+from fsel import fs_correlation
+
+MOMENT_AND_RANK = ("pearson", "spearman", "kendall", "pointbiserial")
+METHODS = (*MOMENT_AND_RANK, "polychoric")
+RULES = ("featr", "priority", "target", "caret", "caret_exact", "caret_fast", "max_kept")
+
+
+def correlation(x, y, method="pearson", **arguments):
+    result = fs_correlation({"x": x, "y": y}, 1, method, **arguments)
+    return result.details.corr_matrix.loc["x", "y"]
+
+
+def grouped(n_rows, n_columns, method="pearson", seed=0, gaps=0.0):
+    """Columns in correlated groups, of the types that the method needs."""
+    rng = np.random.default_rng(seed)
+    factors = rng.standard_normal((n_rows, max(1, n_columns // 4)))
+    values = factors[:, rng.integers(factors.shape[1], size=n_columns)]
+    values += rng.uniform(0.2, 1, n_columns) * rng.standard_normal(values.shape)
+    if method == "pointbiserial":
+        values[:, ::2] = values[:, ::2] > 0
+    if method == "polychoric":
+        values = np.digitize(values, [-0.9, 0, 0.9]) * 1.0
+    values[rng.random(values.shape) < gaps] = np.nan
+    return pd.DataFrame(values, columns=[f"v{j}" for j in range(n_columns)])
+
+
+def with_correlations(names, upper):
+    """A table whose Pearson correlations are these, given row by row above the diagonal."""
+    matrix = np.eye(len(names))
+    matrix[np.triu_indices(len(names), 1)] = upper
+    matrix = matrix + np.triu(matrix, 1).T
+    noise = np.random.default_rng(0).standard_normal((50, len(names)))
+    basis = np.linalg.qr(noise - noise.mean(axis=0))[0]
+    return pd.DataFrame(basis @ np.linalg.cholesky(matrix).T, columns=list(names))
+
+
+def decisions(result):
+    pairs = list(zip(result.pairs["Var1"], result.pairs["Var2"], strict=True))
+    return result.selected, result.dropped, result.redundant, pairs

@@ -1,0 +1,193 @@
+"""fsel against R itself, through rpy2. The test header says which reference ran."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fsel
+from fsel._measures import pairwise_measure
+from fsel._measures.measure import Gaps
+from fsel._sampling import sample_rows
+from fsel._table import Table
+
+from ..helpers import MOMENT_AND_RANK, decisions, grouped
+from . import bridge, sweep
+from .generated import contested_table, survey
+from .recordings import case_name, load_table, numbers, records
+
+pytestmark = [
+    pytest.mark.skipif(bridge.load()[0] is None, reason=f"the live layer {bridge.load()[1]}"),
+    pytest.mark.usefixtures("unwarned"),
+]
+
+
+def assert_same(ours, theirs, tolerance=1e-12):
+    assert_allclose(ours.details.corr_matrix, theirs.matrix, rtol=0, atol=tolerance)
+    assert decisions(ours) == (theirs.selected, theirs.dropped, theirs.redundant, theirs.pairs)
+
+
+@pytest.mark.parametrize("case", records("cases"), ids=case_name)
+def test_the_reference_reproduces_the_recordings(case):
+    expected = case["featR"]
+    theirs = bridge.reference(load_table(case["table"], case["factors"]), **case["args"])
+    for name in ("selected", "dropped", "redundant"):
+        assert getattr(theirs, name) == expected[name]
+    assert theirs.pairs == list(
+        zip(expected["pairs"]["Var1"], expected["pairs"]["Var2"], strict=True)
+    )
+    if "output_format" not in case["args"]:
+        matrix = numbers(expected["corr_matrix"])
+        np.fill_diagonal(matrix, 0)
+        tolerance = 1e-6 if case["args"].get("method") == "polychoric" else 1e-12
+        assert_allclose(theirs.matrix, matrix, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("method", MOMENT_AND_RANK)
+@pytest.mark.parametrize(("gaps", "na_rm"), [(0, False), (0, True), (0.004, False), (0.1, True)])
+@pytest.mark.parametrize("digits", [0, 6], ids=["ties", "no-ties"])
+def test_grid(method, gaps, na_rm, digits):
+    for threshold, seed in itertools.product([0.3, 0.7], [None, 1, -42]):
+        table = grouped(90, 12, method, seed=abs(seed or 0), gaps=gaps).round(digits)
+        arguments = {"threshold": threshold, "method": method, "na_rm": na_rm}
+        if seed:
+            arguments |= {"sample_frac": 0.6, "seed": seed}
+        assert_same(fsel.fs_correlation(table, **arguments), bridge.reference(table, **arguments))
+
+
+@pytest.mark.parametrize("n_levels", [2, 3, 5, 7])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_polychoric(n_levels, gaps):
+    table = survey(np.random.default_rng(n_levels), 300, 6, n_levels, gaps)
+    arguments = {"threshold": 0.4, "method": "polychoric", "na_rm": gaps}
+    assert_same(fsel.fs_correlation(table, **arguments), bridge.reference(table, **arguments), 1e-6)
+
+
+def test_pairwise_polychoric():
+    table = survey(np.random.default_rng(1), 300, 6, 4, gaps=True)
+    theirs = bridge.evaluate(
+        'polycor::hetcor(data, use = "pairwise.complete.obs")$correlations', table
+    )
+    ours = fsel.fs_correlation(table, 0.5, "polychoric", na_rm="pairwise", diag_value=1)
+    assert_allclose(ours.details.corr_matrix, bridge.to_array(theirs), rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman", "kendall"])
+def test_complete_rows(method):
+    table = grouped(120, 8, gaps=0.05).round(1)
+    theirs = bridge.evaluate(f'cor(data, method = "{method}", use = "complete.obs")', table)
+    ours = fsel.fs_correlation(table, 0.5, method, na_rm="complete", diag_value=1)
+    assert_allclose(ours.details.corr_matrix, bridge.to_array(theirs), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["spearman", "kendall"])
+@pytest.mark.parametrize("na_rm", [False, True])
+def test_rank_methods_equal_r_to_the_last_bit(method, na_rm):
+    table = grouped(70, 40, gaps=0.05 * na_rm).round(1)
+    measure = pairwise_measure(method, Table.of_numbers(table.to_numpy().T), Gaps(na_rm))
+    ours = measure.exact_block(np.arange(20), np.arange(20, 40))
+    theirs = bridge.reference(table, threshold=1, method=method, na_rm=na_rm).matrix
+    assert_array_equal(ours, theirs[:20, 20:])
+
+
+def test_samples():
+    rng = np.random.default_rng(0)
+    for n_rows in (2, 3, 17, 256, 257, 65_536, 65_537, 140_000):
+        for size in {1, int(rng.integers(1, n_rows)), n_rows}:
+            seed = int(rng.integers(-(2**31) + 1, 2**31))
+            theirs = bridge.r(f"set.seed({seed}); sample.int({n_rows}, {size})")
+            assert_array_equal(sample_rows(n_rows, size, seed) + 1, list(theirs))
+
+
+@pytest.mark.parametrize("case", records("real_data"), ids=case_name)
+def test_real_data(case):
+    table, expected = bridge.caret_data(case["dataset"], case["object"]), case["featR"]
+    ours = fsel.fs_correlation(table, **case["args"])
+    assert (ours.selected, ours.dropped) == (expected["selected"], expected["dropped"])
+    assert len(ours.pairs) == expected["n_pairs"]
+    assert_same(ours, bridge.reference(table, **case["args"]))
+
+
+def test_sweep_of_tables_that_rounding_decides():
+    n_tables = 1000
+    assert len(sweep.misses(range(n_tables))) <= 0.005 * n_tables
+
+
+def assert_caret_rules_agree(table, threshold):
+    for rule, exact in (
+        ("caret", ""),
+        ("caret_exact", ", exact = TRUE"),
+        ("caret_fast", ", exact = FALSE"),
+    ):
+        code = f"names(data)[caret::findCorrelation(cor(data), {threshold}{exact})]"
+        ours = fsel.fs_correlation(table, threshold, rule=rule)
+        assert ours.dropped == list(bridge.evaluate(code, table)), rule
+
+
+# GermanCredit has constant columns, which caret refuses.
+@pytest.mark.parametrize(
+    ("dataset", "name"),
+    sorted({(c["dataset"], c["object"]) for c in records("real_data")} - {("GermanCredit",) * 2}),
+)
+@pytest.mark.parametrize("threshold", [0.75, 0.9])
+def test_caret_rules_on_real_data(dataset, name, threshold):
+    assert_caret_rules_agree(bridge.caret_data(dataset, name), threshold)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_caret_rules_on_unit_conversions(seed):
+    rng = np.random.default_rng(seed)
+    table = contested_table(rng, int(rng.integers(10, 200)), gaps=False)
+    table = table.loc[:, table.nunique() > 1]  # caret refuses constant columns
+    assert_caret_rules_agree(table, rng.choice([0.5, 0.9]))
+
+
+@pytest.mark.parametrize(("threshold", "n_kept"), [(0.75, 84), (0.9, 124)])
+def test_max_kept_on_mdrr(threshold, n_kept):
+    table = bridge.caret_data("mdrr", "mdrrDescr")
+    assert len(fsel.fs_correlation(table, threshold, rule="max_kept").selected) == n_kept
+
+
+@pytest.mark.parametrize(
+    ("arguments", "call"),
+    [
+        ({"threshold": 1}, "quote(fs_correlation(data = d[, 1:3], threshold = limit))"),
+        ({"threshold": 0.6, "prune": False}, "quote(fs_correlation(data = d, prune = FALSE))"),
+        ({"threshold": 0.6}, "as.call(list(quote(f), data = data, threshold = 0.6, seed = NULL))"),
+        ({"threshold": 0.6}, "NULL"),
+    ],
+    ids=["no-pairs", "prune=False", "do.call", "no-call"],
+)
+def test_reading_what_r_saves(arguments, call, mtcars, tmp_path):
+    table = mtcars.rename(columns={"mpg": "größe"}).assign(flat=1.0)
+    path, prune = tmp_path / "result.rds", str(arguments.get("prune", True)).upper()
+    bridge.evaluate(
+        f"""found <- stand_in(data, {arguments["threshold"]}, prune = {prune})
+        r <- `dimnames<-`(found$details$corr_matrix, list(names(data), names(data)))
+        diag(r) <- NA
+        found$details$pairs$Correlation <- r[do.call(cbind, found$details$pairs)]
+        found$details$pairs <- data.frame(found$details$pairs)
+        found$details$corr_matrix <- r
+        scores <- apply(abs(r), 1, max, na.rm = TRUE)
+        result <- structure(class = "fs_result", list(
+          selected = found$selected, scores = replace(scores, scores < 0, NA),
+          method = "correlation_pearson", task = NA_character_, model = NULL,
+          details = found$details
+        ))
+        result$call <- {call}
+        saveRDS(result, "{path.as_posix()}")""",
+        table,
+    )
+    ours, theirs = fsel.fs_correlation(table, **arguments), fsel.read_r_result(path)
+    assert fsel.compare(ours, theirs)
+    assert theirs.details.pruned == ours.details.pruned
+
+
+def test_text_is_ordered_as_r_orders_it():
+    table = pd.DataFrame(
+        {"x": [1.0, 2, 3, 5], "a": ["b", "b", "c", "c"], "d": ["z", "y", "y", "y"]}
+    )
+    arguments = {"threshold": 0.1, "method": "pointbiserial"}
+    assert_same(fsel.fs_correlation(table, **arguments), bridge.reference(table, **arguments))

@@ -1,0 +1,108 @@
+"""Reading R's results, and comparing results."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import rdata
+
+import fsel
+from fsel import compare, fs_correlation, read_r_result
+
+from .r_reference.recordings import RECORDED, load_table
+
+MTCARS = RECORDED / "mtcars_pearson.rds"
+
+
+def test_reads_a_result_with_a_matrix(mtcars):
+    theirs, ours = read_r_result(MTCARS), fs_correlation(mtcars, 0.8)
+    assert theirs.call == "fs_correlation(data = mtcars, threshold = 0.8)"
+    assert (theirs.selected, theirs.redundant) == (ours.selected, ours.redundant)
+    assert (theirs.task, theirs.details.n_features, theirs.details.threshold) == (None, 11, 0.8)
+    columns = ["dropped", "because_of", "partner_kept"]
+    assert theirs.details.reasons[columns].equals(ours.details.reasons[columns])
+    assert theirs.transform(mtcars).equals(ours.transform(mtcars))
+    assert "8 of 11" in repr(theirs)
+    assert compare(ours, str(MTCARS))
+    assert (
+        repr(compare(ours, ours)) == "The results agree (tolerance 1e-12).\nLargest difference: 0."
+    )
+
+
+@pytest.mark.usefixtures("unwarned")
+@pytest.mark.parametrize("output_format", ["matrix", "data.frame", "none"])
+def test_long_format_with_gaps(output_format):
+    theirs = read_r_result(RECORDED / "airquality_spearman_long.rds")
+    assert theirs.details.corr_matrix.shape == (36, 3)
+    assert theirs.call.endswith('output_format = "data.frame", diag_value = NA)')
+    ours = fs_correlation(load_table("airquality"), 0.4, "spearman", output_format=output_format)
+    assert compare(ours, theirs)
+    assert compare(ours, theirs).compared_matrices == (output_format != "none")
+    with_rows = fs_correlation(load_table("airquality"), 0.4, "spearman", na_rm=True)
+    assert "`na_rm`" in compare(with_rows, theirs).likely_cause
+
+
+def test_other_files(tmp_path):
+    (tmp_path / "cut.rds").write_bytes(MTCARS.read_bytes()[:400])
+    for path in (RECORDED / "tables" / "mtcars.csv", tmp_path / "cut.rds"):
+        with pytest.raises(ValueError, match=r"not a readable RDS file.*saveRDS"):
+            read_r_result(path)
+    with pytest.raises(FileNotFoundError):
+        read_r_result(tmp_path / "absent.rds")
+    with pytest.raises(TypeError, match="`other`"):
+        compare(MTCARS, {"selected": []})
+
+
+@pytest.mark.skipif(not hasattr(rdata, "write_rds"), reason="this rdata cannot write")
+def test_other_r_objects(tmp_path):
+    for value in (np.arange(3.0), {"selected": np.array(["a"])}):
+        rdata.write_rds(tmp_path / "other.rds", value)
+        with pytest.raises(ValueError, match="not a result of featR"):
+            read_r_result(tmp_path / "other.rds")
+
+
+def test_other_values_and_the_tolerance(mtcars):
+    mtcars.loc[0, "qsec"] += 1e-4
+    ours = fs_correlation(mtcars, 0.8)
+    comparison = compare(ours, MTCARS)
+    assert not comparison
+    assert set(comparison.differences) == {"matrix", "scores"}
+    assert "qsec" in comparison.largest_at
+    assert "other values" in str(comparison)
+    assert compare(ours, MTCARS, tolerance=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("change", "arguments", "cause"),
+    [
+        (lambda t: t.rename(columns={"hp": "h p"}), {}, "'h p'; only in the other: 'hp'"),
+        (lambda t: t.iloc[:, ::-1], {}, "another order"),
+        (lambda t: t.to_numpy(), {}, "other columns or names"),
+        (lambda t: t, {"method": "kendall"}, "other methods"),
+        (lambda t: t, {"threshold": 0.7}, "other thresholds"),
+        (lambda t: t, {"prune": False}, "prune=False"),
+        (lambda t: t, {"priority": ["cyl"]}, "other rules"),
+    ],
+)
+def test_likely_causes(mtcars, change, arguments, cause):
+    comparison = compare(fs_correlation(change(mtcars), **{"threshold": 0.8} | arguments), MTCARS)
+    assert not comparison
+    assert cause in comparison.likely_cause
+
+
+def test_a_tie_in_the_last_bit(mtcars):
+    data = mtcars[["wt", "qsec"]].assign(kg=mtcars["wt"] * 453.59237)
+    comparison = compare(*(fs_correlation(data, 0.9, keep=name) for name in ("wt", "kg")))
+    assert comparison.first_differing_drop == (1, "kg", "wt")
+    assert "They part at drop 1" in str(comparison)
+    assert "last bit" in comparison.likely_cause
+
+
+def test_a_polychoric_pair_that_r_left_na():
+    item = np.arange(100) % 5
+    ours = fs_correlation({"item": item, "copy": item}, 0.9, "polychoric")
+    with pytest.warns(fsel.UndefinedCorrelationWarning):
+        as_in_r = fs_correlation(ours.details.corr_matrix * np.nan, 0.9, "precomputed")
+    comparison = compare(ours, dataclasses.replace(as_in_r, method=ours.method))
+    assert comparison.tolerance == 1e-6
+    assert "R left NA: ('item', 'copy')" in comparison.likely_cause

@@ -1,0 +1,99 @@
+"""Tables too wide for a matrix or too long to copy."""
+
+import _thread
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from fsel import _memory, _scan, fs_correlation
+from fsel._measures.kendall import Kendall
+from fsel._rules import means
+
+from .helpers import METHODS, RULES, decisions, grouped
+
+pytestmark = pytest.mark.usefixtures("unwarned")
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        return function(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("gaps", [False, True])
+def test_no_matrix_gives_the_dense_decisions(method, rule, gaps, request, monkeypatch):
+    data = grouped(40, 24, method)
+    if gaps:
+        data.iloc[:, ::3] = grouped(40, 24, method, gaps=0.1).iloc[:, ::3]
+    twins = data.iloc[:, :8] * (1 if method == "polychoric" else 1.8) + 32
+    data = data.join(twins.add_prefix("f")).assign(flat=1)
+    arguments = {"threshold": 0.45, "method": method, "rule": rule, "keep": "v9"}
+    arguments |= {"na_rm": gaps and "pairwise", "target": range(40) if rule == "target" else None}
+    dense = fs_correlation(data, **arguments)
+
+    request.getfixturevalue("small_tiles")
+    monkeypatch.setattr(means, "_EXACT_CELLS_HELD", 6 * data.shape[1])
+    tiled = fs_correlation(data, output_format="none", **arguments)
+    assert tiled.details.corr_matrix is None
+    assert decisions(tiled) == decisions(dense)
+    assert_allclose(tiled.scores, dense.scores, rtol=0, atol=1e-12)
+    assert_allclose(tiled.pairs["Correlation"], dense.pairs["Correlation"], rtol=0, atol=1e-12)
+    stored = fs_correlation(data, **arguments).details.corr_matrix
+    assert_allclose(stored, dense.details.corr_matrix, rtol=0, atol=1e-12)
+    assert stored.equals(stored.T)
+
+
+def test_no_matrix_is_held():
+    data = grouped(30, 6000)
+    result, peak = peak_bytes(lambda: fs_correlation(data, 0.85, output_format="none"))
+    assert peak < 8 * 6000**2 / 5
+    assert decisions(result) == decisions(fs_correlation(data, 0.85))
+
+
+@pytest.mark.parametrize("method", ["pearson", "pointbiserial"])
+@pytest.mark.parametrize("gaps", [0, 0.05])
+def test_a_mapped_array_is_read_in_blocks(method, gaps, tmp_path):
+    part = grouped(2000, 8, method, gaps=gaps).to_numpy() * 3 + 7
+    part[:, 7] = part[:, 1]
+    np.save(tmp_path / "long.npy", np.tile(part, (1000, 1)))
+    mapped = np.load(tmp_path / "long.npy", mmap_mode="r")
+    result, peak = peak_bytes(lambda: fs_correlation(mapped, 0.5, method, na_rm=True))
+    expected = fs_correlation(part, 0.5, method, na_rm=True)
+    assert peak < mapped.nbytes * 0.75
+    assert result.dropped == expected.dropped
+    assert_allclose(result.details.corr_matrix, expected.details.corr_matrix, rtol=0, atol=1e-12)
+
+
+def test_work_that_cannot_fit_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr(_memory, "available_bytes", lambda: 10**9)
+    monkeypatch.setattr(_scan, "map_tiles", lambda *_: pytest.fail("work started"))
+    data = np.random.default_rng(0).random((5, 50_000))
+    with pytest.raises(MemoryError, match=r'50,000 columns.*20\.0 GB.*output_format="none"'):
+        fs_correlation(data, 0.9)
+    with pytest.raises(MemoryError, match=r"About [\d,]+ pairs.* GB.*Raise `threshold`"):
+        fs_correlation(data, 0.1, output_format="none")
+    with pytest.raises(MemoryError, match="Polychoric needs its whole matrix"):
+        fs_correlation(data[:, :10_000] > 0.5, 0.9, "polychoric", output_format="none")
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_ctrl_c_stops_the_work(parallel, monkeypatch):
+    started, block, first = [], Kendall.block, threading.Lock()
+
+    def interrupting(self, left, right):
+        started.append(1)
+        if first.acquire(blocking=False):
+            _thread.interrupt_main()
+        return block(self, left, right)
+
+    monkeypatch.setattr(Kendall, "block", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        fs_correlation(grouped(2000, 3000), 0.9, "kendall", parallel=parallel)
+    assert len(started) < 50  # of about a thousand tiles
