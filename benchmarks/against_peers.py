@@ -12,7 +12,7 @@ from .workloads import clustered, half_binary, likert, with_gaps
 
 
 def _cases():
-    """(label, table, arguments, {peer: least speed-up}); each method also on ties, at another size."""
+    """(label, table, arguments, {peer: least speed-up}); also with ties, at other sizes."""
     gaps, spearman, kendall = {"na_rm": True}, {"method": "spearman"}, {"method": "kendall"}
     biserial, polychoric = {"method": "pointbiserial"}, {"method": "polychoric"}
     yield "Pearson", clustered(2000, 2000), {}, {"numpy.corrcoef": 1, "feature-engine": None}

@@ -41,9 +41,9 @@ def read_column(series: "pd.Series[Any]") -> Column:
         return Column(series.to_numpy(), Kind.NUMBER)
     if isinstance(dtype, pd.CategoricalDtype):
         kind = Kind.ORDERED if dtype.ordered else Kind.CATEGORY
-        return Column(_with_gaps(series.array.codes), kind)  # type: ignore[attr-defined]
+        return Column(_with_gaps(series.array.codes), kind)
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered"):
-        return read_column(series.array.__arrow_array__().to_pandas())  # type: ignore[attr-defined]
+        return read_column(series.array.__arrow_array__().to_pandas())
     if dtype.kind in "biuf":
         return Column(series.to_numpy(np.float64, na_value=np.nan), Kind.NUMBER)
     return _read_objects(series)
@@ -86,7 +86,7 @@ def as_series(vector: Any) -> "pd.Series[Any]":
     if isinstance(vector, list | tuple | range | np.ndarray | pd.Index | pd.Categorical):
         return pd.Series(vector, copy=False)
     if type(vector).__module__.startswith("pyarrow"):
-        return vector.to_pandas()  # type: ignore[no-any-return]
+        return pd.Series(vector.to_pandas())
     import narwhals as nw
 
     column = nw.from_native(vector, series_only=True, pass_through=True)

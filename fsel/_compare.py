@@ -150,15 +150,15 @@ def _shared_numbers(
     numbers = {}
     our_matrix, their_matrix = square_matrix(ours), square_matrix(theirs)
     if our_matrix is not None and their_matrix is not None:
-        matrices = our_matrix[np.ix_(here, here)], their_matrix[np.ix_(there, there)]
+        matrices: Any = our_matrix[np.ix_(here, here)], their_matrix[np.ix_(there, there)]
         for matrix in matrices:
             np.fill_diagonal(matrix, 0)
-        numbers["matrix"] = _Numbers(*matrices, lambda i, j: (labels[i], labels[j]))
+        numbers["matrix"] = _Numbers(matrices[0], matrices[1], lambda i, j: (labels[i], labels[j]))
     pairs = [pair for pair in our_pairs if pair in their_pairs]
     values = (np.array([side[pair] for pair in pairs], float) for side in (our_pairs, their_pairs))
     numbers["pairs"] = _Numbers(next(values), next(values), pairs.__getitem__)
-    scores = ours.scores.to_numpy()[here], theirs.scores.to_numpy()[there]
-    numbers["scores"] = _Numbers(*scores, lambda i: (labels[i],))
+    scores: Any = ours.scores.to_numpy()[here], theirs.scores.to_numpy()[there]
+    numbers["scores"] = _Numbers(scores[0], scores[1], lambda i: (labels[i],))
     return numbers
 
 
@@ -201,7 +201,8 @@ def _cause_in_names(ours: list[Hashable], theirs: list[Hashable]) -> str:
     only_ours = listing([label for label in ours if label not in their_set]) or "none"
     only_theirs = listing([label for label in theirs if label not in our_set]) or "none"
     hint = " R's read.csv() alters names unless check.names = FALSE." * (bare(ours) == bare(theirs))
-    return f"other columns or names. Only in the first: {only_ours}; only in the other: {only_theirs}.{hint}"
+    lone = f"Only in the first: {only_ours}; only in the other: {only_theirs}."
+    return f"other columns or names. {lone}{hint}"
 
 
 def _cause_in_decisions(
@@ -210,16 +211,16 @@ def _cause_in_decisions(
     """Why results with the same numbers flagged or dropped differently."""
     if ours.task or theirs.task:
         return None
-    if getattr(ours.details, "pruned", None) != getattr(theirs.details, "pruned", None):
+    if ours.details.pruned != theirs.details.pruned:
         return "one of the two was called with prune=False."
-    thresholds = {getattr(result.details, "threshold", None) for result in (ours, theirs)} - {None}
+    thresholds = {ours.details.threshold, theirs.details.threshold} - {None}
     our_pairs, their_pairs = _pairs(ours), _pairs(theirs)
     in_last_bit = (
         "a tie in the last bit, as copies and unit conversions make. Either choice is sound."
     )
     if lone := our_pairs.keys() ^ their_pairs.keys():
-        strengths = [abs({**our_pairs, **their_pairs}[pair]) for pair in list(lone)[:100]]
-        on_threshold = len(thresholds) == 1 and max(strengths) - min(thresholds) <= tie  # type: ignore[type-var, operator]
+        strengths = [abs(our_pairs.get(pair) or their_pairs[pair]) for pair in lone]
+        on_threshold = len(thresholds) == 1 and max(strengths) - min(thresholds) <= tie
         return in_last_bit if on_threshold else "other thresholds."
     if parting is None:
         return in_last_bit

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fsel._arguments import is_name, positions, refusal
-from fsel._columns import Kind, as_series, is_plain_number, read_column
+from fsel._columns import Column, Kind, as_series, is_plain_number, read_column
 from fsel._messages import listing, show
 from fsel._table import Table
 from fsel._types import Ints
@@ -34,12 +34,15 @@ class Container(ABC):
         """The whole table as one array of numbers, if that takes no copy."""
         return None
 
+    def _read(self, columns: Ints) -> list[Column]:
+        return [read_column(series) for series in self.columns(columns)]
+
     def table(self, columns: Ints) -> Table:
         whole = len(columns) == len(self.labels)
         if (matrix := self.matrix()) is not None:
             table = Table(self.labels, [Kind.NUMBER] * len(self.labels), matrix.T)
             return table if whole else table.take_columns(columns)
-        read = [read_column(series) for series in self.columns(columns)]
+        read = self._read(columns)
         labels = self.labels if whole else self.labels[columns]
         return Table(labels, [kind for _, kind in read], [values for values, _ in read])
 
@@ -119,7 +122,7 @@ class _Records(Container):
         return as_series(self.array[self.labels[position]])
 
     def select(self, columns: Ints) -> NDArray[Any]:
-        return self.array[self.labels[columns].tolist()]  # type: ignore[no-any-return]
+        return self.array[self.labels[columns].tolist()]
 
 
 class _Dict(Container):
@@ -162,6 +165,17 @@ class _OtherFrame(Container):
 
     def column(self, position: int) -> "pd.Series[Any]":
         return as_series(self.frame.get_column(self.labels[position]).to_native())
+
+    def _read(self, columns: Ints) -> list[Column]:
+        every = list(self.frame.iter_columns())
+
+        def read(position: int) -> Column:
+            column = every[position]
+            if column.dtype.is_float() or column.dtype.is_integer():
+                return Column(column.to_numpy(), Kind.NUMBER)  # pandas would take thrice as long
+            return read_column(self.column(position))
+
+        return list(map(read, columns.tolist()))
 
     def select(self, columns: Ints) -> Any:
         return self.frame[:, columns.tolist()].to_native()

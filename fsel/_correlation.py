@@ -15,7 +15,7 @@ from fsel._measures.stored import read_precomputed
 from fsel._messages import counted, listing, narrate, say, verbosity
 from fsel._options import GapPolicy, Method, OutputFormat, Rule, read_options
 from fsel._ordering import read_priority
-from fsel._result import FsResult
+from fsel._result import CorrelationDetails, FsResult
 from fsel._rows import rows_in_use
 from fsel._rules import apply_rule
 from fsel._rules.drops import Drops
@@ -44,7 +44,7 @@ def fs_correlation(
     keep: Any = (),
     ignore: Any = (),
     min_overlap: int = 2,
-) -> FsResult:
+) -> FsResult[CorrelationDetails]:
     """Flag pairs of columns whose correlation exceeds a threshold, and drop one of each pair.
 
     With the arguments before `rule` alone, the result is that of R's `featR::fs_correlation()`.
@@ -102,7 +102,7 @@ def fs_correlation(
     return correlate_and_prune(locals(), fewest_columns=2)
 
 
-def correlate_and_prune(given: dict[str, Any], fewest_columns: int) -> FsResult:
+def correlate_and_prune(given: dict[str, Any], fewest_columns: int) -> FsResult[CorrelationDetails]:
     """`fs_correlation`, from its arguments by name. A pipeline may hand it a single column."""
     options = read_options(given)
     method, gaps = options.method, options.gaps

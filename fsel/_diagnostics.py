@@ -67,7 +67,8 @@ def _causes_in_columns(
 ) -> list[str]:
     def lacks_cells(among: Mask) -> Mask:
         sizes = np.bincount(kinds[among], minlength=kinds.max() + 1)
-        return among & (defined < among.sum() - sizes[kinds])  # type: ignore[no-any-return]
+        possible: Ints = among.sum() - sizes[kinds]
+        return among & (defined < possible)
 
     gappy, flat, infinite = np.zeros((3, table.n_columns), bool)
     suspects = np.flatnonzero(lacks_cells(np.ones(table.n_columns, bool)))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -86,7 +86,7 @@ def _gap_policy(na_rm: object, method: Method) -> GapPolicy | None:
     if isinstance(na_rm, bool | np.bool_):
         return ("complete" if method == "polychoric" else "pairwise") if na_rm else None
     if isinstance(na_rm, str) and na_rm in get_args(GapPolicy):
-        return one_of("na_rm", na_rm, get_args(GapPolicy))  # type: ignore[no-any-return]
+        return cast(GapPolicy, na_rm)
     error = ValueError if isinstance(na_rm, str) else TypeError
     raise error(refusal("na_rm", 'True, False, "pairwise" or "complete"', na_rm))
 

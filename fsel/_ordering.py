@@ -58,7 +58,7 @@ def read_priority(priority: Any, labels: pd.Index, ignored: Ints) -> Preference:
             )
         scores[examined if len(values) == len(examined) else slice(None)] = _as_scores(values)
     else:
-        listed = positions("priority", priority, labels)
+        listed = positions("priority", priority, labels, "of `data`, or hold scores as floats")
         scores[listed] = -np.arange(len(listed))
         return Preference(scores[examined], np.flatnonzero(~np.isnan(scores[examined])))
     return Preference(scores[examined], np.empty(0, np.intp))

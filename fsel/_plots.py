@@ -4,6 +4,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from scipy import sparse
@@ -85,7 +86,7 @@ def _flagged_pairs_alone(result: FsResult) -> tuple[Ints, Floats]:
     labels, pairs = result.scores.index.to_flat_index(), result.pairs[::-1]
     if pairs.empty:
         return np.empty(0, np.intp), np.empty((0, 0))
-    first, second = (labels.get_indexer(pairs[name]) for name in ("Var1", "Var2"))
+    first, second = (labels.get_indexer(pd.Index(pairs[name])) for name in ("Var1", "Var2"))
     links = sparse.csr_matrix((np.ones(len(pairs)), (first, second)), (len(labels), len(labels)))
     order = reverse_cuthill_mckee(links)
     order = order[np.isin(order, np.concatenate([first, second]))]

@@ -17,7 +17,7 @@ from fsel._result import CorrelationDetails, FsResult
 _HOW = 'Save one in R with `saveRDS(fs_correlation(...), "result.rds")`.'
 
 
-def read_r_result(path: str | os.PathLike[str]) -> FsResult:
+def read_r_result(path: str | os.PathLike[str]) -> FsResult[CorrelationDetails]:
     """Read the file that `saveRDS(featR::fs_correlation(...), path)` wrote. R is not needed.
 
     featR does not record how many rows it used, so `n_rows` is None and `shared_rows` is NaN.
@@ -47,7 +47,7 @@ def read_r_result(path: str | os.PathLike[str]) -> FsResult:
         ) from error
 
 
-def _as_result(saved: Mapping[str, Any], arguments: dict[str, Any]) -> FsResult:
+def _as_result(saved: Mapping[str, Any], arguments: dict[str, Any]) -> FsResult[CorrelationDetails]:
     details, method = saved["details"], str(saved["method"][0])
     if not method.startswith("correlation_"):
         raise ValueError(method)
@@ -103,7 +103,7 @@ def _pair_table(frame: pd.DataFrame) -> pd.DataFrame:
 def _reasons(labels: pd.Index, pairs: pd.DataFrame, dropped: list[Hashable]) -> pd.DataFrame:
     """Each of featR's drops answers the first pair whose members were both still there."""
     columns = labels.get_indexer(pd.Index(dropped))
-    first, second = (labels.get_indexer(pairs[name]) for name in ("Var1", "Var2"))
+    first, second = (labels.get_indexer(pd.Index(pairs[name])) for name in ("Var1", "Var2"))
     gone: set[int] = set()
     causes = []
     for pair, members in enumerate(zip(first.tolist(), second.tolist(), strict=True)):

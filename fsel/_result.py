@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,13 @@ from fsel._messages import listing
 from fsel._types import Floats
 
 if TYPE_CHECKING:
+    import typing_extensions
     from matplotlib.axes import Axes
+
+    # With a default, users can write a bare `FsResult` in their annotations.
+    Details = typing_extensions.TypeVar("Details", bound="_Details", default=Any)
+else:
+    Details = TypeVar("Details")
 
 AnyTable = TypeVar("AnyTable")
 
@@ -23,12 +29,12 @@ AnyTable = TypeVar("AnyTable")
 @dataclass(frozen=True, eq=False, repr=False)
 class _Details:
     pairs: pd.DataFrame
-    dropped: list[Hashable]
-    redundant: list[Hashable]
+    dropped: list[Any]
+    redundant: list[Any]
     reasons: pd.DataFrame
     n_features: int
     n_rows: int | None
-    columns: list[Hashable]
+    columns: list[Any]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(vars(self))})"
@@ -91,7 +97,7 @@ class BinRedundancyDetails(_Details):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FsResult:
+class FsResult(Generic[Details]):
     """The columns selected, and why. It does not hold on to the data.
 
     Attributes
@@ -108,20 +114,20 @@ class FsResult:
         A `CorrelationDetails` or a `BinRedundancyDetails`.
     """
 
-    selected: list[Hashable]
+    selected: list[Any]
     scores: "pd.Series[float]"
     method: str
     task: str | None
     model: None
     call: str
-    details: CorrelationDetails | BinRedundancyDetails
+    details: Details
 
     @property
-    def dropped(self) -> list[Hashable]:
+    def dropped(self) -> list[Any]:
         return self.details.dropped
 
     @property
-    def redundant(self) -> list[Hashable]:
+    def redundant(self) -> list[Any]:
         return self.details.redundant
 
     @property
@@ -161,7 +167,7 @@ class FsResult:
         for label in self.dropped:
             place.pop(label, None)
         wanted = [place[label] for label in columns if label in place]
-        return container.select(np.array(wanted, np.intp))  # type: ignore[no-any-return]
+        return cast(AnyTable, container.select(np.array(wanted, np.intp)))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a heat map of the correlations, or the ranked class scores; return the axes."""

@@ -33,7 +33,8 @@ def _candidates(generator: np.random.MT19937, limit: int, count: int) -> Ints:
     joined = np.zeros(count, np.int64)
     for output in generator.random_raw((count, bits // 16 + 1)).T:
         joined = joined << 16 | (output >> 16).astype(np.int64)
-    return joined & (2**bits - 1)
+    joined &= 2**bits - 1
+    return joined
 
 
 def _skipping_repeats(generator: np.random.MT19937, n_rows: int, size: int) -> Ints:

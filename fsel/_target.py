@@ -10,7 +10,7 @@ from fsel._columns import Kind, read_column
 from fsel._measures import pairwise_measure
 from fsel._measures.column_types import is_item
 from fsel._measures.measure import Gaps
-from fsel._measures.profile import profile, safe_exponents, zero_gaps
+from fsel._measures.profile import profile, row_sums, safe_exponents, zero_gaps
 from fsel._ordering import Preference
 from fsel._ranking import SAME_SCORE
 from fsel._table import Table, row_blocks, runs
@@ -79,7 +79,7 @@ def _correlation_ratios(table: Table, columns: Ints, classes: Floats, min_overla
         cells = (np.arange(len(columns))[:, None] * len(labels) + codes[rows]).reshape(-1)
         for total, terms in ((sums, deviations), (counts, values == values)):
             total += np.bincount(cells, terms.reshape(-1), total.size).reshape(total.shape)
-        squares += np.einsum("ij,ij->i", deviations, deviations)
+        squares += row_sums(deviations, deviations)
     offset = sums.sum(axis=1) ** 2 / facts.count
     between = np.nansum(sums**2 / counts, axis=1) - offset
     defined = facts.varies & ~facts.infinite & (facts.count >= min_overlap)

@@ -1,4 +1,8 @@
-"""Running tasks in this thread, or through joblib."""
+"""Running tasks in this thread, or through joblib.
+
+Outcomes come from generators. Loop over them without naming them: an exception then closes them at
+once, which stops the work, whereas a traceback would keep a named one running.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -48,7 +52,7 @@ class Workers:
         seconds: float,
         uses_blas: bool = False,
     ) -> Iterable[Outcome]:
-        """The outcomes in the order of the tasks. `seconds` is a guess at their time on one core."""
+        """The outcomes in the order of the tasks. `seconds` guesses their time on one core."""
         brief = seconds < _SHORTEST_FOR_THREADS and not self.configured
         local_blas = uses_blas and not self.configured
         if self.count == 1 or len(tasks) == 1 or brief or (local_blas and self._fewer_than_blas()):

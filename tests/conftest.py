@@ -50,7 +50,7 @@ def unwarned():
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    """Makes small tables take the paths of wide ones: many tiles, and no matrix unless asked for."""
+    """Makes small tables take the paths of wide ones: many tiles, and no matrix unasked."""
     monkeypatch.setattr(_scan, "ALWAYS_STORED", 0)
     width = property(lambda self: 7, lambda self, value: None)
     monkeypatch.setattr(measure.Measure, "tile_width", width)

@@ -60,6 +60,12 @@ def test_an_outlier_outside_the_shared_rows_costs_nothing(outlier, lengthen):
     assert correlation(lengthen([*U, outlier]), lengthen([*V, NAN]), na_rm=True) == close(R)
 
 
+def test_values_too_small_to_square_are_no_constant(lengthen):
+    x, y = [0, 0, 0, 1e-200, 3e-200, 1], [1, 2, 3, 5, 9, NAN]
+    expected = np.corrcoef([0, 0, 0, 1, 3], y[:5])[0, 1]
+    assert correlation(lengthen(x), lengthen(y), na_rm=True) == close(expected)
+
+
 def test_spearman_ranks_again_within_the_shared_rows():
     y = [1, 2, NAN, NAN, NAN, NAN, 4, 3]
     assert correlation(range(1, 9), y, "spearman", na_rm=True) == close(0.8)

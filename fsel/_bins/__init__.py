@@ -7,7 +7,7 @@ from fsel._bins.inputs import Test, read_inputs, read_settings
 from fsel._bins.result import bin_result
 from fsel._bins.search import filter_rows, refuse_endless_search
 from fsel._messages import counted, narrate, verbosity
-from fsel._result import FsResult
+from fsel._result import BinRedundancyDetails, FsResult
 
 
 def fs_bin_redundancy(
@@ -22,7 +22,7 @@ def fs_bin_redundancy(
     max_combinations: int | None = None,
     by: Any = None,
     verbose: bool = False,
-) -> FsResult:
+) -> FsResult[BinRedundancyDetails]:
     """Mask features whose bin can be told from features that separate the classes better.
 
     This finds redundancy that a correlation misses: recoded categories, folded scales, and columns

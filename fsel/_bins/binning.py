@@ -1,7 +1,10 @@
 """Cutting a column into bins, with every class weighing the same."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fsel._ranking import SAME_SCORE, highest_first
 from fsel._types import Floats, Ints, Mask
@@ -31,7 +34,7 @@ def bin_column(
     return bins
 
 
-def _cut(weights: Floats, appearances: Ints, n_bins: int) -> Ints:
+def _cut(weights: NDArray[Any], appearances: Ints, n_bins: int) -> Ints:
     """Cut ordered levels at the boundaries nearest each quantile, alike if they are reversed."""
     below = np.cumsum(weights)[:-1] / weights.sum()
     starts_bin = np.zeros(len(weights), int)

@@ -32,7 +32,7 @@ def bin_result(inputs: Inputs, whole: Outcome, parts: list[Outcome], call: str) 
             reasons.append((group, names[feature], reason, [names[p] for p in partners], by_class))
             if len(partners) == 1:
                 pairs.append((group, names[partners[0]], names[feature], min(shares.values())))
-    dropped = masks.all(axis=0)
+    dropped = np.logical_and.reduce(masks)
 
     def frame(rows: list[Any], *columns: str) -> pd.DataFrame:
         table = pd.DataFrame(rows, columns=["group", *columns])

@@ -18,8 +18,9 @@ def pairwise_measure(method: str, table: Table, gaps: Gaps) -> Measure:
         from fsel._measures.polychoric import Polychoric
 
         return Polychoric(table, gaps)
-    classes = {"pearson": Pearson, "spearman": Spearman, "pointbiserial": PointBiserial}
-    return classes[method](table, gaps)
+    if method == "spearman":
+        return Spearman(table, gaps)
+    return PointBiserial(table, gaps) if method == "pointbiserial" else Pearson(table, gaps)
 
 
 def matrix_measure(method: str, table: Table, gaps: Gaps, workers: Workers) -> Measure:

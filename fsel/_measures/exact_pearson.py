@@ -14,7 +14,7 @@ import numpy as np
 
 from fsel._measures.double_double import Wide
 from fsel._measures.measure import Gaps
-from fsel._measures.profile import Profile, profile, safe_exponents, zero_gaps
+from fsel._measures.profile import Profile, profile, row_sums, safe_exponents, zero_gaps
 from fsel._measures.rounding import Rounding, as_in_r
 from fsel._measures.shared_rows import Presence
 from fsel._table import MOST_BLOCK_ROWS, Reader, over_row_blocks, runs
@@ -25,7 +25,7 @@ _CACHED_CELLS = 2**15
 
 
 class _Sums(NamedTuple):
-    count: Wide
+    n: Wide
     x: Wide
     y: Wide
     xx: Wide
@@ -66,8 +66,9 @@ def _split(values: Floats, columns: Profile, n_rows: int) -> _Split:
 
 
 def _total(block_sums: Callable[[slice], _Sums], n_rows: int, n_columns: int) -> _Sums:
-    blocks = over_row_blocks(block_sums, n_rows, n_columns)
-    return reduce(lambda a, b: _Sums(*map(add, a, b)), blocks)
+    return reduce(
+        lambda a, b: _Sums(*map(add, a, b)), over_row_blocks(block_sums, n_rows, n_columns)
+    )
 
 
 def _correlations(sums: _Sums, rounding: Rounding, whole_columns: bool) -> tuple[Floats, Any, Any]:
@@ -120,7 +121,7 @@ def exact_block(
     (_, x_facts), (_, y_facts) = sides
     doubtful |= np.logical_or.outer(x_facts.infinite, y_facts.infinite)
     defined = np.logical_and.outer(x_facts.varies, y_facts.varies)
-    defined &= sums.count.high >= gaps.fewest_rows(n_rows)
+    defined &= sums.n.high >= gaps.fewest_rows(n_rows)
     values[~defined] = np.nan
     rows, columns = np.nonzero(doubtful & defined)
     values[rows, columns] = exact_pairs(read, n_rows, left[rows], right[columns], rounding)
@@ -154,16 +155,12 @@ def _few_pairs(read: Reader, n_rows: int, first: Ints, second: Ints, rounding: R
     def block_sums(rows: slice) -> _Sums:
         values = read_shared(both, rows)
         whole, rest = _split(values, facts, n_rows)
-        x1, x2 = _Split(whole[x], rest[x]).moments(_row_sums)
-        y1, y2 = _Split(whole[y], rest[y]).moments(_row_sums)
-        small = _row_sums(rest[x], whole[y]) + _row_sums(whole[x] + rest[x], rest[y])
-        xy = Wide.sum_of(_row_sums(whole[x], whole[y]), small)
+        x1, x2 = _Split(whole[x], rest[x]).moments(row_sums)
+        y1, y2 = _Split(whole[y], rest[y]).moments(row_sums)
+        small = row_sums(rest[x], whole[y]) + row_sums(whole[x] + rest[x], rest[y])
+        xy = Wide.sum_of(row_sums(whole[x], whole[y]), small)
         return _Sums(Wide((values[x] == values[x]).sum(axis=1, dtype=float)), x1, y1, x2, y2, xy)
 
     values = _correlations(_total(block_sums, n_rows, len(both)), rounding, True)[0]
     usable = facts.varies & ~facts.infinite
     return np.where(usable[x] & usable[y], values, np.nan)
-
-
-def _row_sums(*factors: Floats) -> Any:
-    return np.einsum(",".join(["ij"] * len(factors)) + "->i", *factors)

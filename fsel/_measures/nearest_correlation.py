@@ -21,4 +21,5 @@ def nearest_correlation(matrix: Floats) -> Floats:
     values, vectors = np.linalg.eigh(matrix)
     matrix = (vectors * np.maximum(values, 1e-8 * values[-1])) @ vectors.T
     deviations = np.sqrt(matrix.diagonal())
-    return (matrix + matrix.T) / (2 * np.outer(deviations, deviations))
+    repaired: Floats = (matrix + matrix.T) / (2 * np.outer(deviations, deviations))
+    return repaired

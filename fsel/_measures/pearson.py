@@ -4,7 +4,7 @@ import numpy as np
 
 from fsel._measures.exact_pearson import exact_block
 from fsel._measures.measure import Gaps, Measure, block_with_gaps
-from fsel._measures.profile import safe_exponents
+from fsel._measures.profile import row_sums, safe_exponents
 from fsel._measures.rounding import Rounding, round_once, round_variances
 from fsel._measures.summed_pearson import WORST_CANCELLATION, Centres, summed_block
 from fsel._memory import fits
@@ -23,7 +23,7 @@ class Pearson(Measure):
         self.rounding: Rounding = round_once if gaps.pairwise else round_variances
         self.error = (n_rows + 16) * EPSILON
         self.seconds_per_cell = 2e-11 * n_rows
-        self.can_travel = fits(24 * n_rows * self.n_columns)
+        self.can_travel = fits(24 * len(table.store[0]) * self.n_columns)
 
         # A column goes through sums if it has no unit vector, whose products are correlations.
         self.summed = np.ones(self.n_columns, bool)
@@ -89,18 +89,19 @@ def column_products(vectors: Floats, left: Ints, right: Ints) -> Floats:
 
 def _standardise(values: Floats, units: Floats) -> Mask:
     """Centre each column and scale it to length 1; return where that plain way is accurate."""
-    means = np.einsum("ij->i", values) / values.shape[1]
+    means = row_sums(values) / values.shape[1]
     np.subtract(values, means[:, None], out=units)
-    lengths = np.sqrt(np.einsum("ij,ij->i", units, units))
+    lengths = np.sqrt(row_sums(units, units))
     units *= (1 / lengths)[:, None]
-    return (lengths > 1e-100) & (lengths < 1e100) & (np.abs(means) < 64 * lengths)
+    accurate: Mask = (lengths > 1e-100) & (lengths < 1e100) & (np.abs(means) < 64 * lengths)
+    return accurate
 
 
 def _standardised_with_care(values: Floats) -> Floats:
     """For extreme scales and offsets. A constant column, or one with an infinity, becomes NaN."""
     low, high = values.min(axis=1), values.max(axis=1)
     values = np.ldexp(values, safe_exponents(low, high)[:, None])
-    units = values - values.mean(axis=1, keepdims=True)
+    units: Floats = values - values.mean(axis=1, keepdims=True)
     _standardise(units, units)
     units[low == high] = np.nan
     return units

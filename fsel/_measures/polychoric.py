@@ -74,15 +74,15 @@ def polychoric_matrix(table: Table, gaps: Gaps, workers: Workers) -> Stored:
     if (sparse := np.argwhere(notes & EMPTY_CELL)).size:
         pairs = listing(sparse, lambda pair: f"({show(labels[pair[0]])}, {show(labels[pair[1]])})")
         warn(
-            f"The 2×2 table has an empty cell for {counted(len(sparse), 'pair')}: {pairs}. The data "
-            "hardly determine such a polychoric correlation; check these before dropping either.",
+            f"The 2×2 table has an empty cell for {counted(len(sparse), 'pair')}: {pairs}. "
+            "The data hardly determine such a polychoric correlation; check it before you drop.",
             EmptyCellWarning,
         )
     sound = not (np.isnan(matrix).any() or (notes & FAILED).any())
     if sound and np.linalg.eigvalsh(matrix)[0] < 0:
         repaired = nearest_correlation(matrix)
         change = np.abs(repaired - matrix)
-        i, j = np.unravel_index(change.argmax(), change.shape)
+        i, j = divmod(int(change.argmax()), n_columns)
         warn(
             "The polychoric correlations did not form a positive-definite matrix, so, as in R, the "
             f"nearest one is used. The largest change is {change.max():.2g}, "

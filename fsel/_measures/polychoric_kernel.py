@@ -91,7 +91,9 @@ def _minimum(table: Crossing, as_in_r: bool) -> tuple[float, float]:
 @section
 def _fit(table: Crossing) -> tuple[float, bool]:
     """The estimate, and whether R's search failed."""
-    as_in_r, truly = np.bool_(True), np.bool_(False)  # a literal would compile `loss` once more
+    # Given a literal, numba would compile `loss` once more.
+    as_in_r: Any = np.bool_(True)
+    truly: Any = np.bool_(False)
     rho, value = _search_as_in_r(table, as_in_r), np.inf
     if abs(rho) > 1:
         rho = math.copysign(LIMIT, rho)

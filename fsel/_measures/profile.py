@@ -41,26 +41,35 @@ class Profile:
 
 
 def profile(read: Reader, columns: Ints, n_rows: int) -> Profile:
-    blocks = over_row_blocks(lambda rows: profile_of(read(columns, rows)), n_rows, len(columns))
-    return reduce(Profile.joined, blocks)
+    def of_block(rows: slice) -> Profile:
+        return profile_of(read(columns, rows))
+
+    return reduce(Profile.joined, over_row_blocks(of_block, n_rows, len(columns)))
 
 
 def profile_of(values: Floats) -> Profile:
-    total = np.einsum("ij->i", values)
+    total = row_sums(values)
     n_finite = count = np.full(len(values), values.shape[1])
     if not np.isfinite(total).all():
         n_finite = count = count - np.count_nonzero(np.isnan(values), axis=1)
         if (infinite := np.isinf(values)).any():
             n_finite = count - np.count_nonzero(infinite, axis=1)
             values = np.where(infinite, np.nan, values)
-        total = np.einsum("ij->i", zero_gaps(values))
+        total = row_sums(zero_gaps(values))
     low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     return Profile(low, high, total, n_finite, count)
 
 
+def row_sums(terms: Floats, factors: Floats | None = None) -> Floats:
+    """The sum of each row's terms, or of their products with factors. Faster than np.sum."""
+    operands = ("ij->i", terms) if factors is None else ("ij,ij->i", terms, factors)
+    sums: Floats = np.einsum(*operands)
+    return sums
+
+
 def zero_gaps(values: Floats) -> Floats:
     """A copy with 0 for NaN. Unlike np.where, its time does not depend on where the gaps are."""
-    kept = np.negative(values == values, dtype=np.int64)
+    kept: Ints = np.negative(values == values, dtype=np.int64)
     kept &= values.view(np.int64)
     return kept.view(np.float64)
 

@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fsel._measures.profile import row_sums
 from fsel._types import Floats, Mask
 
 
@@ -22,18 +24,16 @@ class Presence:
         self._present = self._countable.astype(np.float64)
 
     def sums(self, terms: Floats, factors: Floats | None = None) -> Floats:
-        """[i, j] is the sum of terms[i] * factors[i] over the rows in which column j has a value."""
+        """[i, j] is the sum of terms[i] * factors[i] where column j has a value."""
         if len(self.gappy):
             terms = terms if factors is None else terms * factors
             return self._beside_complete(terms @ self._present.T, terms)
-        if factors is None:
-            return np.einsum("ij->i", terms)[:, None]
-        return np.einsum("ij,ij->i", terms, factors)[:, None]
+        return row_sums(terms, factors)[:, None]
 
-    def _beside_complete(self, with_gappy: Any, terms: Any) -> Floats:
+    def _beside_complete(self, with_gappy: NDArray[Any], terms: NDArray[Any]) -> Floats:
         if len(self.gappy) == self.n_columns:
             return with_gappy.astype(np.float64, copy=False)
-        sums = np.repeat(np.einsum("ij->i", terms)[:, None], self.n_columns, axis=1)
+        sums = np.repeat(row_sums(terms)[:, None], self.n_columns, axis=1)
         sums[:, self.gappy] = with_gappy
         return sums.astype(np.float64, copy=False)
 

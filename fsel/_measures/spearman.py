@@ -6,6 +6,7 @@ from fsel._measures.double_double import Wide
 from fsel._measures.exact_pearson import exact_block
 from fsel._measures.measure import Gaps, Measure, block_of_cells, block_with_gaps, kernel_width
 from fsel._measures.pearson import column_products
+from fsel._measures.profile import row_sums
 from fsel._measures.ranks import sorted_strips
 from fsel._measures.rounding import as_in_r, round_deviations, round_variances
 from fsel._table import Table, as_slice, column_strips
@@ -28,7 +29,7 @@ class Spearman(Measure):
             self.tile_width = kernel_width(self.seconds_per_cell, self.n_columns)
 
     def _rank(self, table: Table) -> None:
-        """Twice the average rank, less its mean: whole numbers, whose products BLAS sums exactly."""
+        """Twice the average rank, less its mean: whole numbers that add up to zero."""
         strips = sorted_strips(table, bytes_per_value=12)
         self.ranks = np.empty((self.n_columns, self.n_rows))
         self.counts = np.empty(self.n_columns, np.int64)
@@ -43,7 +44,7 @@ class Spearman(Measure):
                 tied = np.repeat(2.0 * starts + lengths - self.n_rows, lengths)
                 ranks.reshape(-1)[strip.places.reshape(-1)] = tied
             self.counts[strip.columns] = strip.counts
-            self.scales[strip.columns] = np.einsum("ij,ij->i", ranks, ranks)
+            self.scales[strip.columns] = row_sums(ranks, ranks)
         defined = (self.scales > 0) & (self.counts >= self.gaps.fewest_rows(self.n_rows))
         self.scales = 1 / np.sqrt(np.where(defined, self.scales, np.nan))
         self.gappy = (self.counts < self.n_rows) & defined

@@ -63,5 +63,6 @@ def _refusal(rule: str, table: Table, strip: slice, cells: Ints, cure: str) -> V
         return f"({show(table.labels[strip.start + cell[0]])}, {show(table.labels[cell[1]])})"
 
     return ValueError(
-        f'Under method="precomputed", `data` must {rule}; it fails at {listing(cells, pair)}. {cure}'
+        f'Under method="precomputed", `data` must {rule}; '
+        f"it fails at {listing(cells, pair)}. {cure}"
     )

@@ -8,11 +8,11 @@ import numpy as np
 
 from fsel._measures.exact_pearson import exact_pairs
 from fsel._measures.measure import Gaps
-from fsel._measures.profile import Profile, profile, profile_of, safe_exponents, zero_gaps
+from fsel._measures.profile import Profile, profile, profile_of, row_sums, safe_exponents, zero_gaps
 from fsel._measures.rounding import round_once
 from fsel._measures.shared_rows import Presence
 from fsel._table import Reader, over_row_blocks, runs
-from fsel._types import Floats, Ints
+from fsel._types import Floats, Ints, Mask
 
 # A cell is computed directly if its variance is this many times smaller than its sum of squares.
 WORST_CANCELLATION = 32
@@ -22,6 +22,7 @@ _SAMPLED_ROWS = 256
 class Centres:
     """A point near the middle of each column, found without reading all the rows."""
 
+    @np.errstate(all="ignore")
     def __init__(self, read: Reader, n_rows: int, n_columns: int) -> None:
         step = max(1, n_rows // _SAMPLED_ROWS) | 1  # odd, as tables often repeat in even periods
         self.exponents = np.empty(n_columns, np.int32)
@@ -29,12 +30,17 @@ class Centres:
         self.varies = np.empty(n_columns, bool)
         for strip in runs(n_columns, 512):
             columns = np.arange(strip.start, strip.stop)
-            sample = profile_of(read(columns, slice(0, n_rows, step)))
-            self._locate(columns, sample)
-            # Zero will do where it lies well within the values, and it spares a subtraction.
-            self.centres[strip][np.abs(sample.middle) < sample.high / 16 - sample.low / 16] = 0
-            if len(flat := columns[~sample.varies]):
+            sample = np.sort(read(columns, slice(0, n_rows, step)))
+            facts = profile_of(sample)
+            self._locate(columns, facts)
+            if len(flat := columns[~facts.varies]):
                 self._locate(flat, profile(read, flat, n_rows))
+            # The median is a rare flag's usual value, so rows without the flag sum to exactly 0.
+            medians = sample[np.arange(len(sample)), facts.count // 2]
+            # Zero will do where it lies well within the values, and it spares a subtraction.
+            medians[np.abs(medians) < facts.high / 16 - facts.low / 16] = 0
+            known = np.isfinite(medians)
+            self.centres[strip][known] = np.ldexp(medians, self.exponents[strip])[known]
 
     def _locate(self, columns: Ints, facts: Profile) -> None:
         self.exponents[columns] = exponents = safe_exponents(facts.low, facts.high)
@@ -48,17 +54,17 @@ class _Deviations:
     def __init__(self, raw: Floats, exponents: Ints, centres: Floats) -> None:
         scaled = np.ldexp(raw, exponents[:, None]) if exponents.any() else raw
         self.values = scaled - centres[:, None] if centres.any() else scaled
-        self.totals = np.einsum("ij->i", self.values)
+        self.totals = row_sums(self.values)
         suspects = ~np.isfinite(self.totals)
         self.presence = Presence(raw, suspects)
         self.infinite = None
         if suspects.any():
             self.values = zero_gaps(self.values)
-            self.totals = np.einsum("ij->i", self.values)
+            self.totals = row_sums(self.values)
         if not np.isfinite(self.totals).all():
             self.infinite = np.isinf(raw)
             self.values[self.infinite] = 0
-            self.totals = np.einsum("ij->i", self.values)
+            self.totals = row_sums(self.values)
 
     def sums_beside(self, other: "_Deviations", products: Floats) -> list[Any]:
         """Over the rows shared with each other column: the sums, squares and infinities."""
@@ -88,8 +94,8 @@ def summed_block(
         sums = [products, x.presence.count_shared(y.presence), *x.sums_beside(y, products)]
         return sums if left is right else sums + y.sums_beside(x, products)
 
-    blocks = over_row_blocks(block_sums, n_rows, max(len(left), len(right)))
-    totals = reduce(lambda a, b: list(map(add, a, b)), blocks)
+    width = max(len(left), len(right))
+    totals = reduce(lambda a, b: list(map(add, a, b)), over_row_blocks(block_sums, n_rows, width))
     products, counts, x_sums, x_squares, x_infinities = totals[:5]
     y_sums, y_squares, y_infinities = (total.T for total in totals[-3:])
     x_spread, x_sound = _spread(x_sums, x_squares, counts)
@@ -99,6 +105,11 @@ def summed_block(
     defined = np.logical_and.outer(centres.varies[left], centres.varies[right])
     defined &= counts >= gaps.fewest_rows(n_rows)
     defined &= x_infinities + y_infinities == 0
+    for columns, squares, cells in ((left, x_squares, defined), (right, y_squares.T, defined.T)):
+        # No deviation on the shared rows means a constant, unless its square was too small to show.
+        flat = np.flatnonzero((cells & (squares == 0)).any(axis=1))
+        flat = flat[~_any_tiny(read, n_rows, centres, columns[flat])]
+        cells[flat] &= squares[flat] != 0
     values[~defined] = np.nan
 
     doubtful = defined & ~(x_sound & y_sound)
@@ -107,6 +118,20 @@ def summed_block(
     if left is right:
         values[second, first] = values[first, second]
     return values
+
+
+def _any_tiny(read: Reader, n_rows: int, centres: Centres, columns: Ints) -> Mask:
+    def in_block(rows: slice) -> Any:
+        raw, exponents = read(columns, rows), centres.exponents[columns, None]
+        centre = centres.centres[columns, None]
+        with np.errstate(all="ignore"):
+            close = np.abs(np.ldexp(raw, exponents) - centre) < 1e-150
+        return (close & (raw != np.ldexp(centre, -exponents))).any(axis=1)
+
+    if not len(columns):
+        return np.empty(0, bool)
+    tiny: Mask = reduce(np.logical_or, over_row_blocks(in_block, n_rows, len(columns)))
+    return tiny
 
 
 def _spread(sums: Floats, squares: Floats, counts: Any) -> tuple[Any, Any]:

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from fsel._contested import Pairs, near_a_neighbour
+from fsel._messages import progress
 from fsel._rules.drops import Drops
 from fsel._rules.means import Means
 from fsel._types import Floats, Ints
@@ -43,7 +44,7 @@ def caret_exact(pairs: Pairs, means: Means) -> Drops:
     pairs = pairs[np.argsort(np.minimum(one, other) * means.n_columns + np.maximum(one, other))]
 
     dropped, causes = [], []
-    for pair, i, j, sum_i, sum_j in means.walk(pairs):
+    for pair, i, j, sum_i, sum_j in progress(means.walk(pairs), "Pruning"):
         if places[j] < places[i]:
             i, j, sum_i, sum_j = j, i, sum_j, sum_i
         # caret compares i's mean with that of all cells outside row j, not with j's own.

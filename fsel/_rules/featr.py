@@ -1,13 +1,14 @@
 """featR's rule: from the strongest pair down, drop the member with the larger mean |r|."""
 
 from fsel._contested import Pairs
+from fsel._messages import progress
 from fsel._rules.drops import Drops
 from fsel._rules.means import Means
 
 
 def featr(pairs: Pairs, means: Means) -> Drops:
     dropped, causes = [], []
-    for pair, first, second, first_sum, second_sum in means.walk(pairs):
+    for pair, first, second, first_sum, second_sum in progress(means.walk(pairs), "Pruning"):
         lead = first_sum - second_sum
         if abs(lead) <= means.tolerance:
             # R rounds the sum, and then the quotient.

@@ -64,8 +64,9 @@ def _do_no_worse_than_featr(
             kept[group[list(_each(rival))]] = True
     warn(
         f'rule="max_kept" reached its limit in {counted(len(unproven), "group")} of correlated '
-        f"columns (the largest has {max(len(group) for group, _ in unproven):,}). It keeps at least "
-        'as many as rule="featr", but more may be possible. A higher threshold makes smaller groups.',
+        f"columns (the largest has {max(len(group) for group, _ in unproven):,}). It keeps at "
+        'least as many as rule="featr", but more may be possible. Raise `threshold` for smaller '
+        "groups.",
         SearchLimitWarning,
     )
 

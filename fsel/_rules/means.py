@@ -10,7 +10,6 @@ import pandas as pd
 from fsel._contested import Pairs, exact_total
 from fsel._measures.measure import Measure
 from fsel._measures.stored import Stored
-from fsel._messages import progress
 from fsel._scan import Correlations
 from fsel._table import runs
 from fsel._types import EPSILON, Floats, Ints, Mask
@@ -65,7 +64,7 @@ class Means:
 
         # Looking at a window of the pairs keeps a round's cost apart from their number.
         window = 8 * self.n_columns
-        for start in progress(range(0, len(pairs), window), "Pruning"):
+        for start in range(0, len(pairs), window):
             waiting = self._live(pairs, np.arange(start, min(start + window, len(pairs))))
             while len(waiting):
                 columns = yield from self._round(pairs, waiting)
@@ -114,8 +113,9 @@ class Means:
             for strip in runs(len(columns), width)
         ]
         seconds = self._fast.seconds_per_cell * len(dropped) * len(columns)
-        losses = self._workers.map(_column_sums, self._fast, tasks, seconds, self._fast.uses_blas)
-        for (_, strip), loss in zip(tasks, losses, strict=True):
+        for strip, loss in self._workers.map(
+            _losses, self._fast, tasks, seconds, self._fast.uses_blas
+        ):
             self.sums[strip] -= loss
 
     def expect(self, columns: Ints) -> None:
@@ -170,5 +170,7 @@ def _strengths(values: Floats) -> Floats:
     return np.fmax(np.abs(values, out=values), 0, out=values)
 
 
-def _column_sums(measure: Measure, task: tuple[Ints, Ints]) -> Floats:
-    return _strengths(measure.block(*task)).sum(axis=0)  # type: ignore[no-any-return]
+def _losses(measure: Measure, task: tuple[Ints, Ints]) -> tuple[Ints, Floats]:
+    """What some columns' sums lose when others are dropped."""
+    dropped, columns = task
+    return columns, _strengths(measure.block(dropped, columns)).sum(axis=0)
