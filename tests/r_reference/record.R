@@ -20,7 +20,8 @@ run <- function(data, args) {
   if ("diag_value" %in% names(args) && is.null(args$diag_value)) args$diag_value <- NA
   said <- character()
   hear <- function(condition) {
-    said <<- c(said, conditionMessage(condition))
+    kind <- if (inherits(condition, "warning")) "warning" else "message"
+    said <<- c(said, setNames(conditionMessage(condition), kind))
     tryInvokeRestart("muffleWarning")
     tryInvokeRestart("muffleMessage")
   }
@@ -48,7 +49,7 @@ record("cases.jsonl", function(case) {
     corr_matrix = if (long) as.list(matrix) else unname(matrix),
     undefined_cells = sum(is.na(cells[row(cells) != col(cells)])),
     smoothed = any(grepl("positive.definite", result$said)),
-    said_no_pairs = any(grepl("^no .*(pair|correlat)", result$said, ignore.case = TRUE))
+    said_no_pairs = nrow(result$details$pairs) == 0 && "message" %in% names(result$said)
   )
   case
 })
