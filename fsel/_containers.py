@@ -171,7 +171,8 @@ class _OtherFrame(Container):
 
         def read(position: int) -> Column:
             column = every[position]
-            if column.dtype.is_float() or column.dtype.is_integer():
+            plain = column.dtype.is_float() or column.dtype.is_integer()
+            if plain and not str(column.dtype).endswith("128"):
                 return Column(column.to_numpy(), Kind.NUMBER)  # pandas would take thrice as long
             return read_column(self.column(position))
 
@@ -205,6 +206,9 @@ def _recognise(data: Any, name: str) -> Container:
         raise TypeError(f"`{name}` is a sparse array. Convert it with `{name}.toarray()`.")
     if isinstance(data, Mapping):
         return _Dict(data)
+    for step in ("compute", "collect"):
+        if hasattr(type(data), step):
+            raise TypeError(f"`{name}` is a lazy frame. Load it with `{name}.{step}()`.")
     import narwhals as nw
 
     try:
@@ -213,9 +217,6 @@ def _recognise(data: Any, name: str) -> Container:
         raise ValueError(f"The column names of `{name}` must be unique. {error}") from None
     if isinstance(frame, nw.DataFrame):
         return _OtherFrame(frame)
-    if isinstance(frame, nw.LazyFrame):
-        step = "compute" if hasattr(data, "compute") else "collect"
-        raise TypeError(f"`{name}` is a lazy frame. Load it with `{name}.{step}()`.")
     tables = "a pandas, polars or pyarrow table, a dict of columns or a 2-D NumPy array"
     raise TypeError(
         refusal(name, tables, data)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._arguments import is_name, is_number, positions, refusal
-from fsel._columns import as_series
+from fsel._columns import Kind, as_series, read_column
 from fsel._diagnostics import too_few_rows
 from fsel._measures.profile import profile
 from fsel._ranking import highest_first
@@ -38,11 +38,11 @@ class Preference:
 def read_priority(priority: Any, labels: pd.Index, ignored: Ints) -> Preference:
     """`priority` as a score for each examined column. Ignored columns may be in it."""
     examined = np.delete(np.arange(len(labels)), ignored)
-    if isinstance(priority, set | frozenset) or getattr(priority, "ndim", 1) > 1:
+    if isinstance(priority, set | frozenset) or len(getattr(priority, "shape", ())) > 1:
         raise TypeError(refusal("priority", "names in order, or one score per column", priority))
     scores = np.full(len(labels), np.nan)
     if isinstance(priority, Mapping) or (
-        isinstance(priority, pd.Series) and priority.dtype.kind in "biuf"
+        isinstance(priority, pd.Series) and read_column(priority).kind is Kind.NUMBER
     ):
         named = positions("priority", list(priority.keys()), labels)
         values = [score for _, score in priority.items()]

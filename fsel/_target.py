@@ -43,7 +43,12 @@ class Target:
             return cls(values, None)
         if method == "polychoric" and not (n_values == 2 or is_item(values, kind)):
             return cls(values, "spearman")
-        return cls(values, "pearson" if method == "pointbiserial" else method)
+        if not by_ranks and np.isinf(values).any():
+            raise ValueError(
+                "`target` has infinite values, with which no Pearson correlation is defined. "
+                'Set them to NaN, or use method="spearman".'
+            )
+        return cls(values, method if by_ranks else "pearson")
 
     def preference(self, table: Table, columns: Ints, min_overlap: int) -> Preference:
         """The strengths of these columns; the others are in no flagged pair, and need none."""

@@ -37,6 +37,7 @@ def no_work_starts(monkeypatch):
         ("priority", np.ones(3), ValueError),
         ("target", np.ones(12), ValueError),
         ("target", np.arange(5), ValueError),
+        ("target", [np.inf, *range(11)], ValueError),
     ],
     ids=lambda value: str(value)[:20],
 )

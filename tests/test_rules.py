@@ -52,6 +52,7 @@ def test_a_dropped_column_blocks_no_other():
         np.array(["B", "C"]),
         {"B": 2, "A": 1},
         pd.Series({"C": np.nan, "B": -1, "A": -2}),
+        pd.Series({"B": 3.0, "C": 2, "A": None}, dtype=object),
         np.array([0.1, 0.7, 0.2]),
         [1, 2.5, 0],
     ],

@@ -30,6 +30,7 @@ CONTAINERS = {
     "column by column": lambda frame: pd.concat([frame[c].copy() for c in frame], axis=1),
     "polars": as_polars,
     "polars integers": lambda frame: as_polars(frame).cast(pl.Int8),
+    "polars decimals": lambda frame: as_polars(frame).cast(pl.Decimal(10, 0)),
     "pyarrow": pa.Table.from_pandas,
     "dict of lists": lambda frame: frame.to_dict("list"),
     "dict of series": lambda frame: {c: frame[c] if c == "v0" else frame[c][::-1] for c in frame},
