@@ -1,11 +1,9 @@
 """Checking one result against another."""
 
 import os
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +12,7 @@ from fsel._compare.causes import cause_in_decisions, cause_in_inputs
 from fsel._compare.numbers import pair_values, shared_numbers
 from fsel._messages import listing, show
 from fsel._r_results import read_r_result
-from fsel._result import FsResult, square_matrix
-from fsel._types import Floats
+from fsel._result import FsResult
 
 
 @dataclass(frozen=True, repr=False)
