@@ -15,7 +15,10 @@ def _selection(table, threshold=0.8, **arguments):
 
 
 def _beside(report, name, function, other_name, other, goal):
-    report.row(name, best_time(function)[0], other_name, best_time(other)[0], goal)
+    # Taking turns keeps a slow spell of the machine from falling on one side only.
+    turns = [[best_time(job, 1)[0] for job in (function, other)] for _ in range(3)]
+    ours, theirs = np.min(turns, axis=0)
+    report.row(name, ours, other_name, theirs, goal)
 
 
 def hard_data(report):

@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _argument_type(description: str) -> Any:
@@ -40,7 +40,7 @@ def kernel(*arguments: str) -> Callable[[Function], Function]:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
     # Helpers allocate nothing, so they can do without the cost of counting references.
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, **_OPTIONS}
+    options = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))
 
 

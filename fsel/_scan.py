@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._contested import Pairs, settle_pairs
-from fsel._measures.measure import Measure, Tile, map_tiles
+from fsel._measures.measure import Measure
+from fsel._measures.tiles import Tile, map_tiles
 from fsel._memory import fits, require_memory
 from fsel._table import runs
 from fsel._types import Floats, Ints

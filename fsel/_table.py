@@ -19,6 +19,7 @@ ALL = slice(None)
 # Chosen columns and a range of rows, as float64 with a row of the array for each column.
 Reader: TypeAlias = Callable[[Ints, slice], Floats]
 
+MOST_BLOCK_ROWS = 2**14
 _BLOCK_VALUES = 2**19  # about what stays in the processor's cache from one step to the next
 _STRIP_VALUES = 2**16
 
@@ -85,9 +86,8 @@ class Table:
         """How many rows have a value in both columns of each pair."""
 
         def count(pairs: slice, rows: slice) -> Any:
-            gaps = np.isnan(self.read(first[pairs], rows)) | np.isnan(
-                self.read(second[pairs], rows)
-            )
+            gaps = np.isnan(self.read(first[pairs], rows))
+            gaps |= np.isnan(self.read(second[pairs], rows))
             return gaps.shape[1] - np.count_nonzero(gaps, axis=1)
 
         counts = np.zeros(len(first), np.int64)
@@ -113,9 +113,6 @@ def runs(count: int, longest: int) -> list[slice]:
     """Cut range(count) into the fewest runs of nearly equal length."""
     n_runs = -(-count // max(1, longest))
     return [slice(count * k // n_runs, count * (k + 1) // n_runs) for k in range(n_runs)]
-
-
-MOST_BLOCK_ROWS = 2**14
 
 
 def row_blocks(n_rows: int, n_columns: int) -> list[slice]:

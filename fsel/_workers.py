@@ -55,14 +55,12 @@ class Workers:
         """The outcomes in the order of the tasks. `seconds` guesses their time on one core."""
         brief = seconds < _SHORTEST_FOR_THREADS and not self.configured
         local_blas = uses_blas and not self.configured
-        if self.count == 1 or len(tasks) == 1 or brief or (local_blas and self._fewer_than_blas()):
+        # If BLAS has as many threads, it spreads the products as far, and with less overhead.
+        rivals = _blas_threads() if local_blas and self.count > 1 and not brief else 1
+        if self.count <= rivals or len(tasks) == 1 or brief:
             return (function(shared, task) for task in tasks)
         outcomes = self._dispatch(function, shared, tasks)
         return _with_serial_blas(outcomes) if local_blas else outcomes
-
-    def _fewer_than_blas(self) -> bool:
-        """BLAS alone then spreads the work further than these workers would."""
-        return self.count < _blas_threads()
 
     def _dispatch(
         self, function: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]

@@ -6,7 +6,7 @@ import joblib
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_allclose
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from fsel import _scan, _workers, fs_correlation
 from fsel._workers import Workers
@@ -27,18 +27,24 @@ def blas_threads():
 def test_threads_change_nothing(method, output_format, small_tiles, monkeypatch):
     data = grouped(60, 30, method, gaps=0.03)
     arguments = {"method": method, "na_rm": "pairwise", "output_format": output_format}
-    expected, before = fs_correlation(data, 0.5, **arguments), blas_threads()
+    expected = fs_correlation(data, 0.5, **arguments)
     threads, digest = set(), _scan._digest
     monkeypatch.setattr(_workers, "_SHORTEST_FOR_THREADS", 0)
     monkeypatch.setattr(
         _scan, "_digest", lambda *a, **k: threads.add(threading.get_ident()) or digest(*a, **k)
     )
-    result = fs_correlation(data, 0.5, parallel=True, n_cores=1000, **arguments)
+    with threadpool_limits(1):  # or products are left to BLAS's own threads
+        result = fs_correlation(data, 0.5, parallel=True, n_cores=1000, **arguments)
     assert threading.get_ident() not in threads
     assert decisions(result) == decisions(expected)
     assert result.scores.equals(expected.scores)
     assert result.pairs.equals(expected.pairs)
-    assert blas_threads()[: len(before)] == before
+
+
+def test_a_long_table_leaves_blas_its_threads():
+    with threadpool_limits(2):
+        fs_correlation(grouped(200_000, 4), 0.5)
+        assert set(blas_threads()) == {2}
 
 
 def test_n_cores_is_capped_by_the_machine():

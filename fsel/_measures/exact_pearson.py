@@ -66,9 +66,10 @@ def _split(values: Floats, columns: Profile, n_rows: int) -> _Split:
 
 
 def _total(block_sums: Callable[[slice], _Sums], n_rows: int, n_columns: int) -> _Sums:
-    return reduce(
-        lambda a, b: _Sums(*map(add, a, b)), over_row_blocks(block_sums, n_rows, n_columns)
-    )
+    def joined(one: _Sums, other: _Sums) -> _Sums:
+        return _Sums(*map(add, one, other))
+
+    return reduce(joined, over_row_blocks(block_sums, n_rows, n_columns))
 
 
 def _correlations(sums: _Sums, rounding: Rounding, whole_columns: bool) -> tuple[Floats, Any, Any]:
@@ -113,9 +114,8 @@ def exact_block(
     doubtful = np.zeros(values.shape, bool)
     complete = all((facts.count == n_rows).all() for _, facts in sides)
     for strip in runs(len(left), _CACHED_CELLS // len(right)):
-        values[strip], a, b = _correlations(
-            _Sums(*(_rows_of(s, strip) for s in sums)), rounding, complete
-        )
+        part = _Sums(*(_rows_of(total, strip) for total in sums))
+        values[strip], a, b = _correlations(part, rounding, complete)
         # The split suits a whole column. Shared rows that vary far less need one of their own.
         doubtful[strip] = np.minimum(a, b) < 4.0 ** _bits(n_rows) / (64 * n_rows)
     (_, x_facts), (_, y_facts) = sides
@@ -161,6 +161,6 @@ def _few_pairs(read: Reader, n_rows: int, first: Ints, second: Ints, rounding: R
         xy = Wide.sum_of(row_sums(whole[x], whole[y]), small)
         return _Sums(Wide((values[x] == values[x]).sum(axis=1, dtype=float)), x1, y1, x2, y2, xy)
 
-    values = _correlations(_total(block_sums, n_rows, len(both)), rounding, True)[0]
+    values = _correlations(_total(block_sums, n_rows, len(both)), rounding, whole_columns=True)[0]
     usable = facts.varies & ~facts.infinite
     return np.where(usable[x] & usable[y], values, np.nan)

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from fsel._measures.blocks import block_of_cells
 from fsel._measures.double_double import Wide
 from fsel._measures.kendall_kernel import count_pairs
-from fsel._measures.measure import Gaps, Measure, block_of_cells, kernel_width
+from fsel._measures.measure import Gaps, Measure
 from fsel._measures.ranks import sorted_strips
 from fsel._measures.rounding import as_in_r, round_deviations, round_variances
+from fsel._measures.tiles import kernel_width
 from fsel._table import Table
 from fsel._types import Floats, Ints
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from fsel._measures.blocks import block_with_gaps
 from fsel._measures.exact_pearson import exact_block
-from fsel._measures.measure import Gaps, Measure, block_with_gaps
+from fsel._measures.measure import Gaps, Measure
 from fsel._measures.profile import row_sums, safe_exponents
 from fsel._measures.rounding import Rounding, round_once, round_variances
 from fsel._measures.summed_pearson import WORST_CANCELLATION, Centres, summed_block
@@ -43,24 +44,18 @@ class Pearson(Measure):
         """The order in which to store the columns, so that those used together lie together."""
         return self.table.columns
 
+    @np.errstate(all="ignore")
     def _make_unit_vectors(self) -> None:
         n_rows, layout = self.table.n_rows, self._layout()
         units, self.slots = np.empty((self.n_columns, n_rows)), np.argsort(layout)
-
-        @np.errstate(all="ignore")
-        def make(strip: slice) -> Mask:
-            """Fill in some columns' unit vectors; return which have gaps."""
+        self.summed[:] = False
+        for strip in column_strips(self.n_columns, n_rows):
             values = self.read(layout[strip])
             awkward = np.flatnonzero(~_standardise(values, units[strip]))
-            gappy = np.zeros(len(values), bool)
             if len(awkward):
-                gappy[awkward] = np.isnan(values[awkward]).any(axis=1)
-                awkward = awkward[~gappy[awkward]]
-                units[strip][awkward] = _standardised_with_care(values[awkward])
-            return gappy
-
-        gappy = np.concatenate(list(map(make, column_strips(self.n_columns, n_rows))))
-        self.summed = gappy[self.slots] & self.gaps.pairwise
+                gappy = np.isnan(values[awkward]).any(axis=1)
+                self.summed[layout[strip][awkward[gappy]]] = self.gaps.pairwise
+                units[strip][awkward[~gappy]] = _standardised_with_care(values[awkward[~gappy]])
         if n_rows < self.gaps.fewest_rows(n_rows):
             units[:] = np.nan
         if not self.summed.all():

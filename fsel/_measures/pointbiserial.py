@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fsel._measures.measure import BlockFunction, Gaps, fill_cells
+from fsel._measures.blocks import BlockFunction, fill_cells
+from fsel._measures.measure import Gaps
 from fsel._measures.pearson import Pearson
 from fsel._measures.rounding import round_deviations
 from fsel._table import ALL, Table, row_blocks

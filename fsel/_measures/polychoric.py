@@ -6,18 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fsel._measures.measure import (
-    Gaps,
-    Measure,
-    Tile,
-    block_of_cells,
-    cell_list,
-    kernel_width,
-    map_tiles,
-)
+from fsel._measures.blocks import block_of_cells, cell_list
+from fsel._measures.measure import Gaps, Measure
 from fsel._measures.nearest_correlation import nearest_correlation
 from fsel._measures.polychoric_kernel import EMPTY_CELL, FAILED, fit_pairs, workspace
 from fsel._measures.stored import Stored
+from fsel._measures.tiles import Tile, kernel_width, map_tiles
 from fsel._memory import require_memory
 from fsel._messages import counted, listing, show
 from fsel._table import Table

@@ -142,9 +142,9 @@ def _cross(table: Crossing, tally: Any, n_rows: int, n_columns: int, used: Any, 
 
 def workspace(most_levels: int) -> tuple[Any, ...]:
     """The arrays that `fit_pairs` works in. NumPy makes them, which spares compile time."""
-    lines, corners = most_levels + 1, most_levels**2
-    integers = np.zeros((3, max(lines, 2), lines), np.int64)
-    reals = np.zeros((4, max(lines, 2), lines))
+    lines, corners = most_levels + 2, most_levels**2
+    integers = np.zeros((4, lines, lines), np.int64)
+    reals = np.zeros((4, lines, lines))
     return integers, reals, np.empty((3, corners)), np.empty(2 * MOST_NODES * corners)
 
 
@@ -167,7 +167,7 @@ def fit_pairs(
 ) -> None:
     """Codes count from 1, with 0 for a gap. Undefined pairs are left as they are."""
     tally, used, counts = integers[0], integers[1], integers[2]
-    n_levels = np.empty(2, np.int64)
+    n_levels = integers[3, 0]
     table = Crossing(
         counts, n_levels, reals[0], reals[1], corners[0], corners[1], terms, corners[2], reals[2]
     )

@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from fsel._measures.blocks import block_of_cells, block_with_gaps
 from fsel._measures.double_double import Wide
 from fsel._measures.exact_pearson import exact_block
-from fsel._measures.measure import Gaps, Measure, block_of_cells, block_with_gaps, kernel_width
+from fsel._measures.measure import Gaps, Measure
 from fsel._measures.pearson import column_products
 from fsel._measures.profile import row_sums
 from fsel._measures.ranks import sorted_strips
 from fsel._measures.rounding import as_in_r, round_deviations, round_variances
+from fsel._measures.tiles import kernel_width
 from fsel._table import Table, as_slice, column_strips
 from fsel._types import EPSILON, Floats, Ints
 
