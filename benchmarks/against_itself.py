@@ -6,7 +6,7 @@ import numpy as np
 
 from fsel import CorrelationSelector, fs_correlation
 
-from .report import best_time, peak_bytes
+from .report import best_times, peak_bytes
 from .workloads import clustered, half_binary, likert, with_conversions, with_gaps
 
 
@@ -15,9 +15,7 @@ def _selection(table, threshold=0.8, **arguments):
 
 
 def _beside(report, name, function, other_name, other, goal):
-    # Taking turns keeps a slow spell of the machine from falling on one side only.
-    turns = [[best_time(job, 1)[0] for job in (function, other)] for _ in range(3)]
-    ours, theirs = np.min(turns, axis=0)
+    ours, theirs = best_times(function, other)
     report.row(name, ours, other_name, theirs, goal)
 
 
@@ -67,7 +65,7 @@ def growth(report):
     ):
         larger, smaller = (_selection(clustered(*shape), **arguments) for shape in (large, small))
         name, other = f"{name} {large[0]:,} × {large[1]:,}", f"{small[0]:,} × {small[1]:,}"
-        times = best_time(larger)[0], best_time(smaller)[0]
+        times = best_times(larger, smaller)
         limit = factor * peak_bytes(smaller)
         report.row(name, times[0], other, times[1], 1 / factor, peak_bytes(larger), limit)
 
@@ -86,7 +84,6 @@ def interfaces(report):
         _beside(report, f"{name}, 2,000 × 2,000", call, "the default call", default, goal)
 
     result = default()
-    seconds = best_time(partial(result.transform, table))[0]
-    indexing = best_time(lambda: table[result.selected])[0]
+    seconds, indexing = best_times(partial(result.transform, table), lambda: table[result.selected])
     goal = min(1 / 1.5, indexing / 1e-3)
     report.row("FsResult.transform, 2,000 × 2,000", seconds, "column indexing", indexing, goal)

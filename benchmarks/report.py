@@ -21,6 +21,12 @@ def best_time(function, budget=1.5):
     return min(times), value
 
 
+def best_times(*functions):
+    """Taking turns keeps a slow spell of the machine from falling on one side only."""
+    turns = [[best_time(function, 1)[0] for function in functions] for _ in range(3)]
+    return [min(times) for times in zip(*turns, strict=True)]
+
+
 def peak_bytes(function):
     """The most memory that the call has allocated at once, as tracemalloc counts it."""
     tracemalloc.start()

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from functools import partial
 
-from .report import best_time
+from .report import best_time, best_times
 
 _TABLE = (
     "import numpy as np, pandas as pd; "
@@ -22,8 +22,8 @@ def _script(code, cache):
 
 def run(report):
     with tempfile.TemporaryDirectory() as cache:
-        pearson = best_time(_script("import fsel; fsel.fs_correlation(table, 0.8)", cache), 4)[0]
-        pandas = best_time(_script("table.corr()", cache), 4)[0]
+        codes = "import fsel; fsel.fs_correlation(table, 0.8)", "table.corr()"
+        pearson, pandas = best_times(*(_script(code, cache) for code in codes))
         report.row("a script: Pearson 32 × 11", pearson, "DataFrame.corr()", pandas, 1 / 1.25)
         for method in ("spearman", "kendall", "polychoric"):
             call = f"fsel.fs_correlation(table, 0.8, {method!r}, na_rm=True)"

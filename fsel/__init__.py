@@ -1,12 +1,10 @@
 """Find and prune correlated columns, with the same answer as R's `featR::fs_correlation()`."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fsel import _extras
-from fsel._bins import fs_bin_redundancy
-from fsel._compare import Comparison, compare
 from fsel._correlation import fs_correlation
-from fsel._r_results import read_r_result
 from fsel._result import BinRedundancyDetails, CorrelationDetails, FsResult, selected
 from fsel._warnings import (
     EmptyCellWarning,
@@ -21,6 +19,9 @@ from fsel._warnings import (
 )
 
 if TYPE_CHECKING:
+    from fsel._bins import fs_bin_redundancy
+    from fsel._compare import Comparison, compare
+    from fsel._r_results import read_r_result
     from fsel._selectors import BinRedundancySelector, CorrelationSelector
 
 __version__ = "0.1.0"
@@ -48,21 +49,28 @@ __all__ = [
     "selected",
 ]
 
-_SELECTORS = ("BinRedundancySelector", "CorrelationSelector")
+# These load on first use, so that a script pays only for what it calls.
+_HOMES = {
+    "BinRedundancySelector": "_selectors",
+    "CorrelationSelector": "_selectors",
+    "Comparison": "_compare",
+    "compare": "_compare",
+    "fs_bin_redundancy": "_bins",
+    "read_r_result": "_r_results",
+}
 
 # `from fsel import *` and help(fsel) must work without the extra.
 if not _extras.is_installed("sklearn"):
-    __all__ = [name for name in __all__ if name not in _SELECTORS]
+    __all__ = [name for name in __all__ if _HOMES.get(name) != "_selectors"]
 
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
 
-def __getattr__(name: str) -> Any:
-    """scikit-learn is optional and slow to import, so the selectors load on first use."""
-    if name not in _SELECTORS:
-        raise AttributeError(f"module 'fsel' has no attribute {name!r}")
-    _extras.require_extra("sklearn", name)
-    from fsel import _selectors
-
-    return getattr(_selectors, name)
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'fsel' has no attribute {name!r}")
+        if _HOMES[name] == "_selectors":
+            _extras.require_extra("sklearn", name)
+        return getattr(import_module(f"fsel.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
