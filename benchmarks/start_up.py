@@ -1,10 +1,13 @@
 """What a script pays, from the start of Python to the result."""
 
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
 from functools import partial
+
+import fsel
 
 from .report import best_time, best_times
 
@@ -21,6 +24,7 @@ def _script(code, cache):
 
 
 def run(report):
+    compileall.compile_dir(fsel.__path__[0], quiet=1)  # as pip does, and has done for pandas
     with tempfile.TemporaryDirectory() as cache:
         codes = "import fsel; fsel.fs_correlation(table, 0.8)", "table.corr()"
         pearson, pandas = best_times(*(_script(code, cache) for code in codes))
