@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from itertools import islice
 from typing import Any, TypeVar
@@ -38,12 +38,12 @@ def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
         variable.reset(token)
 
 
-def verbosity(verbose: bool) -> Any:
+def verbosity(verbose: bool) -> AbstractContextManager[None]:
     """A context in which `narrate` and `progress` are on or off."""
     return _setting(_verbose, verbose)
 
 
-def silence() -> Any:
+def silence() -> AbstractContextManager[None]:
     """A context in which `say` says nothing."""
     return _setting(_silent, True)
 
