@@ -92,7 +92,7 @@ class _Pandas(Container):
 
     def matrix(self) -> NDArray[Any] | None:
         # One row shows whether pandas would hand over its own memory or assemble a copy.
-        head = self.frame[:1]
+        head = self.frame.iloc[:1]
         values = head.to_numpy()
         if is_plain_number(values.dtype) and np.may_share_memory(values, head.to_numpy()):
             return self.frame.to_numpy()

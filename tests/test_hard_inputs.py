@@ -192,7 +192,7 @@ def test_pearson_refuses_what_is_not_numbers(column, cure):
         [1, "1", ("a", 2.5)],
     ],
 )
-@pytest.mark.parametrize("index", [[0, 0, 1, 1], [3, 1, 0, 2]])
+@pytest.mark.parametrize("index", [[0, 0, 1, 1], [3, 1, 0, 2], [2.5, 0.5, 7.0, 3.0]])
 def test_labels_come_back_as_given(labels, index):
     data = pd.DataFrame(np.c_[U, 2 * U, [1, 0, 0, 1]], index, pd.Index(labels))
     result = fs_correlation(data, 0.9, keep=labels[1], output_format="data.frame")
