@@ -65,6 +65,10 @@ class Table:
         values.flags.writeable = False
         return values
 
+    def read_one(self, column: int) -> Floats:
+        values: Floats = self.read(np.array([column]))[0]
+        return values
+
     def take_rows(self, rows: Ints) -> "Table":
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 

@@ -73,6 +73,6 @@ def fs_bin_redundancy(
             for rows in (inputs.groups or {}).values()
         ]
         result = bin_result(inputs, whole, parts, describe_call(fs_bin_redundancy, given))
-        evaluated = counted(sum(part.n_evaluated for part in [whole, *parts]), "combination")
+        evaluated = counted(result.details.n_evaluated, "combination")
         narrate(f"Evaluated {evaluated} and masked {counted(len(result.dropped), 'feature')}.")
     return result

@@ -52,7 +52,7 @@ def bin_features(table: Table, classes: Ints, n_bins: int) -> Features:
     bits, contents = [], []
     scores, guessing_miss, one_bin_share = np.empty((3, table.n_columns))
     for column in progress(range(table.n_columns), "Binning"):
-        values, ordered = table.read(np.array([column]))[0], table.kinds[column] not in _UNORDERED
+        values, ordered = table.read_one(column), table.kinds[column] not in _UNORDERED
         bins = bin_column(values, ordered, weights, last_class, n_bins)
         width = bins.max() + 1
         counts = np.bincount(classes * width + bins, minlength=len(sizes) * width)

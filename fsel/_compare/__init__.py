@@ -91,7 +91,7 @@ def compare(
     largest, largest_at = -1.0, ()
     for name, part in numbers.items():
         distances = part.distances()
-        if (distances > tolerance).any() or part.lone_gaps():
+        if (distances > tolerance).any() or part.lone_gaps:
             unequal[name] = True
         if distances.size and distances.max() > largest:
             cell = np.unravel_index(distances.argmax(), distances.shape)
@@ -103,7 +103,8 @@ def compare(
     cause = None
     if differences:
         cause = cause_in_inputs(ours, theirs, numbers, largest > tolerance)
-        cause = cause or cause_in_decisions(ours, theirs, parting, max(tolerance, 1e-14))
+        tie = max(tolerance, 1e-14)
+        cause = cause or cause_in_decisions(ours, theirs, our_pairs, their_pairs, parting, tie)
     compared = "matrix" in numbers
     return Comparison(differences, tolerance, compared, max(largest, 0), largest_at, parting, cause)
 

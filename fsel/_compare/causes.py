@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
-from fsel._compare.numbers import Numbers, pair_values
+from fsel._compare.numbers import Numbers
 from fsel._messages import listing
 from fsel._result import FsResult, square_matrix
 
@@ -18,7 +19,7 @@ def cause_in_inputs(
     our_labels, their_labels = ours.scores.index.tolist(), theirs.scores.index.tolist()
     if our_labels != their_labels:
         return _cause_in_names(our_labels, their_labels)
-    if gaps := next(iter(part.lone_gaps() for part in numbers.values() if part.lone_gaps()), []):
+    if gaps := next((part.lone_gaps for part in numbers.values() if part.lone_gaps), []):
         where = listing(gaps, lambda place: f"({listing(place)})")
         if ours.method == "correlation_polychoric":
             return (
@@ -54,7 +55,12 @@ def _cause_in_names(ours: list[Hashable], theirs: list[Hashable]) -> str:
 
 
 def cause_in_decisions(
-    ours: FsResult, theirs: FsResult, parting: tuple[int, Hashable, Hashable] | None, tie: float
+    ours: FsResult,
+    theirs: FsResult,
+    our_pairs: dict[Any, float],
+    their_pairs: dict[Any, float],
+    parting: tuple[int, Hashable, Hashable] | None,
+    tie: float,
 ) -> str | None:
     """Why results with the same numbers flagged or dropped differently."""
     if ours.task or theirs.task:
@@ -62,7 +68,6 @@ def cause_in_decisions(
     if ours.details.pruned != theirs.details.pruned:
         return "one of the two was called with prune=False."
     thresholds = {ours.details.threshold, theirs.details.threshold} - {None}
-    our_pairs, their_pairs = pair_values(ours), pair_values(theirs)
     in_last_bit = (
         "a tie in the last bit, as copies and unit conversions make. Either choice is sound."
     )

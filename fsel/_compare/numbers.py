@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ class Numbers:
     def distances(self) -> Floats:
         return np.fmax(np.abs(self.ours - self.theirs), 0)
 
+    @cached_property
     def lone_gaps(self) -> list[tuple[Hashable, ...]]:
         """Where just one of the two is undefined."""
         cells = np.argwhere(np.isnan(self.ours) != np.isnan(self.theirs))
@@ -43,13 +45,15 @@ def shared_numbers(
     numbers = {}
     our_matrix, their_matrix = square_matrix(ours), square_matrix(theirs)
     if our_matrix is not None and their_matrix is not None:
-        matrices: Any = our_matrix[np.ix_(here, here)], their_matrix[np.ix_(there, there)]
-        for matrix in matrices:
-            np.fill_diagonal(matrix, 0)
-        numbers["matrix"] = Numbers(matrices[0], matrices[1], lambda i, j: (labels[i], labels[j]))
+        our_cells, their_cells = our_matrix[np.ix_(here, here)], their_matrix[np.ix_(there, there)]
+        for cells in (our_cells, their_cells):
+            np.fill_diagonal(cells, 0)
+        numbers["matrix"] = Numbers(our_cells, their_cells, lambda i, j: (labels[i], labels[j]))
     pairs = [pair for pair in our_pairs if pair in their_pairs]
-    values = (np.array([side[pair] for pair in pairs], float) for side in (our_pairs, their_pairs))
-    numbers["pairs"] = Numbers(next(values), next(values), pairs.__getitem__)
-    scores: Any = ours.scores.to_numpy()[here], theirs.scores.to_numpy()[there]
-    numbers["scores"] = Numbers(scores[0], scores[1], lambda i: (labels[i],))
+    our_values, their_values = (
+        np.array([side[pair] for pair in pairs], float) for side in (our_pairs, their_pairs)
+    )
+    numbers["pairs"] = Numbers(our_values, their_values, pairs.__getitem__)
+    our_scores, their_scores = np.asarray(ours.scores)[here], np.asarray(theirs.scores)[there]
+    numbers["scores"] = Numbers(our_scores, their_scores, lambda i: (labels[i],))
     return numbers

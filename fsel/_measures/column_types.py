@@ -78,7 +78,7 @@ def _item_fault(values: Floats, kind: Kind) -> str | None:
 
 
 def _check_items(table: Table) -> None:
-    faults = [_item_fault(table.read(c)[0], table.kinds[c[0]]) for c in table.columns[:, None]]
+    faults = [_item_fault(table.read_one(column), kind) for column, kind in enumerate(table.kinds)]
     fault = next(filter(None, faults), None)
     columns = [column for column, found in enumerate(faults) if found == fault]
     if fault == "unordered":
@@ -96,7 +96,7 @@ def _check_items(table: Table) -> None:
     if fault == "skipping":
 
         def with_codes(column: int) -> str:
-            codes = _distinct(table.read(np.array([column]))[0])
+            codes = _distinct(table.read_one(column))
             return f"{show(table.labels[column])} ({', '.join(f'{code:g}' for code in codes)})"
 
         raise ValueError(

@@ -97,9 +97,8 @@ def count_pairs(
         n_seen = score = untied_x = tied_y = 0
         start = np.uint64(0)
         for run in range(n_runs):
-            # Rows that tie in x all ask before any of them is inserted.
             stop = np.uint64(run_ends[run])
-            if stop - start == 1:
+            if stop - start == 1:  # the usual case, in which one step is faster than two loops
                 place = y_below[rows[start]]
                 if place < y_count:
                     equal = seen[place]
@@ -111,6 +110,7 @@ def count_pairs(
                     n_seen += 1
                 start = stop
                 continue
+            # Rows that tie in x all ask before any of them is inserted.
             for k in range(start, stop):
                 place = y_below[rows[k]]
                 if place < y_count:

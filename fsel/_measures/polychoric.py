@@ -27,8 +27,8 @@ class Polychoric(Measure):
         self.n_columns, self.fewest_rows = table.n_columns, gaps.fewest_rows(table.n_rows)
         self.codes = np.empty((self.n_columns, table.n_rows), np.uint16)
         self.n_codes = np.empty(self.n_columns, np.int64)
-        for column in table.columns[:, None]:
-            codes, levels = pd.factorize(table.read(column)[0], sort=True)
+        for column in range(self.n_columns):
+            codes, levels = pd.factorize(table.read_one(column), sort=True)
             self.codes[column], self.n_codes[column] = codes + 1, len(levels)
         self.seconds_per_cell = 1e-9 * table.n_rows + 2e-6 * float(self.n_codes.mean()) ** 2
         self.tile_width = kernel_width(self.seconds_per_cell, self.n_columns)

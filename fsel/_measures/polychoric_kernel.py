@@ -11,6 +11,10 @@ from fsel._measures.polychoric_loss import LIMIT, Crossing, loss
 
 FAILED, EMPTY_CELL = 1, 2  # what a pair's notes may hold
 
+# The two ways to call `loss`. Given literals, numba would compile it once for each.
+_AS_IN_R: Any = np.bool_(True)
+_TRULY: Any = np.bool_(False)
+
 _STEP = 1e-3  # of the numerical gradient
 _TOLERANCE = 2.0**-26
 _WORST_SHORTFALL = 0.01
@@ -19,19 +23,19 @@ _GOLDEN = (3 - math.sqrt(5)) / 2
 
 
 @section
-def _search_as_in_r(table: Crossing, as_in_r: bool) -> float:
+def _search_as_in_r(table: Crossing) -> float:
     """Where Nash's (1990) variable-metric method stops; NaN if it meets a non-finite gradient."""
     # Long first steps land beyond the limits again and again.
-    at_limit = (loss(table, -LIMIT, as_in_r), loss(table, LIMIT, as_in_r))
+    at_limit = (loss(table, -LIMIT, _AS_IN_R), loss(table, LIMIT, _AS_IN_R))
     x = previous_x = gradient = 0.0
-    best = value = loss(table, x, as_in_r)
+    best = value = loss(table, x, _AS_IN_R)
     inverse_curvature = 1.0
     n_gradients = since_reset = 0
     progress = True
     while True:
         if progress:
             previous_gradient = gradient
-            rise = loss(table, x + _STEP, as_in_r) - loss(table, x - _STEP, as_in_r)
+            rise = loss(table, x + _STEP, _AS_IN_R) - loss(table, x - _STEP, _AS_IN_R)
             gradient = rise / (2 * _STEP)
             if not math.isfinite(gradient):
                 return np.nan
@@ -57,7 +61,7 @@ def _search_as_in_r(table: Crossing, as_in_r: bool) -> float:
             progress = 10 + x != 10 + previous_x
             if not progress:
                 break
-            value = at_limit[int(x > 0)] if abs(x) >= LIMIT else loss(table, x, as_in_r)
+            value = at_limit[int(x > 0)] if abs(x) >= LIMIT else loss(table, x, _AS_IN_R)
             if value <= best + 1e-4 * length * slope:
                 break
             length *= 0.2
@@ -68,43 +72,40 @@ def _search_as_in_r(table: Crossing, as_in_r: bool) -> float:
 
 
 @section
-def _minimum(table: Crossing, as_in_r: bool) -> tuple[float, float]:
+def _minimum(table: Crossing) -> tuple[float, float]:
     """The best ρ and its loss: a coarse grid in atanh ρ, then golden sections."""
     spacing = math.atanh(LIMIT) / _GRID_STEPS
     x, best = 0.0, np.inf
     for point in range(-_GRID_STEPS, _GRID_STEPS + 1):
-        value = loss(table, math.tanh(point * spacing), as_in_r)
+        value = loss(table, math.tanh(point * spacing), _TRULY)
         if value < best:
             x, best = point * spacing, value
     low, high = x - spacing, x + spacing
     for _ in range(45):
         trial = x + _GOLDEN * (high - x if high - x > x - low else low - x)
-        value = loss(table, math.tanh(trial), as_in_r)
+        value = loss(table, math.tanh(trial), _TRULY)
         if value < best:
             x, trial, best = trial, x, value
         low, high = (low, trial) if trial > x else (trial, high)
     # A loss that is flat to the last digits still falls all the way to the limit.
     limit = math.copysign(LIMIT, x)
-    return limit if loss(table, limit, as_in_r) <= best * (1 + 1e-14) else math.tanh(x), best
+    return limit if loss(table, limit, _TRULY) <= best * (1 + 1e-14) else math.tanh(x), best
 
 
 @section
 def _fit(table: Crossing) -> tuple[float, bool]:
     """The estimate, and whether R's search failed."""
-    # Given a literal, numba would compile `loss` once more.
-    as_in_r: Any = np.bool_(True)
-    truly: Any = np.bool_(False)
-    rho, value = _search_as_in_r(table, as_in_r), np.inf
+    rho, value = _search_as_in_r(table), np.inf
     if abs(rho) > 1:
         rho = math.copysign(LIMIT, rho)
     if not math.isnan(rho):
-        value = loss(table, rho, truly)
+        value = loss(table, rho, _TRULY)
         if abs(rho) < LIMIT - _STEP:
             # Nearly always, a parabola shows at once that there is little left to gain.
-            before, after = loss(table, rho - _STEP, truly), loss(table, rho + _STEP, truly)
+            before, after = loss(table, rho - _STEP, _TRULY), loss(table, rho + _STEP, _TRULY)
             if (after - before) ** 2 < 8 * (after + before - 2 * value) * _WORST_SHORTFALL / 100:
                 return rho, False
-    best_rho, best = _minimum(table, truly)
+    best_rho, best = _minimum(table)
     return (best_rho, True) if value > best + _WORST_SHORTFALL else (rho, False)
 
 
