@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import fsel
-from fsel import _scan
 from fsel._measures import measure
+from fsel._pairs import scan as _scan
 
 from .r_reference import bridge
 from .r_reference.recordings import load_table

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from fsel import _correlation, fs_correlation, selected
+from fsel import fs_correlation, selected
+from fsel._filters.correlation import function as _correlation
 
 from .helpers import grouped
 

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fsel import _memory, _scan, fs_correlation
-from fsel._measures.kendall import Kendall
-from fsel._rules import means
+from fsel import fs_correlation
+from fsel._base import memory as _memory
+from fsel._measures.rank.kendall import Kendall
+from fsel._pairs import scan as _scan
+from fsel._pairs import strength_sums as means
 
 from .helpers import METHODS, RULES, decisions, grouped
 

@@ -8,8 +8,10 @@ from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from fsel import _scan, _workers, fs_correlation
-from fsel._workers import Workers
+from fsel import fs_correlation
+from fsel._base import workers as _workers
+from fsel._base.workers import Workers
+from fsel._pairs import scan as _scan
 
 from .helpers import METHODS, decisions, grouped
 

@@ -14,10 +14,10 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from fsel import fs_correlation
-from fsel._contested import exact_total
 from fsel._measures import pairwise_measure
 from fsel._measures.measure import Gaps
-from fsel._table import Table
+from fsel._pairs.contested import exact_total
+from fsel._tables.table import Table
 
 from .helpers import METHODS, MOMENT_AND_RANK, RULES, decisions, grouped
 from .r_reference.generated import contested_table

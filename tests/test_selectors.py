@@ -12,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import fsel
-from fsel import BinRedundancySelector, CorrelationSelector, _selectors
+from fsel import BinRedundancySelector, CorrelationSelector
+from fsel._interop import selectors as _selectors
 
 from .helpers import grouped
 

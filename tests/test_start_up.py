@@ -34,9 +34,7 @@ def test_pearson_loads_nothing_heavy():
 def test_processes_may_start_cold_together(tmp_path):
     together = [start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(4)]
     assert [output(process) for process in together] == ["['b']"] * 4
-    hits = (
-        "from fsel._measures.kendall_kernel import count_pairs as k; print(len(k.stats.cache_hits))"
-    )
+    hits = "from fsel._measures.rank.kendall_kernel import count_pairs as k; print(len(k.stats.cache_hits))"
     assert output(start(f"{KENDALL}; {hits}", NUMBA_CACHE_DIR=str(tmp_path))).split() == [
         "['b']",
         "1",

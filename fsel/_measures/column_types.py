@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from fsel._columns import PLAIN_VALUES, Kind
-from fsel._measures.pointbiserial import count_values
-from fsel._messages import listing, show
-from fsel._table import Table
-from fsel._types import Floats
+from fsel._base.messages import listing, show
+from fsel._base.types import Floats
+from fsel._measures.pearson.pointbiserial import count_values
+from fsel._tables.columns import PLAIN_VALUES, Kind
+from fsel._tables.table import Table
 
 _MOST_CODES = 20
 _MOST_LEVELS = 500  # a pair's work grows with the product of its levels

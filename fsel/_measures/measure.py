@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsel._table import runs
-from fsel._types import Floats, Ints
+from fsel._base.types import Floats, Ints
+from fsel._tables.table import runs
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fsel._containers import Container
+from fsel._base.messages import listing, show
+from fsel._base.types import Floats, Ints
 from fsel._measures.measure import Measure
-from fsel._messages import listing, show
-from fsel._table import Table, as_slice, runs
-from fsel._types import Floats, Ints
+from fsel._tables.containers import Container
+from fsel._tables.table import Table, as_slice, runs
 
 _ROUNDING_SLACK = 1e-6  # enough for a matrix that was computed in single precision
 

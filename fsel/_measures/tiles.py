@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from fsel._base.messages import progress
+from fsel._base.types import Ints
+from fsel._base.workers import Outcome, Workers
 from fsel._measures.measure import Measure
-from fsel._messages import progress
-from fsel._table import runs
-from fsel._types import Ints
-from fsel._workers import Outcome, Workers
+from fsel._tables.table import runs
 
 AnyMeasure = TypeVar("AnyMeasure", bound=Measure)
 

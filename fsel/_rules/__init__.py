@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from fsel._base.types import Ints
+from fsel._base.workers import Workers
+from fsel._pairs.scan import Correlations
+from fsel._pairs.strength_sums import Means
 from fsel._rules.caret import caret, caret_exact, caret_fast
 from fsel._rules.drops import Drops
 from fsel._rules.featr import featr
-from fsel._rules.means import Means
 from fsel._rules.priority import by_priority
-from fsel._scan import Correlations
-from fsel._types import Ints
-from fsel._workers import Workers
 
 _BY_MEANS = {"featr": featr, "caret": caret, "caret_exact": caret_exact, "caret_fast": caret_fast}
 

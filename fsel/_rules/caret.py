@@ -5,11 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from fsel._contested import Pairs, near_a_neighbour
-from fsel._messages import progress
+from fsel._base.messages import progress
+from fsel._base.types import Floats, Ints
+from fsel._pairs.contested import Pairs, near_a_neighbour
+from fsel._pairs.strength_sums import Means
 from fsel._rules.drops import Drops
-from fsel._rules.means import Means
-from fsel._types import Floats, Ints
 
 _FAST_FROM = 100  # columns
 

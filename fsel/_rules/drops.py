@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fsel._contested import Pairs
-from fsel._types import Ints
+from fsel._base.types import Ints
+from fsel._pairs.contested import Pairs
 
 
 class Drops(NamedTuple):

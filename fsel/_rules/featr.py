@@ -1,9 +1,9 @@
 """featR's rule: from the strongest pair down, drop the member with the larger mean |r|."""
 
-from fsel._contested import Pairs
-from fsel._messages import progress
+from fsel._base.messages import progress
+from fsel._pairs.contested import Pairs
+from fsel._pairs.strength_sums import Means
 from fsel._rules.drops import Drops
-from fsel._rules.means import Means
 
 
 def featr(pairs: Pairs, means: Means) -> Drops:

@@ -7,13 +7,13 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse.csgraph import connected_components
 
-from fsel._contested import Pairs
-from fsel._messages import counted, progress
+from fsel._base.messages import counted, progress
+from fsel._base.types import Ints, Mask
+from fsel._base.warnings import SearchLimitWarning, warn
+from fsel._pairs.contested import Pairs
+from fsel._pairs.strength_sums import Means
 from fsel._rules.drops import Drops
 from fsel._rules.featr import featr
-from fsel._rules.means import Means
-from fsel._types import Ints, Mask
-from fsel._warnings import SearchLimitWarning, warn
 
 # The effort for one group is capped by counts, so that a slow machine gives the same answer.
 MOST_NODES = 200

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fsel._contested import Pairs
+from fsel._base.types import Ints
+from fsel._pairs.contested import Pairs
 from fsel._rules.drops import Drops
-from fsel._types import Ints
 
 
 def by_priority(pairs: Pairs, order: Ints) -> Drops:

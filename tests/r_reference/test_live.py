@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fsel
 from fsel._measures import pairwise_measure
 from fsel._measures.measure import Gaps
-from fsel._sampling import sample_rows
-from fsel._table import Table
+from fsel._tables.sampling import sample_rows
+from fsel._tables.table import Table
 
 from ..helpers import MOMENT_AND_RANK, decisions, grouped
 from . import bridge, sweep

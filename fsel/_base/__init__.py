@@ -1,0 +1,1 @@
+"""What every folder needs: checks, messages, memory, compilation, workers, block sizes."""

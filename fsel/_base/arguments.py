@@ -1,0 +1,106 @@
+"""Checks of single arguments. Each returns the value as a plain Python object."""
+
+import inspect
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from fsel._base.messages import listing, show
+from fsel._base.types import Ints
+
+Choice = TypeVar("Choice", bound=str)
+
+_signature = cache(inspect.signature)
+
+
+def refusal(name: str, rule: str, value: object) -> str:
+    return f"`{name}` must be {rule}; got {show(value)}."
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool | np.timedelta64)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(refusal(name, "True or False", value))
+    return bool(value)
+
+
+def number(name: str, value: Any, rule: str, allowed: Callable[[float], bool]) -> float:
+    if not is_number(value):
+        raise TypeError(refusal(name, rule, value))
+    if not allowed(value):
+        raise ValueError(refusal(name, rule, value))
+    return float(value)
+
+
+def share(name: str, value: object) -> float:
+    return number(name, value, "a number from 0 to 1", lambda x: 0 <= x <= 1)
+
+
+def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
+    rule = f"a whole number from {low}" + (f" to {high}" if high < math.inf else "")
+    return int(number(name, value, rule, lambda x: low <= x <= high and x < 1e300 and x % 1 == 0))
+
+
+def one_of(name: str, value: object, choices: tuple[Choice, ...]) -> Choice:
+    rule = "one of " + ", ".join(f'"{choice}"' for choice in choices)
+    if not isinstance(value, str):
+        raise TypeError(refusal(name, rule, value))
+    if value not in choices:
+        raise ValueError(refusal(name, rule, value))
+    return choices[choices.index(value)]
+
+
+def is_name(value: object, labels: Iterable[Hashable]) -> bool:
+    """Whether a value is one name, not a collection. A tuple is a name if a column has it."""
+    if isinstance(value, tuple):
+        return bool(value) and any(isinstance(x, tuple) and x == value for x in labels)
+    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
+
+
+def positions(name: str, names: Any, labels: pd.Index, among: str = "of `data`") -> Ints:
+    """Where a column name, or each of several, stands among the labels."""
+    wanted = [] if names is None else [names] if is_name(names, labels) else list(names)
+    if not wanted:
+        return np.empty(0, np.intp)
+    place = {label: position for position, label in enumerate(labels.tolist())}
+    try:
+        # True equals 1, so a mask would otherwise pass for the names 0 and 1.
+        unknown = [
+            item
+            for item in wanted
+            if item not in place or (isinstance(item, bool | np.bool_) and labels.dtype.kind == "i")
+        ]
+    except TypeError:
+        raise TypeError(refusal(name, "a column name or a list of them", names)) from None
+    if unknown:
+        raise ValueError(
+            f"`{name}` must name columns {among}; not found: {listing(unknown)}. "
+            f"The columns are {listing(labels)}."
+        )
+    return np.array(list(dict.fromkeys(place[item] for item in wanted)), np.intp)
+
+
+def describe_call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> str:
+    """The call with the arguments that differ from their defaults, and the data by its shape."""
+    data = arguments["data"]
+    if isinstance(data, Mapping):
+        shown = [f"<dict {len(next(iter(data.values())))} × {len(data)}>"]
+    else:
+        shown = [show(data)]
+    for name, parameter in list(_signature(function).parameters.items())[1:]:
+        value, default = arguments[name], parameter.default
+        if value is not default and not _equal_scalars(value, default):
+            shown.append(f"{name}={show(value)}")
+    return f"{function.__name__}({', '.join(shown)})"
+
+
+def _equal_scalars(one: object, other: object) -> bool:
+    return np.isscalar(one) and np.isscalar(other) and bool(one == other)

@@ -1,0 +1,1 @@
+"""`fs_bin_redundancy`."""

@@ -1,0 +1,1 @@
+"""`fs_correlation` and `threshold_path`."""

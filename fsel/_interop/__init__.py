@@ -1,0 +1,1 @@
+"""scikit-learn, saved files, and checking one result against another."""

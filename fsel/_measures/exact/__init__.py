@@ -1,0 +1,1 @@
+"""Arithmetic to the last bit, and R's ways of rounding it."""

@@ -1,0 +1,37 @@
+"""From exact sums to the very double that R returns.
+
+Copies and unit conversions are decided by the last bit, and R reaches that bit by one of three
+routes, depending on the method and on `use=`. With the covariance c, the variances a and b, and
+fl for rounding to a double, they are the three functions below.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fsel._base.types import Floats
+from fsel._measures.exact.double_double import Wide
+
+Rounding: TypeAlias = Callable[[Wide, Wide, Wide], Any]
+
+
+def round_variances(c: Wide, a: Wide, b: Wide) -> Any:
+    """fl(c) / (sqrt(fl(a)) * sqrt(fl(b))): a whole matrix without gaps."""
+    return c.rounded() / (np.sqrt(a.rounded()) * np.sqrt(b.rounded()))
+
+
+def round_deviations(c: Wide, a: Wide, b: Wide) -> Any:
+    """fl(c) / (fl(√a) * fl(√b)): one pair of vectors at a time."""
+    return c.rounded() / (a.extended().sqrt().rounded() * b.extended().sqrt().rounded())
+
+
+def round_once(c: Wide, a: Wide, b: Wide) -> Any:
+    """fl(c / √(ab)): pairwise Pearson."""
+    return (c / (a.sqrt() * b.sqrt())).rounded()
+
+
+def as_in_r(rounding: Rounding, c: Wide, a: Wide, b: Wide) -> Floats:
+    """The correlation; NaN where a variance is zero."""
+    with np.errstate(all="ignore"):
+        return np.where((a.high > 0) & (b.high > 0), np.clip(rounding(c, a, b), -1, 1), np.nan)

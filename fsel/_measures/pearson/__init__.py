@@ -1,0 +1,1 @@
+"""Pearson and point-biserial correlation."""

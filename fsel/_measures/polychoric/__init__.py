@@ -1,0 +1,1 @@
+"""Polychoric and polyserial correlation."""

@@ -1,0 +1,123 @@
+"""The bivariate normal probabilities of a grid of cells, by the method of Genz (2004).
+
+The probability above and beyond a corner (h, k) is a base plus an excess. The base is its value at
+the nearest of ρ = −1, 0 and 1, which takes only the margins. The excess is an integral, the same
+for all four orthants but for its sign, so each corner is integrated once for all its cells.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fsel._base.compile import helper, section
+
+STRONG = 0.925  # from here on, integrate from ρ = ±1
+MOST_NODES = 20
+
+# Gauss-Legendre rules on [0, 1] with 6, 12 and 20 points, end to end.
+_NODES, _WEIGHTS = np.hstack([np.polynomial.legendre.leggauss(n) for n in (6, 12, MOST_NODES)]) / 2
+_NODES += 0.5
+
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+_LOG_2_HEAD = round(math.log(2) * 2**32) / 2**32
+_LOG_2_TAIL = -4.2009150726810846e-11  # log 2 less its head, beyond what math.log can give
+_TO_WHOLE = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, as an exponent, in the low bits
+
+
+@helper
+def _exponentiate(values: Any, count: int) -> None:
+    """exp() in place. Unlike the C library's, this loop is vectorised, and the same everywhere."""
+    for k in range(count):
+        x = max(values[k], -708.0)
+        shifted = x * (1 / math.log(2)) + _TO_WHOLE
+        whole = shifted - _TO_WHOLE
+        rest = (x - whole * _LOG_2_HEAD) - whole * _LOG_2_TAIL
+        series = 0.0
+        for coefficient in _TAYLOR:
+            series = series * rest + coefficient
+        power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+        values[k] = series * power if x > -708.0 else 0.0
+
+
+@helper
+def _upper_tail(x: float) -> float:
+    return 0.5 * math.erfc(x / math.sqrt(2))
+
+
+@helper
+def normal_quantile(below: float, above: float) -> float:
+    """The point with these shares of a standard normal below and above it."""
+    tail = min(below, above)
+    x = math.sqrt(-2 * math.log(2 * tail))
+    for _ in range(8):  # Newton's method on the log of the tail, which is concave
+        area = _upper_tail(x)
+        x += math.log(area / tail) * area * math.sqrt(2 * math.pi) * math.exp(x * x / 2)
+    return x if above < below else -x
+
+
+@section
+def corner_excess(h: Any, k: Any, count: int, rho: float, terms: Any, excess: Any) -> None:
+    """The excess at the first `count` corners. `terms` is room for two per node and corner."""
+    for corner in range(count):
+        excess[corner] = 0.0
+    if abs(rho) < STRONG:
+        _from_independence(h, k, count, rho, terms, excess)
+    else:
+        _from_identity(h, k, count, rho, terms, excess)
+
+
+@helper
+def _from_independence(h: Any, k: Any, count: int, rho: float, terms: Any, excess: Any) -> None:
+    """1/2π ∫ exp(−(h² + k² − 2hk sin θ) / 2cos²θ) dθ, from 0 to asin ρ."""
+    first, n_nodes = (0, 6) if abs(rho) < 0.3 else (6, 12) if abs(rho) < 0.75 else (18, MOST_NODES)
+    angle = math.asin(rho)
+    for node in range(n_nodes):
+        sine = math.sin(angle * _NODES[first + node])
+        scale = 1 / (1 - sine * sine)
+        row = terms[node * count :]
+        for c in range(count):
+            row[c] = (sine * h[c] * k[c] - (h[c] * h[c] + k[c] * k[c]) / 2) * scale
+    _exponentiate(terms, n_nodes * count)
+    for node in range(n_nodes):
+        weight = _WEIGHTS[first + node] * angle / (2 * math.pi)
+        row = terms[node * count :]
+        for c in range(count):
+            excess[c] += weight * row[c]
+
+
+@helper
+def _from_identity(h: Any, k: Any, count: int, rho: float, terms: Any, excess: Any) -> None:
+    """−1/2π ∫ exp(−(h − k)² / 2x²) f(x) dx, from 0 to √(1 − ρ²); mirrored in k for negative ρ.
+
+    Here f(x) = exp(−hk / (1 + √(1 − x²))) / √(1 − x²). The start of its Taylor series is integrated
+    exactly and the rest by quadrature. No term is skipped for being tiny: R's search feels them.
+    """
+    sign = 1.0 if rho > 0 else -1.0
+    a2 = (1 - rho) * (1 + rho)
+    a = math.sqrt(a2)
+    for node in range(MOST_NODES):
+        x2 = a2 * _NODES[18 + node] ** 2
+        steepness, bend = 0.5 / x2, 1 / (1 + math.sqrt(1 - x2))
+        whole, series = terms[2 * node * count :], terms[(2 * node + 1) * count :]
+        for c in range(count):
+            distance, hk = -((h[c] - sign * k[c]) ** 2) * steepness, sign * h[c] * k[c]
+            whole[c], series[c] = distance - hk * bend, distance - hk / 2
+    _exponentiate(terms, 2 * MOST_NODES * count)
+    for node in range(MOST_NODES):
+        x2 = a2 * _NODES[18 + node] ** 2
+        weight, stretch = a * _WEIGHTS[18 + node], 1 / math.sqrt(1 - x2)
+        whole, series = terms[2 * node * count :], terms[(2 * node + 1) * count :]
+        for c in range(count):
+            hk = sign * h[c] * k[c]
+            taylor = 1 + (4 - hk) / 8 * x2 * (1 + (12 - hk) / 16 * x2)
+            excess[c] += weight * (whole[c] * stretch - series[c] * taylor)
+    for c in range(count):
+        b, hk = abs(h[c] - sign * k[c]), sign * h[c] * k[c]
+        b2, second, fourth = b * b, (4 - hk) / 8, (12 - hk) / 16
+        damping = second * (1 - fourth * b2 / 5) / 3
+        at_end = 1 - damping * (b2 - a2) + second * fourth * a2 * a2 / 5
+        exact = a * math.exp(-(b2 / a2 + hk) / 2) * at_end
+        tail = math.sqrt(2 * math.pi) * _upper_tail(b / a)
+        exact -= math.exp(-hk / 2) * tail * b * (1 - damping * b2)
+        excess[c] = -sign * (excess[c] + exact) / (2 * math.pi)

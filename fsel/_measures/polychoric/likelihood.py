@@ -1,0 +1,82 @@
+"""The negative log-likelihood of ρ for one contingency table (Olsson 1979)."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fsel._base.compile import helper
+from fsel._measures.polychoric.bivariate_normal import STRONG, corner_excess
+
+LIMIT = 0.9999
+_MAY_CANCEL = 1e-9  # above this, a probability is the same to R however it is summed
+
+
+class Crossing(NamedTuple):
+    """Two items crossed, with room to work. The grid's edges are lines 0 and `n_levels`."""
+
+    counts: Any  # [row level, column level], unused levels left out
+    n_levels: Any  # [item]
+    below: Any  # [item, line]: the share of rows below that line
+    above: Any
+    h: Any  # the cut points of each inner corner, row by row
+    k: Any
+    terms: Any
+    excess: Any  # at each inner corner
+    grid: Any  # the same at [line, line], and 0 on the edges
+
+
+@helper
+def loss(table: Crossing, rho: float, as_in_r: bool) -> float:
+    """R's loss is infinite if any cell, even an empty one, has no probability left in its sums."""
+    rho = min(max(rho, -LIMIT), LIMIT)
+    counts, below, grid, excess = table.counts, table.below, table.grid, table.excess
+    n_rows, n_columns = table.n_levels[0], table.n_levels[1]
+    corner_excess(table.h, table.k, (n_rows - 1) * (n_columns - 1), rho, table.terms, excess)
+    for i in range(1, n_rows):
+        for j in range(1, n_columns):
+            grid[i, j] = excess[(i - 1) * (n_columns - 1) + j - 1]
+    nearest = 0 if abs(rho) < STRONG else 1 if rho > 0 else -1
+
+    total = 0.0
+    for i in range(n_rows):
+        low, high = below[0, i], below[0, i + 1]
+        for j in range(n_columns):
+            start, stop = below[1, j], below[1, j + 1]
+            if nearest < 0:
+                start, stop = table.above[1, j + 1], table.above[1, j]
+            if nearest == 0:
+                base = (high - low) * (stop - start)
+            else:
+                base = max(0.0, min(high, stop) - max(low, start))
+            probability = base + (grid[i, j] - grid[i + 1, j] - grid[i, j + 1] + grid[i + 1, j + 1])
+            if as_in_r and probability < _MAY_CANCEL:
+                probability = _from_orthants(below, table.above, grid, i, j, nearest)
+                if probability <= 0:
+                    return np.inf
+            if counts[i, j]:
+                total -= counts[i, j] * math.log(max(probability, 1e-320))
+    return total
+
+
+@helper
+def _from_orthants(below: Any, above: Any, grid: Any, i: int, j: int, nearest: int) -> Any:
+    """A cell as R sums it: from upper orthants, an item's first level being mirrored to the top."""
+    row_sign, column_sign = 1 if i else -1, 1 if j else -1
+    direction = nearest * row_sign * column_sign
+    probability = 0.0
+    for far_column in range(2):
+        column = j + far_column if j else 1 - far_column
+        beyond, within = above[1, column], below[1, column]
+        if j == 0:
+            beyond, within = within, beyond
+        for far_row in range(2):
+            row = i + far_row if i else 1 - far_row
+            share = above[0, row] if i else below[0, row]
+            if direction == 0:
+                base = share * beyond
+            else:
+                base = min(share, beyond) if direction > 0 else max(0.0, share - within)
+            orthant = base + row_sign * column_sign * grid[row, column]
+            probability += orthant if far_row == far_column else -orthant
+    return probability

@@ -1,0 +1,1 @@
+"""Spearman's and Kendall's rank correlations."""

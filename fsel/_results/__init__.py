@@ -1,0 +1,1 @@
+"""`FsResult`, and what all filters share to display, plot, compare and save it."""

@@ -1,0 +1,244 @@
+"""The containers that people hold tables in, behind one face."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sized
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fsel._base.arguments import is_name, positions, refusal
+from fsel._base.messages import listing, show
+from fsel._base.types import Ints
+from fsel._tables.columns import Column, Kind, as_series, is_plain_number, read_column
+from fsel._tables.table import Table
+
+
+class Container(ABC):
+    labels: pd.Index
+    n_rows: int
+    index: pd.Index | None = None  # the row labels, where the container has them
+
+    @abstractmethod
+    def column(self, position: int) -> "pd.Series[Any]": ...
+
+    @abstractmethod
+    def select(self, columns: Ints) -> Any:
+        """These columns, in a container of the same kind."""
+
+    def columns(self, columns: Ints) -> "Iterable[pd.Series[Any]]":
+        return map(self.column, columns.tolist())
+
+    def matrix(self) -> NDArray[Any] | None:
+        """The whole table as one array of numbers, if that takes no copy."""
+        return None
+
+    def _read(self, columns: Ints) -> list[Column]:
+        return [read_column(series) for series in self.columns(columns)]
+
+    def table(self, columns: Ints) -> Table:
+        whole = len(columns) == len(self.labels)
+        if (matrix := self.matrix()) is not None:
+            table = Table(self.labels, [Kind.NUMBER] * len(self.labels), matrix.T)
+            return table if whole else table.take_columns(columns)
+        read = self._read(columns)
+        labels = self.labels if whole else self.labels[columns]
+        return Table(labels, [kind for _, kind in read], [values for values, _ in read])
+
+    def vector(self, name: str, value: Any) -> "tuple[pd.Series[Any], Ints]":
+        """An argument that is a column's name or a value per row; and the column, if it is one."""
+        if is_name(value, self.labels):
+            own = positions(name, value, self.labels)
+            return self.column(int(own[0])), own
+        shape = getattr(value, "shape", (0,))
+        if len(shape) != 1 or isinstance(value, Mapping | set) or not isinstance(value, Sized):
+            raise TypeError(refusal(name, "a column's name or a one-dimensional vector", value))
+        if len(value) != self.n_rows:
+            raise ValueError(
+                f"`{name}` must have a value for each of the {self.n_rows:,} rows of `data`; "
+                f"got {len(value):,} values."
+            )
+        if isinstance(value, pd.Series) and self.index is not None:
+            value = _aligned(name, value, self.index)
+        return as_series(value), np.empty(0, np.intp)
+
+
+def _aligned(name: str, series: "pd.Series[Any]", index: pd.Index) -> "pd.Series[Any]":
+    if series.index.equals(index):
+        return series
+    if series.index.is_unique and index.is_unique and index.isin(series.index).all():
+        return series.reindex(index)
+    raise ValueError(
+        f"The index of `{name}` does not match the index of `data`, so their rows cannot be "
+        f"paired by label. Give them one index, or pass `{name}.to_numpy()` to pair by position."
+    )
+
+
+class _Pandas(Container):
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.frame = frame
+        self.labels, self.index, self.n_rows = frame.columns, frame.index, len(frame)
+
+    def column(self, position: int) -> "pd.Series[Any]":
+        return self.frame.iloc[:, position]
+
+    def columns(self, columns: Ints) -> "Iterable[pd.Series[Any]]":
+        every = [series for _, series in self.frame.items()]
+        return (every[position] for position in columns.tolist())
+
+    def select(self, columns: Ints) -> pd.DataFrame:
+        return self.frame.take(columns, axis=1)
+
+    def matrix(self) -> NDArray[Any] | None:
+        # One row shows whether pandas would hand over its own memory or assemble a copy.
+        head = self.frame.iloc[:1]
+        values = head.to_numpy()
+        if is_plain_number(values.dtype) and np.may_share_memory(values, head.to_numpy()):
+            return self.frame.to_numpy()
+        return None
+
+
+class _Array(Container):
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.array = array if hasattr(array, "mask") else np.asarray(array)
+        self.labels, self.n_rows = pd.RangeIndex(array.shape[1]), len(array)
+
+    def column(self, position: int) -> "pd.Series[Any]":
+        return as_series(self.array[:, position])
+
+    def select(self, columns: Ints) -> NDArray[Any]:
+        return self.array[:, columns]
+
+    def matrix(self) -> NDArray[Any] | None:
+        return self.array if is_plain_number(self.array.dtype) else None
+
+
+class _Records(Container):
+    def __init__(self, array: NDArray[Any], names: tuple[str, ...]) -> None:
+        self.array, self.labels, self.n_rows = array, pd.Index(names), len(array)
+
+    def column(self, position: int) -> "pd.Series[Any]":
+        return as_series(self.array[self.labels[position]])
+
+    def select(self, columns: Ints) -> NDArray[Any]:
+        return self.array[self.labels[columns].tolist()]
+
+
+class _Dict(Container):
+    def __init__(self, columns: Mapping[Any, Any]) -> None:
+        self.items = list(columns.items())
+        self.labels = pd.Index(list(columns), tupleize_cols=False)
+        if flat := [
+            label
+            for label, values in self.items
+            if isinstance(values, str | Mapping | set)
+            or not isinstance(values, Sized)
+            or len(getattr(values, "shape", (0,))) != 1
+        ]:
+            raise TypeError(
+                f"Each entry of `data` must be a list or a one-dimensional array; "
+                f"these are not: {listing(flat)}."
+            )
+        self.n_rows = len(self.items[0][1]) if self.items else 0
+        if uneven := [label for label, values in self.items if len(values) != self.n_rows]:
+            raise ValueError(
+                f"The columns of `data` must have one length; {show(self.items[0][0])} has "
+                f"{self.n_rows:,} values, unlike {listing(uneven)}."
+            )
+        indexes = (values.index for _, values in self.items if isinstance(values, pd.Series))
+        self.index = next(indexes, None)
+
+    def column(self, position: int) -> "pd.Series[Any]":
+        label, values = self.items[position]
+        return self.vector(f"data[{show(label)}]", values)[0]
+
+    def select(self, columns: Ints) -> dict[Any, Any]:
+        return dict(self.items[column] for column in columns)
+
+
+class _OtherFrame(Container):
+    """polars, pyarrow, and whatever else narwhals wraps."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame, self.labels, self.n_rows = frame, pd.Index(frame.columns), len(frame)
+
+    def column(self, position: int) -> "pd.Series[Any]":
+        return as_series(self.frame.get_column(self.labels[position]).to_native())
+
+    def _read(self, columns: Ints) -> list[Column]:
+        every = list(self.frame.iter_columns())
+
+        def read(position: int) -> Column:
+            column = every[position]
+            plain = column.dtype.is_float() or column.dtype.is_integer()
+            if plain and not str(column.dtype).endswith("128"):
+                return Column(column.to_numpy(), Kind.NUMBER)  # pandas would take thrice as long
+            return read_column(self.column(position))
+
+        return list(map(read, columns.tolist()))
+
+    def select(self, columns: Ints) -> Any:
+        return self.frame[:, columns.tolist()].to_native()
+
+
+def open_container(data: Any, name: str = "data") -> Container:
+    container = _recognise(data, name)
+    labels = container.labels
+    if not labels.is_unique:
+        raise ValueError(
+            f"The column names of `{name}` must be unique; repeated: "
+            f"{listing(labels[labels.duplicated()].unique())}. Rename or drop the repeats."
+        )
+    return container
+
+
+def _recognise(data: Any, name: str) -> Container:
+    if isinstance(data, pd.DataFrame):
+        return _Pandas(data)
+    if isinstance(data, np.ndarray):
+        if data.ndim == 1 and data.dtype.names:
+            return _Records(data, data.dtype.names)
+        if data.ndim != 2:
+            raise ValueError(refusal(name, "two-dimensional: rows by columns", data))
+        return _Array(data)
+    if hasattr(data, "toarray"):
+        raise TypeError(f"`{name}` is a sparse array. Convert it with `{name}.toarray()`.")
+    if isinstance(data, Mapping):
+        return _Dict(data)
+    for step in ("compute", "collect"):
+        if hasattr(type(data), step):
+            raise TypeError(f"`{name}` is a lazy frame. Load it with `{name}.{step}()`.")
+    import narwhals as nw
+
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise ValueError(f"The column names of `{name}` must be unique. {error}") from None
+    if isinstance(frame, nw.DataFrame):
+        return _OtherFrame(frame)
+    tables = "a pandas, polars or pyarrow table, a dict of columns or a 2-D NumPy array"
+    raise TypeError(
+        refusal(name, tables, data)
+        + " Make one with `pd.DataFrame(...)`, or read a file with `pd.read_csv(...)`."
+    )
+
+
+def examined_table(container: Container, left_out: Ints, fewest_columns: int) -> Table:
+    """The table without the columns left out, once it is known to be large enough and named."""
+    columns = np.delete(np.arange(len(container.labels)), left_out)
+    if len(columns) < fewest_columns or container.n_rows < 1:
+        raise ValueError(
+            f"`data` must have at least 1 row and {fewest_columns} "
+            f"column{'s' * (fewest_columns > 1)} to examine; got {container.n_rows:,} × "
+            f"{len(columns):,}" + (", apart from those left out." if len(left_out) else ".")
+        )
+    labels = container.labels.to_flat_index().to_numpy(object)[columns]
+    unnamed = pd.isna(labels)
+    unnamed[~unnamed] = labels[~unnamed] == ""
+    if unnamed.any():
+        raise ValueError(
+            f"Every column of `data` needs a name; it is empty or missing at position "
+            f"{listing(columns[unnamed])}. Rename or drop those columns."
+        )
+    return container.table(columns)
