@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fsel._base import extras as _extras
+from fsel._base.version import __version__ as __version__
 from fsel._base.warnings import (
+    DiffersFromRWarning,
     EmptyCellWarning,
     FewSharedRowsWarning,
     FselWarning,
@@ -14,17 +16,22 @@ from fsel._base.warnings import (
     SearchLimitWarning,
     SingleClassWarning,
     UndefinedCorrelationWarning,
+    WideDesignWarning,
 )
+from fsel._filters.correlation.details import CorrelationDetails
 from fsel._filters.correlation.function import fs_correlation
-from fsel._results.result import BinRedundancyDetails, CorrelationDetails, FsResult, selected
+from fsel._results.result import FsResult, selected
 
 if TYPE_CHECKING:
+    from fsel._filters.bins.details import BinRedundancyDetails
     from fsel._filters.bins.function import fs_bin_redundancy
+    from fsel._filters.correlation.path import threshold_path
+    from fsel._filters.vif.details import VifDetails
+    from fsel._filters.vif.function import fs_vif
     from fsel._interop.compare import Comparison, compare
     from fsel._interop.r_results import read_r_result
-    from fsel._interop.selectors import BinRedundancySelector, CorrelationSelector
-
-__version__ = "0.1.0"
+    from fsel._interop.saved import read_result
+    from fsel._interop.selectors import BinRedundancySelector, CorrelationSelector, VifSelector
 
 __all__ = [
     "BinRedundancyDetails",
@@ -32,6 +39,7 @@ __all__ = [
     "Comparison",
     "CorrelationDetails",
     "CorrelationSelector",
+    "DiffersFromRWarning",
     "EmptyCellWarning",
     "FewSharedRowsWarning",
     "FsResult",
@@ -42,33 +50,46 @@ __all__ = [
     "SearchLimitWarning",
     "SingleClassWarning",
     "UndefinedCorrelationWarning",
+    "VifDetails",
+    "VifSelector",
+    "WideDesignWarning",
     "compare",
     "fs_bin_redundancy",
     "fs_correlation",
+    "fs_vif",
     "read_r_result",
+    "read_result",
     "selected",
+    "threshold_path",
 ]
 
 # These load on first use, so that a script pays only for what it calls.
+_SELECTORS = "_interop.selectors"
 _HOMES = {
-    "BinRedundancySelector": "_interop.selectors",
-    "CorrelationSelector": "_interop.selectors",
+    "BinRedundancyDetails": "_filters.bins.details",
+    "BinRedundancySelector": _SELECTORS,
     "Comparison": "_interop.compare",
+    "CorrelationSelector": _SELECTORS,
+    "VifDetails": "_filters.vif.details",
+    "VifSelector": _SELECTORS,
     "compare": "_interop.compare",
     "fs_bin_redundancy": "_filters.bins.function",
+    "fs_vif": "_filters.vif.function",
     "read_r_result": "_interop.r_results",
+    "read_result": "_interop.saved",
+    "threshold_path": "_filters.correlation.path",
 }
 
 # `from fsel import *` and help(fsel) must work without the extra.
 if not _extras.is_installed("sklearn"):
-    __all__ = [name for name in __all__ if _HOMES.get(name) != "_interop.selectors"]
+    __all__ = [name for name in __all__ if _HOMES.get(name) != _SELECTORS]
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module 'fsel' has no attribute {name!r}")
-        if _HOMES[name] == "_interop.selectors":
+        if _HOMES[name] == _SELECTORS:
             _extras.require_extra("sklearn", name)
         return getattr(import_module(f"fsel.{_HOMES[name]}"), name)
 

@@ -1,11 +1,10 @@
 """Checks of single arguments. Each returns the value as a plain Python object."""
 
-import inspect
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cache
+from dataclasses import fields
 from numbers import Real
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,10 @@ import pandas as pd
 from fsel._base.messages import listing, show
 from fsel._base.types import Ints
 
-Choice = TypeVar("Choice", bound=str)
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
-_signature = cache(inspect.signature)
+Choice = TypeVar("Choice", bound=str)
 
 
 def refusal(name: str, rule: str, value: object) -> str:
@@ -49,8 +49,8 @@ def whole_number(name: str, value: object, low: int, high: float = math.inf) -> 
     return int(number(name, value, rule, lambda x: low <= x <= high and x < 1e300 and x % 1 == 0))
 
 
-def one_of(name: str, value: object, choices: tuple[Choice, ...]) -> Choice:
-    rule = "one of " + ", ".join(f'"{choice}"' for choice in choices)
+def one_of(name: str, value: object, choices: tuple[Choice, ...], or_else: str = "") -> Choice:
+    rule = "one of " + ", ".join(f'"{choice}"' for choice in choices) + or_else
     if not isinstance(value, str):
         raise TypeError(refusal(name, rule, value))
     if value not in choices:
@@ -88,19 +88,27 @@ def positions(name: str, names: Any, labels: pd.Index, among: str = "of `data`")
     return np.array(list(dict.fromkeys(place[item] for item in wanted)), np.intp)
 
 
-def describe_call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> str:
-    """The call with the arguments that differ from their defaults, and the data by its shape."""
-    data = arguments["data"]
-    if isinstance(data, Mapping):
+def describe_call(function: str, data: Any, options: "DataclassInstance") -> str:
+    """The call with the options that differ from their defaults, and the data by its shape."""
+    if isinstance(data, Mapping) and not hasattr(data, "shape"):
         shown = [f"<dict {len(next(iter(data.values())))} × {len(data)}>"]
     else:
         shown = [show(data)]
-    for name, parameter in list(_signature(function).parameters.items())[1:]:
-        value, default = arguments[name], parameter.default
-        if value is not default and not _equal_scalars(value, default):
-            shown.append(f"{name}={show(value)}")
-    return f"{function.__name__}({', '.join(shown)})"
+    for field in fields(options):
+        value = getattr(options, field.name)
+        if value is not field.default and not _equal_scalars(value, field.default):
+            shown.append(f"{field.name}={show(value)}")
+    return f"{function}({', '.join(shown)})"
 
 
 def _equal_scalars(one: object, other: object) -> bool:
     return np.isscalar(one) and np.isscalar(other) and bool(one == other)
+
+
+def refuse_unused(reason: str, **unused: bool) -> None:
+    for name, is_unused in unused.items():
+        if is_unused:
+            which = "`rule`, `priority` and `target`" if name == "rule" else f"`{name}`"
+            raise ValueError(
+                f"{reason}, so {which} would have no effect. Leave out one of the two."
+            )

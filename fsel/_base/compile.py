@@ -1,6 +1,9 @@
 """Compilation with numba. Import this only from modules that load on first use."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,10 +12,12 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Helpers allocate nothing, so they can do without the cost of counting references.
+_HELPER_OPTIONS = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
 
 
 def _argument_type(description: str) -> Any:
-    """The numba type for "int64", "int32[,]" or "out float64[]"."""
+    """The numba type for "none", "int64", "int32[,]" or "out float64[]"."""
     name, bracket, commas = description.removeprefix("out ").partition("[")
     scalar = getattr(numba.types, name)
     if not bracket:
@@ -20,7 +25,14 @@ def _argument_type(description: str) -> Any:
     return numba.types.Array(scalar, len(commas), "C", readonly=not description.startswith("out "))
 
 
-def kernel(*arguments: str) -> Callable[[Function], Function]:
+@cache
+def _source_digest(folder: Path) -> str:
+    """Of the files that a kernel may take code or constants from: its folder's, and this one's."""
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
+
+
+def kernel(*arguments: str, variant: str = "") -> Callable[[Function], Function]:
     """Compile an entry point, and keep it on disk.
 
     One fixed signature means one cache entry, so processes that start cold together cannot mix up
@@ -29,6 +41,9 @@ def kernel(*arguments: str) -> Callable[[Function], Function]:
 
     def compile_kernel(function: Function) -> Function:
         signature = tuple(map(_argument_type, arguments))
+        # numba names a cache entry after the function, and watches only that function's own file.
+        digest = _source_digest(Path(function.__code__.co_filename).parent)
+        function.__qualname__ = f"{function.__name__}{variant}_{digest}"
         try:
             return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
         except RuntimeError:  # neither the package's folder nor the user's cache is writable
@@ -39,9 +54,12 @@ def kernel(*arguments: str) -> Callable[[Function], Function]:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    # Helpers allocate nothing, so they can do without the cost of counting references.
-    options = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_HELPER_OPTIONS)(function))
+
+
+def any_order(function: Function) -> Function:
+    """A helper whose sums the compiler may reorder, and so vectorise."""
+    return cast(Function, numba.njit(fastmath={"reassoc"}, **_HELPER_OPTIONS)(function))
 
 
 def section(function: Function) -> Function:

@@ -22,3 +22,8 @@ def require_extra(extra: str, feature: str) -> None:
             f'`pip install {package}`, or with `pip install ".[{extra}]"` in a clone of fsel.',
             name=module,
         )
+
+
+def is_dask(value: object) -> bool:
+    """Whether this is a Dask collection, without importing Dask."""
+    return hasattr(type(value), "__dask_graph__")

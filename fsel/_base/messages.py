@@ -3,27 +3,19 @@
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
 
+from fsel._base.extras import is_dask
+
 T = TypeVar("T")
 
 
-class _CurrentStderr(logging.Handler):
-    """Looks up sys.stderr at each message, since notebooks and redirections replace it."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)
-
-
 _logger = logging.getLogger("fsel")
-_logger.addHandler(_CurrentStderr())
-_logger.propagate = False  # or an application's root handler would repeat each message
-_logger.setLevel(_logger.level or logging.INFO)
 
 _verbose = ContextVar("verbose", default=False)
 _silent = ContextVar("silent", default=False)
@@ -48,9 +40,25 @@ def silence() -> AbstractContextManager[None]:
     return _setting(_silent, True)
 
 
+def _is_heard() -> bool:
+    """An application that has set up logging decides. Otherwise only fsel's own level does."""
+    if _logger.hasHandlers():
+        return _logger.isEnabledFor(logging.INFO)
+    return _logger.level <= logging.INFO and _logger.manager.disable < logging.INFO
+
+
 def say(message: str) -> None:
-    if not _silent.get():
+    if _silent.get() or not _is_heard():
+        return
+    if _logger.hasHandlers():
         _logger.info(message)
+    elif _has_stderr():
+        with suppress(OSError):  # nobody reads it any more
+            print(message, file=sys.stderr)
+
+
+def _has_stderr() -> bool:
+    return sys.stderr is not None and not getattr(sys.stderr, "closed", False)
 
 
 def narrate(message: str) -> None:
@@ -58,9 +66,13 @@ def narrate(message: str) -> None:
         say(message)
 
 
+def shows_progress() -> bool:
+    return _verbose.get() and _is_heard() and _has_stderr()
+
+
 def progress(steps: Iterable[T], what: str, total: int | None = None) -> Iterable[T]:
     """Under verbose=True, show a bar once the steps have taken a second."""
-    if not (_verbose.get() and _logger.isEnabledFor(logging.INFO)):
+    if not shows_progress():
         return steps
     from tqdm import tqdm
 
@@ -71,6 +83,10 @@ def show(value: object, width: int = 60) -> str:
     """A label or an argument as the user would type it, cut to one short line."""
     if isinstance(value, np.generic):
         value = value.item()
+    if callable(value) and hasattr(value, "__qualname__"):
+        return str(value.__qualname__).rpartition("<locals>.")[2]
+    if is_dask(value):  # its length would take a pass over the data
+        return f"<Dask {type(value).__name__}>"
     shape = getattr(value, "shape", None)
     if isinstance(shape, tuple) and shape:
         return f"<{type(value).__name__} {' × '.join(map(str, shape))}>"
@@ -86,3 +102,10 @@ def listing(items: Any, describe: Callable[[Any], str] = show, most: int = 5) ->
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def pair_listing(labels: Any, first: Any, second: Any) -> str:
+    """The first few pairs of columns, from their positions."""
+    return listing(
+        range(len(first)), lambda k: f"({show(labels[first[k]])}, {show(labels[second[k]])})"
+    )

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from contextlib import suppress
 
 
 class FselWarning(UserWarning):
@@ -20,12 +21,16 @@ class RowLossWarning(FselWarning):
     """Casewise deletion lost more than half of the rows."""
 
 
-class FewSharedRowsWarning(FselWarning):
-    """A column was dropped for a correlation that rests on very few rows."""
+class DiffersFromRWarning(FselWarning):
+    """R's result is wrong here, and fsel gave the right one. `as_in_r=True` gives R's."""
 
 
-class EmptyCellWarning(FselWarning):
-    """A 2×2 table has an empty cell, so the data hardly determine its polychoric correlation."""
+class FewSharedRowsWarning(DiffersFromRWarning):
+    """Pairs above the threshold were not flagged, since they share very few rows."""
+
+
+class EmptyCellWarning(DiffersFromRWarning):
+    """A 2×2 table had an empty cell, which was corrected for its polychoric correlation."""
 
 
 class RepairedMatrixWarning(FselWarning):
@@ -34,6 +39,10 @@ class RepairedMatrixWarning(FselWarning):
 
 class SearchLimitWarning(FselWarning):
     """A search stopped at its limit and returned the best that it had found."""
+
+
+class WideDesignWarning(FselWarning):
+    """`VifSelector` got as many columns as rows, and preferred the earlier ones."""
 
 
 class SingleClassWarning(FselWarning):
@@ -49,4 +58,5 @@ def warn(message: str, kind: type[FselWarning]) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _NOT_THE_CALLER:
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, kind, stacklevel=level)
+    with suppress(ValueError):  # stderr is closed
+        warnings.warn(message, kind, stacklevel=level)

@@ -1,24 +1,26 @@
-"""Running tasks in this thread, or through joblib.
+"""Running tasks in this thread, in several, or on the joblib backend that the user configured.
 
 Outcomes come from generators. Loop over them without naming them: an exception then closes them at
 once, which stops the work, whereas a traceback would keep a named one running.
 """
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from threading import Lock
 from typing import Any, TypeVar
+from uuid import uuid4
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-# joblib looks for finished tasks every 10 ms, so threads only delay work that is shorter than this.
-_SHORTEST_FOR_THREADS = 0.03
-_MOST_BLAS_TASKS = 8  # each holds a block of rows in memory; with more threads, leave it to BLAS
+_SHORTEST_FOR_THREADS = 0.005  # seconds; starting threads only delays shorter work
+_MOST_BLAS_TASKS = 8  # each holds a batch of rows in memory; with more threads, leave it to BLAS
 
 _limiting_blas = Lock()
 
@@ -26,8 +28,7 @@ _limiting_blas = Lock()
 @dataclass(frozen=True)
 class Workers:
     count: int = 1
-    configured: bool = False  # the user chose a joblib backend other than threads
-    spare: bool = False  # that backend has more workers than may be used
+    remote: bool = False  # the user chose a joblib backend other than threads
 
     @classmethod
     def requested(cls, parallel: bool, n_cores: int) -> "Workers":
@@ -35,14 +36,13 @@ class Workers:
             return cls()
         import joblib
 
-        backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-        available = backend.effective_n_jobs(-1)
-        configured = type(backend) is not joblib.parallel.ThreadingBackend
-        return cls(min(n_cores, available), configured, configured and n_cores < available)
+        backend = _joblib_backend()
+        remote = type(backend) is not joblib.parallel.ThreadingBackend
+        return cls(min(n_cores, backend.effective_n_jobs(-1)), remote)
 
-    def at_home(self) -> "Workers":
+    def local(self) -> "Workers":
         """For work that is not worth sending the data for."""
-        return Workers() if self.configured else self
+        return Workers() if self.remote else self
 
     def map(
         self,
@@ -53,30 +53,49 @@ class Workers:
         uses_blas: bool = False,
     ) -> Iterable[Outcome]:
         """The outcomes in the order of the tasks. `seconds` guesses their time on one core."""
-        brief = seconds < _SHORTEST_FOR_THREADS and not self.configured
-        local_blas = uses_blas and not self.configured
-        # If BLAS has as many threads, it spreads the products as far, and with less overhead.
-        rivals = _blas_threads() if local_blas and self.count > 1 and not brief else 1
-        if self.count <= rivals or len(tasks) == 1 or brief:
-            return (function(shared, task) for task in tasks)
-        outcomes = self._dispatch(function, shared, tasks)
-        return _with_serial_blas(outcomes) if local_blas else outcomes
+        if self.count > 1 and len(tasks) > 1:
+            if self.remote:
+                return self._through_joblib(function, shared, tasks)
+            # If BLAS has as many threads, it spreads the products as far, and with less overhead.
+            left_to_blas = uses_blas and (blas_threads() or self.count) >= self.count
+            if seconds >= _SHORTEST_FOR_THREADS and not left_to_blas:
+                return _in_threads(partial(function, shared), tasks, self.count)
+        return (function(shared, task) for task in tasks)
 
-    def _dispatch(
+    def _through_joblib(
         self, function: Callable[[Shared, Task], Outcome], shared: Shared, tasks: Sequence[Task]
     ) -> Iterator[Outcome]:
         import joblib
 
-        backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+        backend = _joblib_backend()
+        if hasattr(backend, "client"):
+            shared = _lodged_with_dask(backend.client, shared)
+        has_idle_workers = self.count < backend.effective_n_jobs(-1)
         run = joblib.Parallel(
             n_jobs=self.count,
-            prefer="threads",
             batch_size=1,
             # A cluster runs all that it is handed, whatever n_jobs says.
-            pre_dispatch=self.count if self.spare else 3 * self.count,
+            pre_dispatch=self.count if has_idle_workers else 3 * self.count,
             return_as="generator" if backend.supports_return_generator else "list",
         )
         yield from run(joblib.delayed(function)(shared, task) for task in tasks)
+
+
+def _joblib_backend() -> Any:
+    import joblib
+
+    return joblib.parallel.get_active_backend(prefer="threads")[0]
+
+
+def _lodged_with_dask(client: Any, shared: object) -> Any:
+    """Send data as a task, which the scheduler can run again. Scattered data dies with a worker."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(_unchanged, shared, key=f"fsel-data-{uuid4().hex}")
+
+
+def _unchanged(value: Shared) -> Shared:
+    return value
 
 
 @cache
@@ -86,21 +105,9 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _blas_threads() -> int:
-    return min((library["num_threads"] for library in _blas().info()), default=1)
-
-
-def _with_serial_blas(outcomes: Iterator[Outcome]) -> Iterator[Outcome]:
-    """Hold BLAS to one thread meanwhile, or its threads would compete with the tasks' own."""
-    # The limit is global, and two callers restoring each other's would leave it in place.
-    if not _limiting_blas.acquire(blocking=False):
-        yield from outcomes
-        return
-    try:
-        with _blas().limit(limits=1):
-            yield from outcomes
-    finally:
-        _limiting_blas.release()
+def blas_threads() -> int:
+    """0 for a BLAS that can be neither asked nor limited, such as Apple's Accelerate."""
+    return min((library["num_threads"] for library in _blas().info()), default=0)
 
 
 def on_blas_threads(
@@ -110,17 +117,29 @@ def on_blas_threads(
 
     That also spreads the steps between the products, and products too narrow for BLAS to split.
     """
-    threads = _blas_threads()
-
-    def outcomes() -> Iterator[Outcome]:
-        with ThreadPoolExecutor(threads) as pool:
-            # A few tasks at a time, so that outcomes cannot pile up and Ctrl-C finds few to finish.
-            running: deque[Future[Outcome]] = deque()
-            for task in tasks:
-                running.append(pool.submit(function, task))
-                if len(running) > 2 * threads:
-                    yield running.popleft().result()
-            yield from (future.result() for future in running)
-
+    threads = blas_threads()
     worthwhile = 1 < threads <= min(len(tasks), _MOST_BLAS_TASKS)
-    return _with_serial_blas(outcomes()) if worthwhile else map(function, tasks)
+    return _in_threads(function, tasks, threads) if worthwhile else map(function, tasks)
+
+
+def _in_threads(
+    function: Callable[[Task], Outcome], tasks: Sequence[Task], n_threads: int
+) -> Iterator[Outcome]:
+    """BLAS is held to one thread meanwhile, or its threads would compete with these."""
+    with ExitStack() as stack:
+        limit = None
+        # Most builds have one limit, and two callers restoring each other's would leave it set.
+        if _limiting_blas.acquire(blocking=False):
+            stack.callback(_limiting_blas.release)
+            limit = partial(_blas().limit, limits=1)
+            stack.enter_context(limit())
+        # OpenMP builds have a limit for each thread, so each sets its own too.
+        pool = ThreadPoolExecutor(n_threads, initializer=limit)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        running: deque[Future[Outcome]] = deque()
+        for task in tasks:
+            running.append(pool.submit(function, task))
+            if len(running) > 2 * n_threads:  # or outcomes could pile up
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

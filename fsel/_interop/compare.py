@@ -1,18 +1,27 @@
 """Checking one result against another."""
 
 import os
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from fsel._base.arguments import number, refusal
 from fsel._base.messages import listing, show
-from fsel._filters.correlation.causes import cause_in_decisions, cause_in_inputs
 from fsel._interop.r_results import read_r_result
-from fsel._results.comparable import pair_values, shared_numbers
+from fsel._interop.saved import read_result
+from fsel._results.comparable import (
+    Difference,
+    Findings,
+    compare_columns,
+    compare_matrices,
+    compare_pairs,
+)
 from fsel._results.result import FsResult
+from fsel._results.saving import as_path
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,8 +31,8 @@ class Comparison:
     Attributes
     ----------
     differences
-        The parts that differ: "method", "columns", "selected", "dropped", "pairs", "scores" and
-        "matrix".
+        The parts that differ: "method", "columns", "selected", "dropped", "pairs", "scores",
+        "matrix" and "final_vif".
     tolerance, compared_matrices
         How far numbers might differ; and whether both results had a matrix.
     largest_difference, largest_at
@@ -70,48 +79,87 @@ def compare(
 ) -> Comparison:
     """Check that two results have the same selection, drop order, pairs, scores and matrix.
 
-    Either may be the path of a file for `read_r_result`. Numbers may differ by `tolerance`: by
-    default 1e-12, and 1e-6 for polychoric. The matrix's format and diagonal do not count, and if
-    either result has no matrix, the rest is compared.
+    Parameters
+    ----------
+    result, other
+        Results, or the paths of files that `FsResult.save` or R's `saveRDS` wrote.
+    tolerance
+        How far numbers may differ: by default 1e-12, 1e-6 for polychoric, and 1e-8 in 1 / VIF.
+
+    Returns
+    -------
+    Comparison
+        True if they agree. The matrix's format and diagonal do not count, and if either result
+        has no matrix, the rest is compared.
     """
     ours, theirs = _loaded("result", result), _loaded("other", other)
-    if tolerance is None:
-        tolerance = 1e-6 if ours.method == "correlation_polychoric" else 1e-12
+    tolerance = ours.details.tolerance(ours) if tolerance is None else tolerance
     tolerance = number("tolerance", tolerance, "a number from 0", lambda x: x >= 0)
 
-    our_pairs, their_pairs = pair_values(ours), pair_values(theirs)
-    numbers = shared_numbers(ours, theirs, our_pairs, their_pairs)
+    our_numbers, their_numbers = ours.details.comparable(ours), theirs.details.comparable(theirs)
+    same_pairs, in_pairs, lone_strengths = compare_pairs(
+        our_numbers["pairs"], their_numbers["pairs"]
+    )
+    parts = {
+        name: in_pairs if name == "pairs" else _compared(numbers, their_numbers[name])
+        for name, numbers in our_numbers.items()
+        if name in their_numbers
+    }
     unequal = {
         "method": ours.method != theirs.method,
         "columns": ours.scores.index.tolist() != theirs.scores.index.tolist(),
         "selected": ours.selected != theirs.selected,
         "dropped": ours.dropped != theirs.dropped,
-        "pairs": list(our_pairs) != list(their_pairs),
-    }
-    largest, largest_at = -1.0, ()
-    for name, part in numbers.items():
-        distances = part.distances()
-        if (distances > tolerance).any() or part.lone_gaps:
-            unequal[name] = True
-        if distances.size and distances.max() > largest:
-            cell = np.unravel_index(distances.argmax(), distances.shape)
-            largest, largest_at = float(distances[cell]), part.place(*cell)
-
+        "pairs": not same_pairs,
+    } | {name: True for name, part in parts.items() if part.largest > tolerance or part.lone_gaps}
+    differences = tuple(name for name, differs in unequal.items() if differs)
+    largest, largest_at, _ = max(parts.values(), key=lambda part: part.largest)
     drops = enumerate(zip_longest(ours.dropped, theirs.dropped), 1)
     parting = next(((step, a, b) for step, (a, b) in drops if a != b), None)
-    differences = tuple(name for name, differs in unequal.items() if differs)
+
     cause = None
-    if differences:
-        cause = cause_in_inputs(ours, theirs, numbers, largest > tolerance)
-        tie = max(tolerance, 1e-14)
-        cause = cause or cause_in_decisions(ours, theirs, our_pairs, their_pairs, parting, tie)
-    compared = "matrix" in numbers
+    if unequal["method"]:
+        cause = f"other methods, {ours.method} and {theirs.method}."
+    elif unequal["columns"]:
+        cause = _cause_in_names(ours.scores.index.tolist(), theirs.scores.index.tolist())
+    elif differences:
+        gaps = next((part.lone_gaps for part in parts.values() if part.lone_gaps), [])
+        findings = Findings(
+            {name for name in parts if parts[name].largest > tolerance},
+            gaps,
+            lone_strengths,
+            parting,
+            tolerance,
+        )
+        cause = ours.details.likely_cause(ours, theirs, findings)
+    compared = "matrix" in parts
     return Comparison(differences, tolerance, compared, max(largest, 0), largest_at, parting, cause)
 
 
+def _compared(ours: Any, theirs: Any) -> Difference:
+    return (compare_columns if isinstance(ours, pd.Series) else compare_matrices)(ours, theirs)
+
+
 def _loaded(name: str, value: object) -> FsResult:
-    if isinstance(value, str | os.PathLike):
-        return read_r_result(value)
-    if not isinstance(value, FsResult):
-        raise TypeError(refusal(name, "an FsResult or the path of an .rds file", value))
-    return value
+    if isinstance(value, FsResult):
+        return value
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(refusal(name, "an FsResult or the path of a saved one", value))
+    path = as_path(value, "a path")
+    with path.open("rb") as file:
+        is_json = path.suffix.lower() == ".json" or file.read(1) == b"{"
+    return read_result(path) if is_json else read_r_result(path)
+
+
+def _cause_in_names(ours: list[Hashable], theirs: list[Hashable]) -> str:
+    def bare(labels: list[Hashable]) -> list[str]:
+        return [re.sub(r"^X(?=\d)|[\W_]", "", str(label)) for label in labels]
+
+    our_set, their_set = set(ours), set(theirs)
+    if our_set == their_set:
+        return "the same columns in another order."
+    only_ours = listing([label for label in ours if label not in their_set]) or "none"
+    only_theirs = listing([label for label in theirs if label not in our_set]) or "none"
+    hint = " R's read.csv() alters names unless check.names = FALSE." * (bare(ours) == bare(theirs))
+    lone = f"Only in the first: {only_ours}; only in the other: {only_theirs}."
+    return f"other columns or names. {lone}{hint}"

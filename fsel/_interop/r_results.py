@@ -1,18 +1,26 @@
-"""Reading a result that featR saved."""
+"""`read_r_result`: featR's saved result as an `FsResult`."""
 
 import os
-import warnings
 from collections.abc import Hashable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import refusal
 from fsel._base.extras import require_extra
-from fsel._filters.correlation.result import reason_table
-from fsel._results.result import CorrelationDetails, FsResult
+from fsel._filters.correlation.details import (
+    CorrelationDetails,
+    matrix_table,
+    pair_table,
+    reason_table,
+)
+from fsel._interop.rds import TooLargeError, read_fields
+from fsel._measures.measure import Stored
+from fsel._pairs.groups import find_groups
+from fsel._pairs.pairs import Pairs
+from fsel._results.result import FsResult
+from fsel._results.saving import as_path
+from fsel._rules.drops import Drops
 
 _HOW = 'Save one in R with `saveRDS(fs_correlation(...), "result.rds")`.'
 
@@ -20,30 +28,26 @@ _HOW = 'Save one in R with `saveRDS(fs_correlation(...), "result.rds")`.'
 def read_r_result(path: str | os.PathLike[str]) -> FsResult[CorrelationDetails]:
     """Read the file that `saveRDS(featR::fs_correlation(...), path)` wrote. R is not needed.
 
-    featR does not record how many rows it used, so `n_rows` is None and `shared_rows` is NaN.
-    """
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(refusal("path", "the path of an .rds file", path))
-    require_extra("r", "read_r_result")
-    import rdata
+    A file that inflates to more than 256 MiB is refused.
 
-    content = Path(path).expanduser().read_bytes()
+    Returns
+    -------
+    FsResult
+        featR does not record how many rows it used, so `n_rows` is None and `shared_rows` is NaN.
+    """
+    source = as_path(path, "the path of an .rds file")
+    require_extra("r", "read_r_result")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # rdata warns of each R class that it does not know
-            parsed = rdata.parser.parse_data(content, extension=".rds")
-            saved = rdata.conversion.convert(parsed)
+        fields, arguments = read_fields(source)
+    except (FileNotFoundError, IsADirectoryError, PermissionError, TooLargeError):
+        raise
     except Exception as error:  # a damaged file can fail anywhere in the parser
-        raise ValueError(
-            f"{os.fspath(path)} is not a readable RDS file. {_HOW} If the result came from "
-            "do.call(), first remove the function that it holds: `result$call <- NULL`."
-        ) from error
+        raise ValueError(f"{source} is not a readable RDS file. {_HOW}") from error
     try:
-        parts = dict(zip(saved, parsed.object.value, strict=True))
-        return _as_result(saved, _call_parts(parts["call"]) if "call" in parts else {})
+        return _as_result(fields, arguments)
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
-            f"{os.fspath(path)} holds R data, but not a result of featR::fs_correlation(). {_HOW}"
+            f"{source} holds R data, but not a result of featR::fs_correlation(). {_HOW}"
         ) from error
 
 
@@ -51,36 +55,50 @@ def _as_result(saved: Mapping[str, Any], arguments: dict[str, Any]) -> FsResult[
     details, method = saved["details"], str(saved["method"][0])
     if not method.startswith("correlation_"):
         raise ValueError(method)
-    matrix = details["corr_matrix"]
-    if isinstance(matrix, pd.DataFrame):
-        matrix = _pair_table(matrix)
-        labels = pd.Index(matrix["Var1"].unique())
-    else:
-        labels = pd.Index(_names(matrix.coords[matrix.dims[0]]))
-        matrix = pd.DataFrame(_numbers(matrix), labels, labels)
-    pairs, dropped = _pair_table(details["pairs"]), _names(details["dropped"])
-    selected, threshold = _names(saved["selected"]), arguments.get("threshold")
+    scores, matrix = saved["scores"], details.get("corr_matrix")
+    labels = pd.Index(_names(scores.coords[scores.dims[0]]))
+    is_long = isinstance(matrix, pd.DataFrame)
+    values = np.broadcast_to(np.nan, (len(labels), len(labels)))
+    if matrix is not None:
+        values = _numbers(matrix["Correlation"] if is_long else matrix).reshape(values.shape)
+
+    first, second = (
+        labels.get_indexer(pd.Index(_names(details["pairs"][v]))) for v in ("Var1", "Var2")
+    )
+    pairs = Pairs(first, second, _numbers(details["pairs"]["Correlation"]))
+    selected, dropped = _names(saved["selected"]), _names(details["dropped"])
+    drops, threshold = (
+        _drops(pairs, labels.get_indexer(pd.Index(dropped)), len(labels)),
+        arguments.get("threshold"),
+    )
+    unknown_rows = np.full(len(dropped), np.nan)
     written = (
         f"{k} = {v:.15g}" if isinstance(v, float) else f"{k} = {v}" for k, v in arguments.items()
     )
     return FsResult(
         selected=selected,
-        scores=pd.Series(_numbers(saved["scores"]), labels, name="score"),
+        scores=pd.Series(_numbers(scores), labels, name="score"),
         method=method,
         task=None,
         model=None,
         call=f"fs_correlation({', '.join(written)})",
         details=CorrelationDetails(
-            corr_matrix=matrix,
-            pairs=pairs,
+            corr_matrix=None if matrix is None else matrix_table(labels, values, is_long),
+            pairs=pair_table(labels, pairs),
             dropped=dropped,
             redundant=_names(details["redundant"]),
-            reasons=_reasons(labels, pairs, dropped),
+            reasons=reason_table(
+                labels, drops.columns, drops.partners, drops.causes.values, unknown_rows
+            ),
             n_features=len(labels),
             n_rows=None,
             columns=labels.tolist(),
             threshold=threshold if isinstance(threshold, float) else None,
-            pruned=bool(dropped) or (pairs.empty and bool(selected)),
+            pruned=bool(dropped) or (not len(pairs) and bool(selected)),
+            departures=(),
+            _features=labels,
+            _groups=find_groups(Stored(values), pairs, drops.survivors(len(labels)), pairs[:0]),
+            _kinds=None,
         ),
     )
 
@@ -95,50 +113,10 @@ def _numbers(vector: Any) -> Any:
     return np.where(np.isnan(values), np.nan, values)
 
 
-def _pair_table(frame: pd.DataFrame) -> pd.DataFrame:
-    names = {name: _names(frame[name]) for name in ("Var1", "Var2")}
-    return pd.DataFrame({**names, "Correlation": _numbers(frame["Correlation"])})
-
-
-def _reasons(labels: pd.Index, pairs: pd.DataFrame, dropped: list[Hashable]) -> pd.DataFrame:
-    """Each of featR's drops answers the first pair whose members were both still there."""
-    columns = labels.get_indexer(pd.Index(dropped))
-    first, second = (labels.get_indexer(pd.Index(pairs[name])) for name in ("Var1", "Var2"))
-    gone: set[int] = set()
-    causes = []
-    for pair, members in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
-        if len(gone) < len(columns) and gone.isdisjoint(members):
-            gone.add(int(columns[len(gone)]))
-            causes.append(pair)
-    partners = first[causes] + second[causes] - columns
-    values = pairs["Correlation"].to_numpy()[causes]
-    return reason_table(labels, columns, partners, values, np.full(len(columns), np.nan))
-
-
-def _call_parts(call: Any) -> dict[str, Any]:
-    """The arguments of R's recorded call, from the parser's tree: rdata's converter drops them."""
-    arguments, node = {}, call.value[1]
-    while node.info.type.name == "LIST":
-        value, rest = node.value
-        arguments[_symbol(node.tag)] = _literal(value)
-        node = rest
-    return arguments
-
-
-def _symbol(node: Any) -> str:
-    return str((node.referenced_object or node).value.value.decode(errors="replace"))
-
-
-def _literal(node: Any) -> float | str:
-    """A number, or R's way of writing a short argument."""
-    kind = (node.referenced_object or node).info.type.name
-    if kind == "SYM":
-        return _symbol(node)
-    if kind not in ("REAL", "INT", "LGL", "STR") or len(node.value) != 1:
-        return "NULL" if kind == "NILVALUE" else "..."
-    value = node.value[0].value if kind == "STR" else node.value[0]
-    if value is None or value is np.ma.masked:
-        return "NA"
-    if kind == "STR":
-        return f'"{value.decode(errors="replace")}"'
-    return str(value).upper() if kind == "LGL" else float(value)
+def _drops(pairs: Pairs, dropped: Any, n_columns: int) -> Drops:
+    """Each drop answers the first pair in which that column went before its partner."""
+    turns = np.full(n_columns, n_columns)
+    turns[dropped] = np.arange(len(dropped))
+    pairs = pairs[turns[pairs.first] != turns[pairs.second]]
+    losers = np.where(turns[pairs.first] < turns[pairs.second], pairs.first, pairs.second)
+    return Drops.first_of_each(pairs, losers).sorted_by(turns)

@@ -1,51 +1,59 @@
-"""The two filters as scikit-learn selectors."""
+"""The filters as scikit-learn selectors."""
 
-import inspect
-from abc import abstractmethod
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from fsel._base.messages import silence
-from fsel._base.types import Mask
+from fsel._base.arguments import one_of, refuse_unused
+from fsel._base.extras import is_dask
+from fsel._base.messages import listing, silence
+from fsel._base.types import Ints, Mask
 from fsel._filters.bins.function import fs_bin_redundancy
 from fsel._filters.bins.inputs import Test
-from fsel._filters.correlation.function import correlate_and_prune, fs_correlation
-from fsel._filters.correlation.options import GapPolicy, Method, Rule
+from fsel._filters.correlation import options as correlation
+from fsel._filters.correlation.function import correlate_and_prune
+from fsel._filters.correlation.options import GapPolicy, OutputFormat
+from fsel._filters.vif import function as vif
+from fsel._measures.function import PairFunction
+from fsel._measures.methods import MethodName
 from fsel._results.result import FsResult
-from fsel._tables.containers import open_container
+from fsel._rules.rules import RuleName
+from fsel._tables.containers import Container
+from fsel._tables.opening import open_container
 
-WIDEST_STORED = 5000  # columns; above this, `result_` holds no matrix
+WIDEST_STORED = 300  # columns; above this, `result_` holds no matrix unless asked
 
 
 class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     result_: FsResult
+    _output: str | None = None
 
-    @abstractmethod
-    def _select(self, X: Any, y: Any) -> FsResult: ...
-
-    def fit(self, X: Any, y: Any = None) -> Any:
-        """Choose the columns, and keep the full account in `result_`."""
+    def _validated(self, X: Any, reset: bool) -> Any:
         # scikit-learn's conversion to one array would lose the order of levels, and masks.
-        is_frame = hasattr(X, "columns")
+        is_table = hasattr(X, "columns") or is_dask(X)
         checked = validate_data(
-            self, X, dtype=None, ensure_all_finite=False, skip_check_array=is_frame
-        )
+            self, X, reset=reset, skip_check_array=is_table, accept_sparse=True, dtype=None,
+            ensure_all_finite=False,
+        )  # fmt: skip
+        return X if isinstance(X, np.ndarray) else checked
+
+    def _inputs(self, X: Any, y: Any) -> tuple[Any, Any]:
+        X = self._validated(X, reset=True)
+        self._had_labels = hasattr(X, "columns")
         if not self.__sklearn_tags__().target_tags.required:
-            y = None
-        elif y is None:
+            return X, None
+        if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        elif getattr(y, "ndim", 2) != 1 and not isinstance(y, list):
+        if getattr(y, "ndim", 2) != 1 and not isinstance(y, list):
             y = y.squeeze(axis=1) if hasattr(y, "iloc") else column_or_1d(y)
-        with silence():
-            self.result_ = self._select(X if isinstance(X, np.ndarray) else checked, y)
-        return self
+        return X, _by_position(y)
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self, "result_")
@@ -54,42 +62,87 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Any:
         """The chosen columns of X. Nothing is computed again."""
-        output = getattr(self, "_sklearn_output_config", {}).get("transform")
-        if type(X).__module__.split(".")[0] != (output or get_config()["transform_output"]):
-            return super().transform(X)
-        support = self.get_support(indices=True)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return open_container(X, "X").select(support)  # keeps each column's own type
+        support, X = self.get_support(indices=True), self._validated(X, reset=False)
+        container = open_container(X, "X")
+        if container.is_named and self._had_labels:
+            support = self._places_in(container)[support]
+        library = type(X).__module__.split(".")[0]
+        if not container.is_named or library in (
+            "dask",
+            self._output or get_config()["transform_output"],
+        ):
+            return container.select(support)  # keeps each column's own type
+        if all(column.dtype.kind in "biuf" for column in container.columns(support)):
+            chosen = container.select(support)
+            return check_array(chosen, dtype=None, ensure_all_finite=False, ensure_min_features=0)
+        return np.column_stack([column.to_numpy(object) for column in container.columns(support)])
+
+    def _places_in(self, container: Container) -> Ints:
+        """scikit-learn checks the order of text labels only."""
+        place = {label: at for at, label in enumerate(container.labels.tolist())}
+        if missing := [label for label in self.result_.details.columns if label not in place]:
+            raise ValueError(f"X lacks these columns, which it had in `fit`: {listing(missing)}.")
+        return np.array([place[label] for label in self.result_.details.columns], np.intp)
+
+    def set_output(self, *, transform: str | None = None) -> Any:
+        """Set the container that `transform` returns, as for any scikit-learn transformer."""
+        self._output = transform or self._output
+        return super().set_output(transform=transform)
+
+    def __sklearn_clone__(self) -> Any:
+        clone = super().__sklearn_clone__()
+        return clone.set_output(transform=self._output) if self._output else clone
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        rule = getattr(self, "rule", "target")
+        tags.target_tags.required = isinstance(rule, str) and rule == "target"
         return tags
+
+
+def _by_position(vector: Any) -> Any:
+    """scikit-learn pairs rows by position, whereas the functions align a Series by its index."""
+    if isinstance(vector, pd.Series):
+        return vector.to_numpy() if isinstance(vector.dtype, np.dtype) else vector.array
+    return vector
+
+
+def _row_weights(sample_weight: Any, X: Any) -> Any:
+    if sample_weight is None or is_dask(sample_weight):
+        return sample_weight
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.ndim > 1:
+        raise ValueError(f"`sample_weight` must be one-dimensional; got the shape {weights.shape}.")
+    return weights if weights.ndim else np.full(open_container(X).n_rows, weights)
 
 
 class CorrelationSelector(_Selector):
     """Prune correlated columns in a pipeline. The parameters are those of `fs_correlation`.
 
-    Under rule="target", `y` is the target. Ignored columns pass through. After `fit`, `result_` is
-    the `FsResult`; above 5,000 columns it has no matrix.
+    Under rule="target", `y` is the target. Ignored columns pass through. With `na_rm=None`, each
+    pair uses its shared rows if there are gaps. After `fit`, `result_` is the `FsResult`; with
+    `output_format=None` it has a matrix for up to 300 columns.
     """
 
     def __init__(
         self,
         threshold: float = 0.9,
         *,
-        method: Method = "pearson",
-        rule: Rule | None = None,
+        method: MethodName | PairFunction = "pearson",
+        rule: RuleName | None = None,
         priority: Any = None,
         keep: Any = (),
         ignore: Any = (),
-        na_rm: bool | GapPolicy = False,
+        na_rm: bool | GapPolicy | None = None,
         min_overlap: int = 2,
         sample_frac: float = 1.0,
         seed: int | None = None,
         parallel: bool = False,
         n_cores: int = 2,
+        output_format: OutputFormat | None = None,
+        as_in_r: bool = False,
     ) -> None:
         self.threshold = threshold
         self.method = method
@@ -103,19 +156,65 @@ class CorrelationSelector(_Selector):
         self.seed = seed
         self.parallel = parallel
         self.n_cores = n_cores
+        self.output_format = output_format
+        self.as_in_r = as_in_r
 
-    def _select(self, X: Any, y: Any) -> FsResult:
-        output_format = "none" if self.n_features_in_ > WIDEST_STORED else "matrix"
-        call = inspect.signature(fs_correlation).bind(
-            X, target=y, output_format=output_format, **self.get_params(deep=False)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "CorrelationSelector":
+        """Choose the columns, and keep the full account in `result_`."""
+        X, y = self._inputs(X, y)
+        given = self.get_params(deep=False) | {
+            "target": y,
+            "weights": _row_weights(sample_weight, X),
+        }
+        if self.output_format is None:
+            given["output_format"] = "none" if self.n_features_in_ > WIDEST_STORED else "matrix"
+        if self.na_rm is None:
+            given["na_rm"] = correlation.Options(**given).chosen_method().has_rows and "pairwise"
+        with silence():
+            self.result_ = correlate_and_prune(
+                X, correlation.Options(**given), fewest_columns=1, only_if_gappy=self.na_rm is None
+            )
+        return self
+
+
+class VifSelector(_Selector):
+    """Remove multicollinearity in a pipeline. The parameters are those of `fs_vif`.
+
+    Under rule="target", `y` is the target. Ignored columns pass through. Given as many columns as
+    rows and no order, it warns and prefers the earlier columns. After `fit`, `result_` is the
+    `FsResult`.
+    """
+
+    def __init__(
+        self,
+        threshold: float = 10,
+        *,
+        rule: Literal["priority", "target"] | None = None,
+        priority: Any = None,
+        keep: Any = (),
+        ignore: Any = (),
+    ) -> None:
+        self.threshold = threshold
+        self.rule = rule
+        self.priority = priority
+        self.keep = keep
+        self.ignore = ignore
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "VifSelector":
+        """Choose the columns, and keep the full account in `result_`."""
+        X, y = self._inputs(X, y)
+        rule, priority = (
+            self.rule and one_of("rule", self.rule, ("priority", "target")),
+            self.priority,
         )
-        call.apply_defaults()
-        return correlate_and_prune(call.arguments, fewest_columns=1)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = isinstance(self.rule, str) and self.rule == "target"
-        return tags
+        if rule == "target":
+            refuse_unused('The rule is "target"', priority=priority is not None)
+        elif rule and priority is None:
+            priority = []
+        weights = _row_weights(sample_weight, X)
+        options = vif.Options(self.threshold, priority, y, self.keep, self.ignore, weights)
+        self.result_ = vif.select_by_vif(X, options, in_pipeline=True)
+        return self
 
 
 class BinRedundancySelector(_Selector):
@@ -144,10 +243,7 @@ class BinRedundancySelector(_Selector):
         self.max_combinations = max_combinations
         self.by = by
 
-    def _select(self, X: Any, y: Any) -> FsResult:
-        return fs_bin_redundancy(X, y, **self.get_params(deep=False))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
+    def fit(self, X: Any, y: Any = None) -> "BinRedundancySelector":
+        """Choose the columns, and keep the full account in `result_`."""
+        self.result_ = fs_bin_redundancy(*self._inputs(X, y), **self.get_params(deep=False))
+        return self

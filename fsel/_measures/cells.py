@@ -1,62 +1,103 @@
 """Assembling a block from parts that are computed in different ways."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import numpy as np
 
 from fsel._base.types import Floats, Ints, Mask
+from fsel._measures.measure import Tile
 
-BlockFunction: TypeAlias = Callable[[Ints, Ints], Floats]
+BlockFunction: TypeAlias = Callable[[Tile], Floats]
+
+_MOST_GROUPED = 256  # columns; preparing so many costs about as much as multiplying them
 
 
-def fill_cells(
-    values: Floats,
-    left: Ints,
-    right: Ints,
-    block: BlockFunction,
-    one_kind: Mask,
-    other_kind: Mask | None = None,
-) -> None:
-    """Fill in the cells that pair columns of one kind with each other, or with another kind."""
-    kinds = [(one_kind, one_kind if other_kind is None else other_kind)]
-    if other_kind is not None and left is not right:
-        kinds.append((other_kind, one_kind))
-    for left_kind, right_kind in kinds:
-        rows, columns = np.flatnonzero(left_kind[left]), np.flatnonzero(right_kind[right])
+def fill_within(values: Floats, tile: Tile, block: BlockFunction, kind: Mask) -> None:
+    """Fill in the cells that pair two columns of one kind."""
+    rows, columns = np.flatnonzero(kind[tile.left]), np.flatnonzero(kind[tile.right])
+    if len(rows) and len(columns):
+        part = Tile(tile.left[rows], tile.right[columns], tile.symmetric)
+        values[np.ix_(rows, columns)] = block(part)
+
+
+def fill_across(values: Floats, tile: Tile, block: BlockFunction, kind: Mask, other: Mask) -> None:
+    """Fill in the cells that pair two kinds. `block` gets the first kind on its left."""
+    part = None
+    for cells, left, right in ((values, tile.left, tile.right), (values.T, tile.right, tile.left)):
+        rows, columns = np.flatnonzero(kind[left]), np.flatnonzero(other[right])
         if len(rows) and len(columns):
-            chosen = left[rows]
-            part = block(chosen, chosen if left is right and other_kind is None else right[columns])
-            values[np.ix_(rows, columns)] = part
-            if left is right and other_kind is not None:
-                values[np.ix_(columns, rows)] = part.T
+            if part is None or not tile.symmetric:
+                part = block(Tile(left[rows], right[columns]))
+            cells[np.ix_(rows, columns)] = part
+
+
+def block_of_two_kinds(
+    tile: Tile, kind: Mask, within: BlockFunction, across: BlockFunction, others: BlockFunction
+) -> Floats:
+    values = np.empty(tile.shape)
+    fill_within(values, tile, within, kind)
+    fill_across(values, tile, across, kind, ~kind)
+    fill_within(values, tile, others, ~kind)
+    return values
 
 
 def block_with_gaps(
-    left: Ints, right: Ints, gappy: Mask, complete_block: BlockFunction, gappy_block: BlockFunction
+    tile: Tile, gappy: Mask, complete_block: BlockFunction, gappy_block: BlockFunction
 ) -> Floats:
     """A block in which only the pairs with a gappy column take the slower way."""
-    if gappy[left].all() or gappy[right].all():
-        return gappy_block(left, right)
-    values = complete_block(left, right)
+    if gappy[tile.left].all() or gappy[tile.right].all():
+        return gappy_block(tile)
+    values = complete_block(tile)
     if gappy.any():
-        fill_cells(values, left, right, gappy_block, gappy)
-        fill_cells(values, left, right, gappy_block, gappy, ~gappy)
+        fill_within(values, tile, gappy_block, gappy)
+        fill_across(values, tile, gappy_block, gappy, ~gappy)
     return values
 
 
-def cell_list(left: Ints, right: Ints) -> tuple[Ints, Ints]:
-    """The row and column of each cell to compute: the upper triangle if `left is right`."""
-    if left is right:
-        return np.triu_indices(len(left), 1)
-    return np.repeat(np.arange(len(left)), len(right)), np.tile(np.arange(len(right)), len(left))
+def cell_list(tile: Tile) -> tuple[Ints, Ints]:
+    """The row and column of each cell to compute: if symmetric, those above the diagonal."""
+    height, width = tile.shape
+    if tile.symmetric:
+        return np.triu_indices(height, 1)
+    return np.repeat(np.arange(height), width), np.tile(np.arange(width), height)
 
 
-def block_of_cells(cells: BlockFunction, left: Ints, right: Ints) -> Floats:
-    """A block from a function that takes a list of pairs."""
-    rows, columns = cell_list(left, right)
-    values = np.full((len(left), len(right)), np.nan)
-    values[rows, columns] = computed = cells(left[rows], right[columns])
-    if left is right:
+def block_of_cells(cells: Callable[[Ints, Ints], Floats], tile: Tile) -> Floats:
+    """A block from a function that takes a list of pairs, as 64-bit positions."""
+    rows, columns = cell_list(tile)
+    values = np.full(tile.shape, np.nan)
+    computed = cells(tile.left[rows].astype(np.int64), tile.right[columns].astype(np.int64))
+    values[rows, columns] = computed
+    if tile.symmetric:
         values[columns, rows] = computed
     return values
+
+
+def covering_tiles(
+    first: Ints, second: Ints, most: int = _MOST_GROUPED
+) -> Iterator[tuple[Tile, Ints, Ints, Ints]]:
+    """Small tiles that hold these pairs: each, its pairs' numbers, and their rows and columns."""
+    if not len(first):
+        return
+    n_columns = int(max(first.max(), second.max())) + 1
+
+    def among(*members: Ints) -> tuple[Ints, Ints]:
+        used = np.zeros(n_columns, bool)
+        for columns in members:
+            used[columns] = True
+        return np.flatnonzero(used), np.cumsum(used) - 1
+
+    groups = (among(first)[1] // most).astype(np.uint16)[first]
+    by_group = np.argsort(groups, kind="stable")
+    for pairs in np.split(by_group, np.cumsum(np.bincount(groups))[:-1]):
+        ones, others = first[pairs], second[pairs]
+        (left, rows), (right, columns), (both, places) = (
+            among(ones),
+            among(others),
+            among(ones, others),
+        )
+        if len(both) ** 2 <= 2 * len(left) * len(right):
+            yield Tile.square(both), pairs, places[ones], places[others]
+        else:
+            yield Tile(left, right), pairs, rows[ones], columns[others]

@@ -1,24 +1,46 @@
-"""The first seam: what every correlation method offers."""
+"""What every correlation method offers: the correlations of any columns with any others."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.types import Floats, Ints
-from fsel._tables.table import runs
+from fsel._base.blocks import as_slice, runs
+from fsel._base.types import Floats, Ints, Mask
+from fsel._base.workers import Workers
 
 
 @dataclass(frozen=True)
-class Gaps:
-    """How missing values are treated."""
-
+class Settings:
     pairwise: bool  # each pair uses its shared rows; if not, a column with a gap is undefined
     min_overlap: int = 2
+    as_in_r: bool = False
+    workers: Workers = field(default_factory=Workers)
 
     def fewest_rows(self, n_rows: int) -> int:
         """How many rows a pair must share to be defined."""
         return max(2, self.min_overlap, 0 if self.pairwise else n_rows)
+
+
+class Tile(NamedTuple):
+    """The cells of the matrix that pair each left column with each right one."""
+
+    left: Ints
+    right: Ints
+    symmetric: bool = False  # both sides are the same, so half of the work will do
+
+    @classmethod
+    def square(cls, columns: Ints) -> "Tile":
+        return cls(columns, columns, True)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.left), len(self.right)
+
+    def through(self, positions: Ints) -> "Tile":
+        """The same tile, with each column renumbered."""
+        return Tile(positions[self.left], positions[self.right], self.symmetric)
 
 
 class Measure(ABC):
@@ -26,39 +48,45 @@ class Measure(ABC):
 
     n_columns: int
     error = 0.0  # a bound on the distance between `block` and `exact_block`
-    tile_width = 1024  # columns in a block that is worth a task and still soon done
+    tie = 0.0  # where there is no last bit of R's to match, values this close count as equal
+    sizes: Ints | None = None  # each column's degrees of freedom, unless all have one
+
+    tile_width = 1024  # columns in a tile that is worth a task and still soon done
     seconds_per_cell = 0.0  # a guess, for one core
     uses_blas = False
+    replaces_blas = False  # so it takes the threads that BLAS would have had
     can_travel = True  # whether to send it to other processes, for which it must fit in memory
+    departs_from_r = False  # some values are right where R's are wrong
+    is_dear = False  # no cell should be computed twice, so the matrix is stored
 
     @abstractmethod
-    def block(self, left: Ints, right: Ints) -> Floats:
-        """A new array of correlations, NaN where undefined; symmetric if `left is right`."""
+    def block(self, tile: Tile) -> Floats:
+        """A new array of correlations, NaN where undefined."""
 
-    def exact_block(self, left: Ints, right: Ints) -> Floats:
-        """The same cells to the last bit as R has them."""
-        return self.block(left, right)
-
-    def exact_rows(self, left: Ints, right: Ints) -> Floats:
-        """An exact block of any size, computed a bounded piece at a time."""
-        values = np.empty((len(left), len(right)))
-        for rows in runs(len(left), self.tile_width):
-            for columns in runs(len(right), self.tile_width):
-                values[rows, columns] = self.exact_block(left[rows], right[columns])
-        return values
+    def exact_block(self, tile: Tile) -> Floats:
+        """The same cells to the last bit as R has them. The tile may be of any size."""
+        pieces = runs(len(tile.left), self.tile_width)
+        return np.vstack([self.block(Tile(tile.left[rows], tile.right)) for rows in pieces])
 
     def exact_cells(self, first: Ints, second: Ints) -> Floats:
-        """Scattered cells, cut from small exact blocks."""
-        values = np.empty(len(first))
-        order = np.argsort(first, kind="stable")
-        starts = np.flatnonzero(np.diff(first[order], prepend=-1))[::64]
-        for cells in np.split(order, starts[1:]):
-            left, rows = np.unique(first[cells], return_inverse=True)
-            right, columns = np.unique(second[cells], return_inverse=True)
-            values[cells] = self.exact_rows(left, right)[rows, columns]
-        return values
+        """Scattered cells to the last bit. Only a measure with an `error` is asked."""
+        raise NotImplementedError
 
-    def __sizeof__(self) -> int:
-        # Dask sends an argument to the workers once, not with each task, only if it looks large.
-        arrays = (value for value in vars(self).values() if isinstance(value, np.ndarray))
-        return 2**12 + sum(array.nbytes for array in arrays)
+    def are_twins(self, first: Ints, second: Ints, signs: Floats) -> Mask:
+        """Pairs that are known to have the very same correlations, but for these signs."""
+        return np.zeros(len(first), bool)
+
+
+class Stored(Measure):
+    """A matrix that exists already."""
+
+    can_travel = False  # reading a cell costs less than sending it
+
+    def __init__(self, matrix: Floats, tie: float = 0.0) -> None:
+        self.matrix, self.n_columns, self.tie = matrix, len(matrix), tie
+
+    def block(self, tile: Tile) -> Floats:
+        rows, columns = as_slice(tile.left), as_slice(tile.right)
+        if isinstance(rows, slice) or isinstance(columns, slice):
+            return np.array(self.matrix[rows, columns])
+        return self.matrix.take(rows[:, None].astype(np.intp) * self.n_columns + columns)

@@ -1,104 +1,132 @@
 """One pass over the tiles of the matrix, which keeps what the rules and the result need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from fsel._base.blocks import as_slice, cached_runs
 from fsel._base.memory import fits, require_memory
 from fsel._base.types import Floats, Ints
 from fsel._base.workers import Workers
-from fsel._measures.measure import Measure
-from fsel._measures.tiles import Tile, map_tiles
-from fsel._pairs.contested import Pairs, settle_pairs
-from fsel._tables.table import runs
+from fsel._measures.measure import Measure, Stored, Tile
+from fsel._measures.tiles import map_upper_half
+from fsel._pairs.contested import Twins, find_twins, settle_pairs
+from fsel._pairs.exact_rows import ExactRows
+from fsel._pairs.pairs import Pairs
 
 ALWAYS_STORED = 1024  # columns; a matrix this small spares the rules a second look at the data
 _BYTES_PER_PAIR = 100  # at the peak: sorting, pruning and the table of labels
-_CACHED_CELLS = 2**16
+
+
+class Margins(NamedTuple):
+    """For each column, over its cells with the others."""
+
+    sums: Floats  # of |r|
+    largest: Floats
+    n_undefined: Floats
+
+    @classmethod
+    def zeros(cls, n_columns: int) -> "Margins":
+        return cls(*np.zeros((3, n_columns)))
+
+    def include(self, columns: Ints, part: "Margins") -> None:
+        self.sums[columns] += part.sums
+        self.largest[columns] = np.maximum(self.largest[columns], part.largest)
+        self.n_undefined[columns] += part.n_undefined
 
 
 @dataclass(frozen=True)
 class Correlations:
     measure: Measure
     matrix: Floats | None  # with 0 on the diagonal
-    flagged: Pairs
-    sums: Floats  # of each column's |r| with the others
-    largest: Floats  # of the same; NaN if none is defined
-    undefined: Ints  # each column's number of undefined cells
+    pairs: Pairs  # those that may exceed the lowest threshold, strongest first
+    twins: Twins
+    margins: Margins  # `largest` is NaN where no cell is defined
+
+    @cached_property
+    def source(self) -> Measure:
+        """The cheapest way to a cell."""
+        return self.measure if self.matrix is None else Stored(self.matrix)
+
+    @cached_property
+    def exact_rows(self) -> ExactRows:
+        return ExactRows(self.measure if self.measure.error else self.source, self.twins.originals)
+
+    def above(self, threshold: float, pairs: Pairs) -> Pairs:
+        flagged = np.abs(pairs.values) > threshold + self.measure.tie
+        count = np.count_nonzero(flagged)
+        return pairs[:count] if flagged[:count].all() else pairs[flagged]
 
 
 class _Digest(NamedTuple):
     values: Floats | None
-    rows: Floats  # [sum, largest, undefined] for each row
-    columns: Floats
+    rows: Margins
+    columns: Margins
     candidates: Pairs
 
 
 def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -> _Digest:
-    left, right = tile.columns()
-    values = measure.block(left, right)
-    if left is right:
+    values, (height, width) = measure.block(tile), tile.shape
+    if tile.symmetric:
         np.fill_diagonal(values, 0)
-    rows, columns = np.zeros((3, len(left))), np.zeros((3, len(right)))
-    found = []
-    for strip in runs(len(left), _CACHED_CELLS // len(right)):
+    rows, columns, found = Margins.zeros(height), Margins.zeros(width), [np.empty(0, np.intp)]
+    for strip in cached_runs(height, width):
         strengths = np.abs(values[strip])
-        rows[1, strip] = strengths.max(axis=1)
-        if np.isnan(rows[1, strip]).any():
+        rows.largest[strip] = strengths.max(axis=1)
+        if np.isnan(rows.largest[strip]).any():
             undefined = np.isnan(strengths)
-            rows[2, strip] = np.count_nonzero(undefined, axis=1)
-            columns[2] += np.count_nonzero(undefined, axis=0)
+            rows.n_undefined[strip] = np.count_nonzero(undefined, axis=1)
+            columns.n_undefined[:] += np.count_nonzero(undefined, axis=0)
             np.fmax(strengths, 0, out=strengths)
-            rows[1, strip] = strengths.max(axis=1)
-        rows[0, strip] = np.einsum("ij->i", strengths)
-        if left is not right:
-            columns[0] += strengths.sum(axis=0)
-            np.maximum(columns[1], strengths.max(axis=0), out=columns[1])
-        if rows[1, strip].max() > cutoff:
-            found.append(np.flatnonzero(strengths > cutoff) + strip.start * len(right))
-    i, j = np.divmod(np.concatenate(found or [np.empty(0, int)]), len(right))
-    if left is right:
+            rows.largest[strip] = strengths.max(axis=1)
+        rows.sums[strip] = np.einsum("ij->i", strengths)
+        if not tile.symmetric:
+            columns.sums[:] += strengths.sum(axis=0)
+            np.maximum(columns.largest, strengths.max(axis=0), out=columns.largest)
+        if rows.largest[strip].max() > cutoff:
+            found.append(np.flatnonzero(strengths > cutoff) + strip.start * width)
+    i, j = np.divmod(np.concatenate(found), width)
+    if tile.symmetric:
         i, j = i[i < j], j[i < j]
-    candidates = Pairs(left[i].astype(np.int32), right[j].astype(np.int32), values[i, j])
+    candidates = Pairs(tile.left[i].astype(np.int32), tile.right[j].astype(np.int32), values[i, j])
     if cutoff < 0:
         candidates = candidates[~np.isnan(candidates.values)]
     return _Digest(values if keep_values else None, rows, columns, candidates)
 
 
-def scan(measure: Measure, threshold: float, store: bool, workers: Workers) -> Correlations:
-    n_columns = measure.n_columns
-    _foresee_pairs(measure, threshold)
-    store, matrix = store or n_columns <= ALWAYS_STORED, None
-    sums, largest, undefined = np.zeros((3, n_columns))
-    found, n_found, next_check = [], 0, 0
-    digest_tile = partial(_digest, cutoff=threshold - measure.error, keep_values=store)
-    for (left, right), digest in map_tiles(digest_tile, measure, workers):
-        margins = [(left, digest.rows), (right, digest.columns)][: 1 if left == right else 2]
-        for columns, margin in margins:
-            sums[columns] += margin[0]
-            largest[columns] = np.maximum(largest[columns], margin[1])
-            undefined[columns] += margin[2]
+def scan(
+    measure: Measure, thresholds: Sequence[float], store: bool, workers: Workers
+) -> Correlations:
+    n_columns, lowest = measure.n_columns, min(thresholds)
+    _foresee_pairs(measure, lowest)
+    store, matrix = store or measure.is_dear or n_columns <= ALWAYS_STORED, None
+    margins, found, n_found, next_check = Margins.zeros(n_columns), [], 0, 0
+    digest_tile = partial(_digest, cutoff=lowest - measure.error - measure.tie, keep_values=store)
+    for tile, digest in map_upper_half(digest_tile, measure, workers):
+        margins.include(tile.left, digest.rows)
+        if not tile.symmetric:
+            margins.include(tile.right, digest.columns)
         if digest.values is not None:
-            matrix = _placed(matrix, Tile(left, right), digest.values, n_columns)
+            matrix = _placed(matrix, tile, digest.values, n_columns)
         found.append(digest.candidates)
         if (n_found := n_found + len(digest.candidates)) > next_check:
-            _require_room_for_pairs(n_found, "At least", threshold)
+            _require_room_for_pairs(n_found, "At least", lowest)
             next_check = n_found + n_found // 8
 
     candidates = Pairs.joined(found)
     del found
-    pairs = settle_pairs(candidates, measure, threshold)
-    strengths = np.abs(pairs.values)
-    largest[pairs.members(n_columns)] = 0
+    twins = find_twins(candidates, measure)
+    pairs = settle_pairs(candidates, measure, twins, thresholds)
+    margins.largest[pairs.members(n_columns)] = 0
     for one, other in ((pairs.first, pairs.second), (pairs.second, pairs.first)):
-        np.maximum.at(largest, one, strengths)
-        if matrix is not None and measure.error:
+        np.maximum.at(margins.largest, one, np.abs(pairs.values))
+        if matrix is not None and (measure.error or measure.tie):
             matrix[one, other] = pairs.values
-    largest[undefined == n_columns - 1] = np.nan
-    flagged = pairs[: np.count_nonzero(strengths > threshold)]
-    return Correlations(measure, matrix, flagged, sums, largest, undefined.astype(np.int64))
+    margins.largest[margins.n_undefined == n_columns - 1] = np.nan
+    return Correlations(measure, matrix, pairs, twins, margins)
 
 
 def _placed(matrix: Floats | None, tile: Tile, values: Floats, n_columns: int) -> Floats:
@@ -106,9 +134,10 @@ def _placed(matrix: Floats | None, tile: Tile, values: Floats, n_columns: int) -
         return values
     if matrix is None:
         matrix = np.empty((n_columns, n_columns))
-    matrix[tile.left, tile.right] = values
-    if tile.left != tile.right:
-        matrix[tile.right, tile.left] = values.T
+    left, right = as_slice(tile.left), as_slice(tile.right)
+    matrix[left, right] = values
+    if not tile.symmetric:
+        matrix[right, left] = values.T
     return matrix
 
 
@@ -118,7 +147,7 @@ def _foresee_pairs(measure: Measure, threshold: float) -> None:
     if not fits(_BYTES_PER_PAIR * n_pairs):
         size = min(measure.n_columns, 256, 4 * measure.tile_width)
         sample = np.sort(np.random.default_rng(0).choice(measure.n_columns, size, replace=False))
-        strengths = np.abs(measure.block(sample, sample)[np.triu_indices(size, 1)])
+        strengths = np.abs(measure.block(Tile.square(sample))[np.triu_indices(size, 1)])
         _require_room_for_pairs(n_pairs * np.mean(strengths > threshold), "About", threshold)
 
 

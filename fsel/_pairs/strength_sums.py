@@ -1,45 +1,44 @@
-"""The second seam: columns' mean correlations, whether or not the matrix is stored."""
+"""What the rules compare: each column's sum of |r|, whether or not the matrix is stored."""
 
-from collections import deque
 from collections.abc import Generator, Iterator
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.types import EPSILON, Floats, Ints, Mask
+from fsel._base.blocks import cached_runs
+from fsel._base.types import EPSILON, Floats, Ints
 from fsel._base.workers import Workers
-from fsel._measures.measure import Measure
-from fsel._measures.stored import Stored
-from fsel._pairs.contested import Pairs, exact_total
+from fsel._measures.measure import Measure, Tile
+from fsel._measures.tiles import cut_up, map_tiles
+from fsel._pairs.exact_rows import as_strengths
+from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations
-from fsel._tables.table import runs
-
-_EXACT_CELLS_HELD = 2**24
 
 
-class Means:
+class StrengthSums:
     """Each column's sum of |r| with the other retained columns, undefined cells counting as 0.
 
-    `sums` is within `tolerance` of the truth. Where that leaves a doubt, ask for `exact_sums`.
+    `sums` is within `tolerance` of the truth. Two that are so close are equal if the columns are
+    twins or `close_is_tied`; otherwise ask for `exact_sum`.
     """
 
     def __init__(self, correlations: Correlations, workers: Workers) -> None:
-        measure, matrix = correlations.measure, correlations.matrix
-        self._fast = measure if matrix is None else Stored(matrix)
-        self._exact = measure if measure.error else self._fast
-        self._round_width = 128 if matrix is not None else min(measure.tile_width, 1024)
-        self._workers = workers.at_home()
+        measure, self._correlations = correlations.measure, correlations
+        self._source, self._workers = correlations.source, workers.local()
+        self._round_width = (
+            128 if correlations.matrix is not None else min(measure.tile_width, 1024)
+        )
+        self.originals, self.close_is_tied = correlations.twins.originals, measure.tie > 0
 
         self.n_columns = self.n_retained = measure.n_columns
         self.retained = np.ones(self.n_columns, bool)
-        self.sums = correlations.sums.copy()
+        self.sums = correlations.margins.sums.copy()
         self.total = float(self.sums.sum())  # over the retained columns
         drift = 4 * EPSILON * max(float(self.sums.max()), 1)
-        self.tolerance = 2 * self.n_columns * (measure.error + drift)
+        self.tolerance = self.n_columns * (2 * (measure.error + drift) + measure.tie)
 
-        self._exact_rows: dict[int, Floats] = {}
-        self._expected: deque[int] = deque()
         self._exact_total: Fraction | None = None
         self._in_exact_total = self.retained.copy()
 
@@ -49,15 +48,23 @@ class Means:
         self._subtract(columns, np.flatnonzero(self.retained))
         self.total = float(self.sums[self.retained].sum())
 
+    def contested(self, pairs: Pairs, tolerance: float) -> Pairs:
+        """The pairs whose members' sums are so close that only exact ones can tell."""
+        close = pairs[np.abs(self.sums[pairs.first] - self.sums[pairs.second]) <= tolerance]
+        return close[:0] if self.close_is_tied else close[~self.are_tied(close.first, close.second)]
+
+    def are_tied(self, first: Any, second: Any) -> Any:
+        """For columns whose sums are close."""
+        return self.close_is_tied or self.originals[first] == self.originals[second]
+
     def walk(self, pairs: Pairs) -> Iterator[tuple[int, int, int, float, float]]:
         """Yield each pair whose members are retained at its turn: its number, them, their sums.
 
         The caller drops one of the two by `drop`. Drops are applied at once to the few columns of
         the current round, and between rounds to the others that still have a pair to come.
         """
-        twins = pairs[np.abs(self.sums[pairs.first] - self.sums[pairs.second]) <= self.tolerance]
-        if len(twins):
-            self.expect(pd.unique(_interleaved(twins)))
+        if len(contested := self.contested(pairs, self.tolerance)):
+            self.expect(_interleaved(contested))
         last_pair = np.full(self.n_columns, -1)
         for members in (pairs.first, pairs.second):
             np.maximum.at(last_pair, members, np.arange(len(pairs)))
@@ -86,7 +93,7 @@ class Means:
         n_pairs = np.searchsorted(np.maximum.accumulate(places), max(self._round_width, 2)) // 2
         places = places[: 2 * n_pairs]
         columns = columns[: places.max() + 1]
-        strengths, sums = _strengths(self._fast.block(columns, columns)), self.sums[columns]
+        strengths, sums = as_strengths(self._source.block(Tile.square(columns))), self.sums[columns]
         names, gone = columns.tolist(), [False] * len(columns)
         for pair, (a, b) in zip(
             waiting[:n_pairs].tolist(), places.reshape(-1, 2).tolist(), strict=True
@@ -106,58 +113,27 @@ class Means:
         self.n_retained -= 1
 
     def _subtract(self, dropped: Ints, columns: Ints) -> None:
-        width = self._fast.tile_width
-        tasks = [
-            (dropped[rows], columns[strip])
-            for rows in runs(len(dropped), width)
-            for strip in runs(len(columns), width)
-        ]
-        seconds = self._fast.seconds_per_cell * len(dropped) * len(columns)
-        for strip, loss in self._workers.map(
-            _losses, self._fast, tasks, seconds, self._fast.uses_blas
-        ):
-            self.sums[strip] -= loss
+        pieces = cut_up(Tile(dropped, columns), self._source.tile_width)
+        tiles = [Tile(dropped[rows], columns[strip]) for rows, strip in pieces]
+        for tile, loss in map_tiles(_losses, self._source, tiles, self._workers) if tiles else ():
+            self.sums[tile.right] -= loss
 
     def expect(self, columns: Ints) -> None:
-        """Announce calls of `exact_sums`, so that their rows can be computed together."""
-        self._expected = deque(columns.tolist())
+        """Announce calls of `exact_sum`, so that their rows can be computed together."""
+        self._correlations.exact_rows.expect(columns)
 
-    def exact_sums(self, *columns: int) -> list[Fraction]:
-        if not all(column in self._exact_rows for column in columns):
-            self._compute_exact_rows(columns)
-        return [exact_total(self._exact_rows[column][self.retained]) for column in columns]
-
-    def _compute_exact_rows(self, columns: tuple[int, ...]) -> None:
-        room = _EXACT_CELLS_HELD // self.n_columns
-        held = {c: row for c, row in self._exact_rows.items() if self.retained[c]}
-        self._exact_rows = held if len(held) < room // 2 else {}
-        wanted = {column for column in columns if column not in self._exact_rows}
-        while self._expected and len(wanted) + len(self._exact_rows) < room:
-            if self.retained[column := self._expected.popleft()] and column not in self._exact_rows:
-                wanted.add(column)
-        self._exact_rows.update(self._rows_of(np.array(sorted(wanted)), self.retained))
-
-    def _rows_of(self, columns: Ints, among: Mask) -> Iterator[tuple[int, Floats]]:
-        others = np.flatnonzero(among)
-        exact = self._exact.exact_rows(columns, others)
-        for column, values in zip(columns.tolist(), _strengths(exact), strict=True):
-            row = np.zeros(self.n_columns)
-            row[others] = values
-            row[column] = 0
-            yield column, row
+    def exact_sum(self, column: int) -> Fraction:
+        return self._correlations.exact_rows.total(column, self.retained)
 
     def exact_total(self) -> Fraction:
         """`total`, with no rounding."""
         counted = self._in_exact_total
         if self._exact_total is None:
             self.expect(columns := np.flatnonzero(self.retained))
-            self._exact_total = sum((self.exact_sums(c)[0] for c in columns.tolist()), Fraction())
+            self._exact_total = sum(map(self.exact_sum, columns.tolist()), Fraction())
             counted[:] = self.retained
         for column in np.flatnonzero(counted & ~self.retained).tolist():
-            row = self._exact_rows.get(column)
-            if row is None:
-                row = next(self._rows_of(np.array([column]), counted))[1]
-            self._exact_total -= 2 * exact_total(row[counted])
+            self._exact_total -= 2 * self._correlations.exact_rows.total(column, counted)
             counted[column] = False
         return self._exact_total
 
@@ -166,11 +142,9 @@ def _interleaved(pairs: Pairs) -> Ints:
     return np.column_stack([pairs.first, pairs.second]).reshape(-1)
 
 
-def _strengths(values: Floats) -> Floats:
-    return np.fmax(np.abs(values, out=values), 0, out=values)
-
-
-def _losses(measure: Measure, task: tuple[Ints, Ints]) -> tuple[Ints, Floats]:
-    """What some columns' sums lose when others are dropped."""
-    dropped, columns = task
-    return columns, _strengths(measure.block(dropped, columns)).sum(axis=0)
+def _losses(measure: Measure, tile: Tile) -> Floats:
+    """What the right columns' sums lose when the left ones are dropped."""
+    values, losses = measure.block(tile), np.zeros(len(tile.right))
+    for strip in cached_runs(*tile.shape):
+        losses += as_strengths(values[strip]).sum(axis=0)
+    return losses

@@ -1,59 +1,108 @@
 """The numbers of two results, side by side."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from fsel._base.types import Floats
-from fsel._results.result import FsResult, square_matrix
+from fsel._base.blocks import as_slice, cached_runs
+from fsel._base.types import Floats, Ints
+
+Place = tuple[Hashable, ...]
+
+
+class Difference(NamedTuple):
+    largest: float  # −1 if there was nothing to compare
+    largest_at: Place
+    lone_gaps: list[Place]  # the first places where just one of the two is undefined
 
 
 @dataclass(frozen=True)
-class Numbers:
-    """One part of both results, cell beside cell."""
-
-    ours: Floats
-    theirs: Floats
-    place: Any  # from an index into the arrays to the labels there
-
-    def distances(self) -> Floats:
-        return np.fmax(np.abs(self.ours - self.theirs), 0)
-
-    @cached_property
-    def lone_gaps(self) -> list[tuple[Hashable, ...]]:
-        """Where just one of the two is undefined."""
-        cells = np.argwhere(np.isnan(self.ours) != np.isnan(self.theirs))
-        return [self.place(*cell) for cell in cells[cells[:, 0] <= cells[:, -1]][:1000]]
+class Findings:
+    differing_values: set[str]  # the names of the parts
+    lone_gaps: list[Place]
+    lone_strengths: Floats  # of the pairs that only one result has
+    parting: tuple[int, Hashable, Hashable] | None  # the first drop that differs, from 1
+    tolerance: float
 
 
-def pair_values(result: FsResult) -> dict[tuple[Hashable, ...], float]:
-    *names, values = (column.tolist() for _, column in result.pairs.items())
-    return dict(zip(zip(*names, strict=True), values, strict=True))
+def _difference(ours: Floats, theirs: Floats, place: Callable[[int], Place]) -> Difference:
+    ours, theirs = ours.reshape(-1), theirs.reshape(-1)
+    gaps: list[int] = []
+    largest, at = -1.0, 0
+    for run in cached_runs(len(ours), 1):
+        distances = np.abs(ours[run] - theirs[run])
+        if np.isnan(distances[worst := int(distances.argmax())]):
+            if len(gaps) < 1000:
+                gaps += (
+                    np.flatnonzero(np.isnan(ours[run]) != np.isnan(theirs[run])) + run.start
+                ).tolist()
+            worst = int(np.fmax(distances, 0, out=distances).argmax())
+        if distances[worst] > largest:
+            largest, at = float(distances[worst]), run.start + worst
+    return Difference(largest, place(at) if len(ours) else (), list(map(place, gaps[:1000])))
 
 
-def shared_numbers(
-    ours: FsResult, theirs: FsResult, our_pairs: dict[Any, float], their_pairs: dict[Any, float]
-) -> dict[str, Numbers]:
-    their_places = {label: place for place, label in enumerate(theirs.scores.index.tolist())}
-    shared = {k: v for v, k in enumerate(ours.scores.index.tolist()) if k in their_places}
-    labels = list(shared)
-    here = np.array(list(shared.values()), np.intp)
-    there = np.array([their_places[label] for label in labels], np.intp)
-    numbers = {}
-    our_matrix, their_matrix = square_matrix(ours), square_matrix(theirs)
-    if our_matrix is not None and their_matrix is not None:
-        our_cells, their_cells = our_matrix[np.ix_(here, here)], their_matrix[np.ix_(there, there)]
-        for cells in (our_cells, their_cells):
-            np.fill_diagonal(cells, 0)
-        numbers["matrix"] = Numbers(our_cells, their_cells, lambda i, j: (labels[i], labels[j]))
-    pairs = [pair for pair in our_pairs if pair in their_pairs]
-    our_values, their_values = (
-        np.array([side[pair] for pair in pairs], float) for side in (our_pairs, their_pairs)
-    )
-    numbers["pairs"] = Numbers(our_values, their_values, pairs.__getitem__)
-    our_scores, their_scores = np.asarray(ours.scores)[here], np.asarray(theirs.scores)[there]
-    numbers["scores"] = Numbers(our_scores, their_scores, lambda i: (labels[i],))
-    return numbers
+def _shared(ours: pd.Index, theirs: pd.Index) -> tuple[list[Hashable], Ints, Ints]:
+    their_places = {label: place for place, label in enumerate(theirs.tolist())}
+    shared = {label: place for place, label in enumerate(ours.tolist()) if label in their_places}
+    there = [their_places[label] for label in shared]
+    return list(shared), np.array(list(shared.values()), np.intp), np.array(there, np.intp)
+
+
+def compare_columns(ours: "pd.Series[Any]", theirs: "pd.Series[Any]") -> Difference:
+    labels, here, there = _shared(ours.index, theirs.index)
+    return _difference(ours.to_numpy()[here], theirs.to_numpy()[there], lambda k: (labels[k],))
+
+
+def compare_matrices(ours: pd.DataFrame, theirs: pd.DataFrame) -> Difference:
+    """The diagonal does not count."""
+
+    def cells(matrix: pd.DataFrame, chosen: Ints) -> Floats:
+        values = np.array(matrix.to_numpy()[as_slice(chosen)][:, as_slice(chosen)], order="C")
+        np.fill_diagonal(values, 0)
+        return values
+
+    def place(cell: int) -> Place:
+        return tuple(labels[column] for column in sorted(divmod(cell, len(labels))))
+
+    labels, here, there = _shared(ours.columns, theirs.columns)
+    found = _difference(cells(ours, here), cells(theirs, there), place)
+    return found._replace(lone_gaps=list(dict.fromkeys(found.lone_gaps)))
+
+
+def compare_pairs(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[bool, Difference, Floats]:
+    """Whether they list the same pairs in one order, the values of those in both, and the rest."""
+    our_values, their_values = (np.asarray(pairs.iloc[:, -1], float) for pairs in (ours, theirs))
+    names = [name for name in ours.columns[:-1] if name in theirs]
+    here = there = np.arange(len(ours))
+    same = all(ours[name].equals(theirs[name]) for name in names)
+    if not same:
+        our_keys, their_keys = _keys(ours[names], theirs[names])
+        same, there = (
+            np.array_equal(our_keys, their_keys),
+            pd.Index(their_keys).get_indexer(our_keys),
+        )
+        here, there = here[there >= 0], there[there >= 0]
+
+    def place(row: int) -> Place:
+        return tuple(ours[name].iloc[here[row] : here[row] + 1].tolist()[0] for name in names)
+
+    lone = np.concatenate([np.delete(our_values, here), np.delete(their_values, there)])
+    return same, _difference(our_values[here], their_values[there], place), np.abs(lone)
+
+
+def _keys(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[Any]:
+    """A number for each row of either table, the same for the same labels."""
+    keys = [np.zeros(len(table), np.int64) for table in (ours, theirs)]
+    for name in ours:
+        numbers: dict[Hashable, int] = {}
+        coded = []
+        for table in (ours, theirs):
+            codes, labels = pd.factorize(table[name])
+            known = [numbers.setdefault(label, len(numbers)) for label in labels.tolist()]
+            coded.append(np.array(known, np.int64)[codes])
+        keys = [key * len(numbers) + codes for key, codes in zip(keys, coded, strict=True)]
+    return keys

@@ -22,10 +22,7 @@ def short_name(label: Any, width: int = 30) -> str:
 def _headline(result: "FsResult") -> str:
     details = result.details
     parts = [f"{len(result.selected):,} of {counted(details.n_features, 'column')} selected"]
-    if result.task is None:
-        threshold = getattr(details, "threshold", None)
-        limit = "flagged" if threshold is None else f"above {threshold:g}"
-        parts.append(f"{counted(len(details.pairs), 'pair')} {limit}")
+    parts += details.headline()
     if details.n_rows is not None:
         parts.append(counted(details.n_rows, "row"))
     return f"{result.method}: {', '.join(parts)}"
@@ -35,13 +32,14 @@ def _lists(result: "FsResult") -> dict[str, str]:
     def names(labels: list[Any]) -> str:
         return listing(labels, short_name, most=10) or "none"
 
-    if not getattr(result.details, "pruned", True):
+    if not result.details.selects_survivors:
         return {"selected (the redundant columns, as prune=False)": names(result.selected)}
     return {"selected": names(result.selected), "dropped": names(result.dropped)}
 
 
 def as_text(result: "FsResult") -> str:
     lines = [f"  {title}: {names}" for title, names in _lists(result).items()]
+    lines += [f"  {remark}" for remark in result.details.remarks()]
     return "\n".join([f"FsResult {_headline(result)}", *lines])
 
 
@@ -60,11 +58,13 @@ def as_summary(result: "FsResult") -> str:
 
 
 def _cell(value: Any) -> str:
+    if value is None:
+        return ""
     if isinstance(value, float):
         return "" if np.isnan(value) else f"{value:.3f}"
     if isinstance(value, dict):
         return listing(value.items(), lambda item: f"{short_name(item[0])}: {item[1]:.3f}")
-    return listing(value, short_name) if isinstance(value, list) else short_name(value, 60)
+    return listing(value, short_name) if isinstance(value, list) else short_name(value, 120)
 
 
 def as_html(result: "FsResult") -> str:
@@ -77,6 +77,7 @@ def as_html(result: "FsResult") -> str:
 
     parts = [f"<p><strong>FsResult</strong> {text(_headline(result))}</p>"]
     parts += [f"<p>{title}: {text(names)}</p>" for title, names in _lists(result).items()]
+    parts += [f"<p>{text(remark)}</p>" for remark in result.details.remarks()]
     reasons = result.details.reasons
     if len(reasons):
         shown = reasons.head(_MOST_REASONS)

@@ -1,103 +1,33 @@
 """The result of a selection."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import refusal
+from fsel._base.arguments import flag, refusal
 from fsel._base.extras import require_extra
 from fsel._base.messages import listing
-from fsel._base.types import Floats
-from fsel._results import display as _display
-from fsel._tables.containers import open_container
+from fsel._results import display
+from fsel._results.details import Details
+from fsel._tables.opening import open_container
 
 if TYPE_CHECKING:
     import typing_extensions
     from matplotlib.axes import Axes
 
     # With a default, users can write a bare `FsResult` in their annotations.
-    Details = typing_extensions.TypeVar("Details", bound="_Details", default=Any)
+    AnyDetails = typing_extensions.TypeVar("AnyDetails", bound=Details, default=Any)
 else:
-    Details = TypeVar("Details")
+    AnyDetails = TypeVar("AnyDetails")
 
 AnyTable = TypeVar("AnyTable")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Details:
-    pairs: pd.DataFrame
-    dropped: list[Any]
-    redundant: list[Any]
-    reasons: pd.DataFrame
-    n_features: int
-    n_rows: int | None
-    columns: list[Any]
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(vars(self))})"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CorrelationDetails(_Details):
-    """What `fs_correlation` found.
-
-    Attributes
-    ----------
-    corr_matrix
-        Square and labelled; long under output_format="data.frame"; None under "none".
-    pairs
-        The flagged pairs, strongest first: `Var1`, `Var2`, `Correlation`.
-    dropped, redundant
-        The columns dropped, in drop order; the columns in any flagged pair, in column order.
-    reasons
-        A row per drop: `dropped`, `because_of`, `correlation`, `shared_rows`, `partner_kept`.
-    n_features, n_rows
-        The columns examined; the rows used, or None if they are not known.
-    columns
-        All of the table's labels, the ignored ones included.
-    threshold, pruned
-        The arguments `threshold` (None if not known) and `prune`.
-    """
-
-    corr_matrix: pd.DataFrame | None
-    threshold: float | None
-    pruned: bool
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class BinRedundancyDetails(_Details):
-    """What `fs_bin_redundancy` found.
-
-    Attributes
-    ----------
-    dropped, redundant
-        The features masked, in order; those and the features that masked them, in column order.
-    reasons
-        A row per mask: `dropped`, `reason`, `because_of` (the partners) and `shares` (by class).
-        Under `by` it also has `group`, and holds every group's masks.
-    pairs
-        The masks that rest on one partner: `Var1` (the partner), `Var2`, and the lowest `Share`.
-    bins
-        Each feature's bins in words, in order, from all rows.
-    n_evaluated, n_skipped
-        Combinations tested; combinations passed over because a member was masked.
-    masks
-        Under `by`, True where a group (row) masks a feature (column); otherwise None.
-    n_features, n_rows, columns
-        The features examined, the rows, and all of the table's labels.
-    """
-
-    bins: dict[Hashable, list[str]]
-    n_evaluated: int
-    n_skipped: int
-    masks: pd.DataFrame | None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class FsResult(Generic[Details]):
+class FsResult(Generic[AnyDetails]):
     """The columns selected, and why. It does not hold on to the data.
 
     Attributes
@@ -105,13 +35,16 @@ class FsResult(Generic[Details]):
     selected
         Labels as given, in column order, so that `data[result.selected]` works.
     scores
-        Each column's largest absolute correlation, NaN if it has none; or its class score.
+        Each column's largest absolute correlation (NaN if it has none), VIF, or class score.
     method, task, model
-        Such as "correlation_pearson"; "classification" or None; always None.
+        Such as "correlation_pearson" or "vif"; "classification" or None; always None.
     call
         The call, with the arguments that differ from their defaults.
     details
-        A `CorrelationDetails` or a `BinRedundancyDetails`.
+        A `CorrelationDetails`, `VifDetails` or `BinRedundancyDetails`.
+    options
+        Every argument but the data, as it took effect: a seed that was drawn, and what a function
+        given as `priority`, `keep` or `ignore` returned.
     """
 
     selected: list[Any]
@@ -120,7 +53,8 @@ class FsResult(Generic[Details]):
     task: str | None
     model: None
     call: str
-    details: Details
+    details: AnyDetails
+    options: dict[str, Any] = field(default_factory=dict)
 
     @property
     def dropped(self) -> list[Any]:
@@ -134,26 +68,31 @@ class FsResult(Generic[Details]):
     def pairs(self) -> pd.DataFrame:
         return self.details.pairs
 
+    @property
+    def groups(self) -> pd.DataFrame:
+        """For each `dropped` column, the `kept` one most correlated with it, and `correlation`."""
+        return self.details.groups
+
     def __repr__(self) -> str:
-        return _display.as_text(self)
+        return display.as_text(self)
 
     def _repr_html_(self) -> str:
-        return _display.as_html(self)
+        return display.as_html(self)
 
     def summary(self) -> None:
         """Print the result, the call, and the ranked scores with the selected columns marked."""
-        print(_display.as_summary(self))
+        print(display.as_summary(self))
 
     def transform(self, new_data: AnyTable) -> AnyTable:
         """The selected columns of a table, and the ignored ones that it has, in a like table."""
-        if not getattr(self.details, "pruned", True):
+        if not self.details.selects_survivors:
             raise ValueError(
                 "Under prune=False, `selected` holds the redundant columns, not the ones to keep. "
                 "Call again with prune=True, or index the table yourself."
             )
         container = open_container(new_data, "new_data")
         labels, columns = container.labels.tolist(), self.details.columns
-        if isinstance(new_data, np.ndarray) and new_data.ndim == 2:
+        if not container.is_named:
             if columns != list(range(len(columns))):
                 raise TypeError(
                     f"`new_data` must have the columns {listing(self.selected)}; "
@@ -170,20 +109,18 @@ class FsResult(Generic[Details]):
         return cast(AnyTable, container.select(np.array(wanted, np.intp)))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw a heat map of the correlations, or the ranked class scores; return the axes."""
+        """Draw a heat map of the correlations, or the ranked scores; return the axes."""
         require_extra("plot", "plot")
-        from fsel._filters.correlation.plot import draw
+        return self.details.draw(self, ax)
 
-        return draw(self, ax)
+    def save(self, path: str | os.PathLike[str], *, matrix: bool = False) -> None:
+        """Write the result as JSON, for `read_result`; the matrix only if asked.
 
+        If writing fails, a file that was there before stays whole.
+        """
+        from fsel._results.saving import save
 
-def square_matrix(result: FsResult) -> Floats | None:
-    """The correlations as an array, whichever format the result holds them in."""
-    matrix, size = getattr(result.details, "corr_matrix", None), len(result.scores)
-    if matrix is None:
-        return None
-    values = matrix if len(matrix) == size else matrix["Correlation"]
-    return np.asarray(values, np.float64).reshape(size, size)
+        save(self, path, flag("matrix", matrix))
 
 
 def selected(result: FsResult) -> list[Any]:

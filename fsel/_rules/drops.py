@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from fsel._base.types import Ints
-from fsel._pairs.contested import Pairs
+from fsel._base.types import Ints, Mask
+from fsel._pairs.pairs import Pairs, first_of_each
 
 
 class Drops(NamedTuple):
@@ -21,14 +20,23 @@ class Drops(NamedTuple):
         return cls(np.array(columns, np.intp), pairs[np.array(causes, np.intp)])
 
     @classmethod
-    def first_of_each(cls, columns: Ints, causes: Pairs) -> "Drops":
+    def none(cls, pairs: Pairs) -> "Drops":
+        return cls(np.empty(0, np.intp), pairs[:0])
+
+    @classmethod
+    def first_of_each(cls, causes: Pairs, columns: Ints) -> "Drops":
         """From a list in which a column may be marked many times."""
-        first = ~pd.Index(columns).duplicated()
-        return cls(columns[first].astype(np.intp), causes[first])
+        firsts = first_of_each(columns, int(columns.max(initial=0)) + 1)
+        return cls(columns[firsts].astype(np.intp), causes[firsts])
 
     @property
     def partners(self) -> Ints:
         return self.causes.first + self.causes.second - self.columns
+
+    def survivors(self, n_columns: int) -> Mask:
+        retained = np.ones(n_columns, bool)
+        retained[self.columns] = False
+        return retained
 
     def then(self, later: "Drops") -> "Drops":
         columns = np.concatenate([self.columns, later.columns])

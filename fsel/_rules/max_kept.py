@@ -1,19 +1,17 @@
 """Drop as few columns as possible: a maximum independent set of the flagged pairs."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
-from scipy.sparse.csgraph import connected_components
 
 from fsel._base.messages import counted, progress
 from fsel._base.types import Ints, Mask
 from fsel._base.warnings import SearchLimitWarning, warn
-from fsel._pairs.contested import Pairs
-from fsel._pairs.strength_sums import Means
+from fsel._pairs.pairs import Pairs
 from fsel._rules.drops import Drops
-from fsel._rules.featr import featr
+from fsel._rules.featr import FEATR
+from fsel._rules.rule import Rule, Standing
 
 # The effort for one group is capped by counts, so that a slow machine gives the same answer.
 MOST_NODES = 200
@@ -23,42 +21,45 @@ MOST_CLIQUES = 1500
 Graph = list[int]
 
 
-def max_kept(pairs: Pairs, means: Means) -> Drops:
-    n_columns = means.n_columns
+def _keep_most(pairs: Pairs, standing: Standing) -> Drops:
+    from scipy import sparse  # slow to load, and so is the solver
+
+    n_columns = len(standing.order)
     links = sparse.csr_matrix(
         (np.ones(len(pairs), bool), (pairs.first, pairs.second)), (n_columns, n_columns)
     )
     links = links + links.T
-    groups = connected_components(links, directed=False)[1]
-    by_group = np.argsort(groups, kind="stable")
-    members = np.split(by_group, np.cumsum(np.bincount(groups))[:-1])
-    place = np.empty(n_columns, np.intp)
-
-    kept = np.ones(n_columns, bool)
-    unproven = []
-    for group in progress([group for group in members if len(group) > 1], "Searching"):
+    kept, place, unproven = np.ones(n_columns, bool), np.empty(n_columns, np.intp), []
+    for group in progress(_connected_groups(links), "Searching"):
         place[group] = np.arange(len(group))
         partners = (place[links.indices[links.indptr[c] : links.indptr[c + 1]]] for c in group)
         graph = [_as_set(columns, len(group)) for columns in partners]
-        best, proven = _largest_independent_set(graph)
+        open_ = _without_dominated(graph)
+        hard = [column for column in _each(open_) if graph[column] & open_]
+        best, proven = open_ & ~_as_set(np.array(hard, np.intp), len(group)), True
+        for part in _connected_groups(links[group[hard]][:, group[hard]]) if hard else ():
+            chosen, solved = _solve(graph, _as_set(np.take(hard, part), len(group)))
+            best, proven = best | chosen, proven and solved
         kept[group] = False
-        kept[group[list(_each(best))]] = True
+        kept[group[list(_each(_filled(graph, best)))]] = True
         if not proven:
             unproven.append((group, graph))
     if unproven:
-        _do_no_worse_than_featr(kept, unproven, pairs, means)
-
-    causes = pairs[kept[pairs.first] | kept[pairs.second]]
-    losers = np.where(kept[causes.first], causes.second, causes.first)
-    return Drops.first_of_each(losers, causes).sorted_by(np.arange(n_columns))
+        _do_no_worse_than_featr(kept, unproven, FEATR.decide(pairs, standing).survivors(n_columns))
+    return Drops.first_of_each(*pairs.across(kept)).sorted_by(np.arange(n_columns))
 
 
-def _do_no_worse_than_featr(
-    kept: Mask, unproven: list[tuple[Ints, Graph]], pairs: Pairs, means: Means
-) -> None:
-    featr(pairs, means)
+def _connected_groups(links: Any) -> list[Ints]:
+    from scipy.sparse.csgraph import connected_components
+
+    groups = connected_components(links, directed=False)[1]
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    return [group for group in members if len(group) > 1]
+
+
+def _do_no_worse_than_featr(kept: Mask, unproven: list[tuple[Ints, Graph]], by_featr: Mask) -> None:
     for group, graph in unproven:
-        rival = _filled(graph, _as_set(np.flatnonzero(means.retained[group]), len(group)))
+        rival = _filled(graph, _as_set(np.flatnonzero(by_featr[group]), len(group)))
         if rival.bit_count() > kept[group].sum():
             kept[group] = False
             kept[group[list(_each(rival))]] = True
@@ -69,18 +70,6 @@ def _do_no_worse_than_featr(
         "groups.",
         SearchLimitWarning,
     )
-
-
-def _largest_independent_set(graph: Graph) -> tuple[int, bool]:
-    """The best set found, and whether it is known to be a largest one."""
-    open_ = _without_dominated(graph)
-    hard = sum(1 << column for column in _each(open_) if graph[column] & open_)
-    best, proven = open_ & ~hard, True
-    while hard:
-        part = _reachable(graph, hard)
-        chosen, solved = _solve(graph, part)
-        best, proven, hard = best | chosen, proven and solved, hard & ~part
-    return _filled(graph, best), proven
 
 
 def _without_dominated(graph: Graph) -> int:
@@ -97,16 +86,10 @@ def _without_dominated(graph: Graph) -> int:
     return open_
 
 
-def _reachable(graph: Graph, among: int) -> int:
-    found = frontier = among & -among
-    while frontier:
-        column = next(_each(frontier))
-        new = graph[column] & among & ~found
-        found, frontier = found | new, (frontier | new) & ~(1 << column)
-    return found
-
-
 def _solve(graph: Graph, part: int) -> tuple[int, bool]:
+    """The best set found, and whether it is known to be a largest one."""
+    from scipy.optimize import Bounds, LinearConstraint, milp
+
     columns = list(_each(part))
     greedy = _filled(graph, 0, part)
     cliques = []
@@ -165,3 +148,6 @@ def _as_set(columns: Ints, size: int) -> int:
     bits = np.zeros(size, bool)
     bits[columns] = True
     return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
+
+
+MAX_KEPT = Rule("max_kept", _keep_most)

@@ -9,11 +9,8 @@ import pandas as pd
 
 from fsel._base.arguments import is_name, is_number, positions, refusal
 from fsel._base.ranking import highest_first
-from fsel._base.types import Floats, Ints
-from fsel._filters.correlation.diagnostics import too_few_rows
-from fsel._tables.columns import Kind, as_series, read_column
-from fsel._tables.profile import profile
-from fsel._tables.table import Table, runs
+from fsel._base.types import Floats, Ints, Mask
+from fsel._tables.columns import as_series, read_column
 
 
 @dataclass(frozen=True)
@@ -22,17 +19,25 @@ class Preference:
     listed: Ints  # columns that the user put in order by name
     tie: float = 0.0  # scores this close go in column order
 
-    def order(self, table: Table, has_gaps: bool) -> Ints:
+    @classmethod
+    def none(cls, n_columns: int) -> "Preference":
+        return cls(np.full(n_columns, np.nan), np.empty(0, np.intp))
+
+    def order(self, nearly_empty: Mask | None = None) -> Ints:
         ranked = highest_first(self.scores, self.tie)
-        if not has_gaps:
+        if nearly_empty is None:
             return ranked
-        # A nearly empty column correlates with everything by chance, so it must not go first.
-        last = np.zeros(table.n_columns, bool)
-        for strip in runs(table.n_columns, 512):
-            counts = profile(table.read, table.columns[strip], table.n_rows).count
-            last[strip] = too_few_rows(counts, table.n_rows)
+        # Such a column correlates with the target by chance, and has little to offer.
+        last = nearly_empty.copy()
         last[self.listed] = False
         return np.concatenate([ranked[~last[ranked]], ranked[last[ranked]]])
+
+    def as_argument(self, labels: pd.Index) -> list[Any] | dict[Any, float]:
+        """A plain value of `priority` that says the same."""
+        names = labels.tolist()
+        if len(self.listed):
+            return [names[column] for column in self.order()[: len(self.listed)]]
+        return {names[at]: self.scores.item(at) for at in np.flatnonzero(~np.isnan(self.scores))}
 
 
 def read_priority(priority: Any, labels: pd.Index, ignored: Ints) -> Preference:
@@ -42,7 +47,7 @@ def read_priority(priority: Any, labels: pd.Index, ignored: Ints) -> Preference:
         raise TypeError(refusal("priority", "names in order, or one score per column", priority))
     scores = np.full(len(labels), np.nan)
     if isinstance(priority, Mapping) or (
-        isinstance(priority, pd.Series) and read_column(priority).kind is Kind.NUMBER
+        isinstance(priority, pd.Series) and read_column(priority).type.is_numeric
     ):
         named = positions("priority", list(priority.keys()), labels)
         values = [score for _, score in priority.items()]

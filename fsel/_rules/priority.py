@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fsel._base.types import Ints
-from fsel._pairs.contested import Pairs
+from fsel._pairs.pairs import Pairs
 from fsel._rules.drops import Drops
+from fsel._rules.rule import Rule, Standing
 
 
-def by_priority(pairs: Pairs, order: Ints) -> Drops:
+def _in_order(pairs: Pairs, standing: Standing) -> Drops:
+    order = standing.order
     places = np.argsort(order)
     one, other = places[pairs.first], places[pairs.second]
     stronger, weaker = np.minimum(one, other), np.maximum(one, other)
@@ -23,3 +24,7 @@ def by_priority(pairs: Pairs, order: Ints) -> Drops:
             cause[weaker[own]] = own
     gone = cause >= 0
     return Drops.of(order[gone], pairs, cause[gone])
+
+
+PRIORITY = Rule("priority", _in_order, argument="priority")
+TARGET = Rule("target", _in_order, argument="target")

@@ -1,22 +1,28 @@
-"""One column, of any dtype and from any library, as numbers and a kind."""
+"""One column, of any dtype and from any library, as numbers and a type."""
 
 import unicodedata
 from decimal import Decimal
 from enum import Enum
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fsel._base.types import Floats
+
 _TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
+LARGEST_EXACT = 2**53  # a double holds every whole number up to this
 
 PLAIN_VALUES = "Every value in the argument must be a string, a date or a number."
 
 
-class Kind(Enum):
+class Storage(Enum):
+    """What the caller's column holds, in the words that errors use."""
+
     NUMBER = "numbers"
+    BOOLEAN = "booleans"
     ORDERED = "ordered categories"
     CATEGORY = "unordered categories"
     TEXT = "text"
@@ -24,69 +30,143 @@ class Kind(Enum):
     OTHER = "other objects"
 
 
-class Column(NamedTuple):
-    """Numbers stay as they are; anything else becomes the codes 0, 1, ... Gaps are NaN."""
+_NUMERIC = (Storage.NUMBER, Storage.BOOLEAN)
 
-    values: NDArray[Any]
+
+class Kind(Enum):
+    """How a column is read, which `details.kinds` shows."""
+
+    NUMBER = "number"
+    ORDERED = "ordered"
+    NOMINAL = "nominal"
+
+
+class ColumnType(NamedTuple):
+    storage: Storage
     kind: Kind
+    levels: Any = None  # the label of each code, unused ones included
+    origin: int = 0  # what was subtracted from huge whole numbers, so that doubles can hold them
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.storage in _NUMERIC
 
 
-def is_plain_number(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+NUMBER = ColumnType(Storage.NUMBER, Kind.NUMBER)
+BOOLEAN = ColumnType(Storage.BOOLEAN, Kind.ORDERED)
+
+
+class Column(NamedTuple):
+    """Numbers stay as they are, times become seconds, and labels become the codes 0, 1, ..."""
+
+    values: NDArray[Any]  # with NaN for gaps
+    type: ColumnType
+
+
+def plain_type(values: NDArray[Any]) -> ColumnType | None:
+    """The type of an array that needs no more than a cast to doubles."""
+    kind = values.dtype.kind
+    if kind in "iu" and values.itemsize == 8 and values.size:
+        return None if max(int(values.max()), -int(values.min())) > LARGEST_EXACT else NUMBER
+    return BOOLEAN if kind == "b" else NUMBER if kind in "iuf" else None
 
 
 def read_column(series: "pd.Series[Any]") -> Column:
     dtype = series.dtype
-    if is_plain_number(dtype):
-        return Column(series.to_numpy(), Kind.NUMBER)
     if isinstance(dtype, pd.CategoricalDtype):
-        kind = Kind.ORDERED if dtype.ordered else Kind.CATEGORY
-        return Column(_with_gaps(series.array.codes), kind)
+        storage = Storage.ORDERED if dtype.ordered else Storage.CATEGORY
+        return _coded(series.array.codes, dtype.categories, storage)
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered"):
         return read_column(series.array.__arrow_array__().to_pandas())
-    if dtype.kind in "biuf":
-        return Column(series.to_numpy(np.float64, na_value=np.nan), Kind.NUMBER)
-    return _read_objects(series)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        if plain := plain_type(values := series.to_numpy()):
+            return Column(values, plain)
+    elif dtype.kind in "biuf":
+        values = series.to_numpy(np.float64, na_value=np.nan)
+        if dtype.kind in "bf" or not (np.abs(values) >= LARGEST_EXACT).any():
+            return Column(values, BOOLEAN if dtype.kind == "b" else NUMBER)
+    return _read_distinct_values(series)
 
 
-def _read_objects(series: "pd.Series[Any]") -> Column:
+def _read_distinct_values(series: "pd.Series[Any]") -> Column:
     is_time = series.dtype.kind in "mM" or pd.api.types.infer_dtype(series) in _TIMES
     try:
-        codes, levels = pd.factorize(series, sort=is_time)
+        codes, levels = pd.factorize(series)
     except (TypeError, NotImplementedError):  # lists, dicts and the like have no identity as values
-        return Column(np.arange(len(series)), Kind.OTHER)
+        return Column(np.arange(len(series)), ColumnType(Storage.OTHER, Kind.NOMINAL))
     if is_time:
-        return Column(_with_gaps(codes), Kind.TIME)
+        seconds = np.append(seconds_since(levels, levels.min()) if len(levels) else [], np.nan)
+        return Column(seconds[codes], ColumnType(Storage.TIME, Kind.NUMBER))
     if all(isinstance(level, Real | Decimal | np.bool_) for level in levels):
-        numbers = np.array([*levels, np.nan], np.float64)
-        return Column(numbers[codes], Kind.NUMBER)
-    # Only with two values does the order matter: it gives point-biserial its sign.
-    if len(levels) == 2 and _alphabetical(levels[0]) > _alphabetical(levels[1]):
-        codes = np.where(codes < 0, codes, 1 - codes)
-    kind = Kind.TEXT if isinstance(levels[0], str | bytes) else Kind.OTHER
-    return Column(_with_gaps(codes), kind)
+        numbers, type_ = _as_doubles(levels.tolist())
+        return Column(np.append(numbers, np.nan)[codes], type_)
+    # Only with two values does the order matter: it gives a correlation its sign.
+    if len(levels) == 2 and alphabetical(levels[0]) > alphabetical(levels[1]):
+        codes, levels = np.where(codes < 0, codes, 1 - codes), levels[::-1]
+    storage = Storage.TEXT if isinstance(levels[0], str | bytes) else Storage.OTHER
+    return _coded(codes, levels, storage)
 
 
-def _alphabetical(level: object) -> tuple[str, str]:
+def _coded(codes: NDArray[Any], levels: pd.Index, storage: Storage) -> Column:
+    def has_three_values(some: NDArray[Any]) -> bool:
+        return bool(np.count_nonzero(np.bincount(some[some >= 0])) > 2)
+
+    is_nominal = storage is not Storage.ORDERED and len(levels) > 2
+    is_nominal = is_nominal and (has_three_values(codes[:64]) or has_three_values(codes))
+    gaps = codes < 0
+    type_ = ColumnType(storage, Kind.NOMINAL if is_nominal else Kind.ORDERED, levels)
+    return Column(np.where(gaps, np.nan, codes) if gaps.any() else codes, type_)
+
+
+def seconds_since(times: Any, start: Any) -> Floats:
+    """For dates, durations, periods and times of day, in a Series or an Index."""
+    if isinstance(start, pd.Period):
+        times, start = pd.PeriodIndex(times).to_timestamp(), start.to_timestamp()
+    elif hasattr(start, "hour") and not hasattr(start, "day"):
+        times, start = pd.to_timedelta(times.astype(str)), pd.Timedelta(str(start))
+    seconds: Floats = np.asarray(pd.to_timedelta(pd.Index(times) - start) / pd.Timedelta(1, "s"))
+    return seconds
+
+
+def _as_doubles(distinct: list[Any]) -> tuple[Floats, ColumnType]:
+    if distinct and all(isinstance(value, bool | np.bool_) for value in distinct):
+        return np.array(distinct, np.float64), BOOLEAN
+    doubles = np.array(distinct, np.float64)
+    are_huge = np.isfinite(doubles).all() and (np.abs(doubles) >= LARGEST_EXACT).any()
+    if not (are_huge and all(isinstance(x, Integral | Decimal) and x == int(x) for x in distinct)):
+        return doubles, NUMBER
+    whole = np.array([int(value) for value in distinct], object)
+    order = np.argsort(whole)
+    origin = whole[order[len(order) // 2]]
+    doubles[order] = _strictly_rising((whole[order] - origin).astype(np.float64))
+    return doubles, NUMBER._replace(origin=origin)
+
+
+def _strictly_rising(rising: Floats) -> Floats:
+    """Move values that rounding has merged apart by last places, so that they keep their ranks."""
+    for side in (rising[rising.searchsorted(0) :], rising[: rising.searchsorted(0)][::-1]):
+        bits, steps = side.view(np.int64), np.arange(len(side))
+        bits[:] = np.maximum.accumulate(bits - steps) + steps
+    return rising
+
+
+def alphabetical(level: object) -> tuple[str, str]:
     """R's order of text: by letter, then by accent, then lower case first."""
     text = unicodedata.normalize("NFD", str(level))
     letters = "".join(letter for letter in text if not unicodedata.combining(letter))
     return letters.casefold(), text.swapcase()
 
 
-def _with_gaps(codes: NDArray[Any]) -> NDArray[Any]:
-    gaps = codes < 0
-    return np.where(gaps, np.nan, codes) if gaps.any() else codes
-
-
 def as_series(vector: Any) -> "pd.Series[Any]":
     """A list, an array or another library's column as a pandas Series, levels in order."""
     if isinstance(vector, pd.Series):
         return vector
+    if isinstance(vector, np.ma.MaskedArray) and vector.dtype.kind in "iu":
+        return pd.Series(pd.arrays.IntegerArray(vector.data, np.ma.getmaskarray(vector)))
     if isinstance(vector, list | tuple | range | np.ndarray | pd.Index | pd.Categorical):
-        return pd.Series(vector, copy=False)
+        return _without_rounding(pd.Series(vector, copy=False), vector)
     if type(vector).__module__.startswith("pyarrow"):
-        return pd.Series(vector.to_pandas())
+        return pd.Series(vector.to_pandas(integer_object_nulls=True))
     import narwhals as nw
 
     column = nw.from_native(vector, series_only=True, pass_through=True)
@@ -98,5 +178,14 @@ def as_series(vector: Any) -> "pd.Series[Any]":
         levels = pd.CategoricalDtype(list(column.dtype.categories), ordered=True)
         return pd.Series(column.to_numpy(), dtype=levels)
     if column.dtype.is_numeric():
-        return pd.Series(column.cast(nw.Float64).to_numpy(), copy=False)
+        doubles = pd.Series(column.cast(nw.Float64).to_numpy(), copy=False)
+        return doubles if column.dtype.is_float() else _without_rounding(doubles, column)
     return pd.Series(column.to_list() if column.dtype.is_nested() else column.to_numpy())
+
+
+def _without_rounding(series: "pd.Series[Any]", source: Any) -> "pd.Series[Any]":
+    """Whole numbers with gaps become doubles, which is too coarse for huge ones."""
+    may_be_rounded = series.dtype.kind == "f" and not isinstance(source, np.ndarray)
+    if may_be_rounded and (np.abs(series.to_numpy()) >= LARGEST_EXACT).any():
+        return pd.Series(list(source), dtype=object)
+    return series

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sized
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,23 @@ from numpy.typing import NDArray
 from fsel._base.arguments import is_name, positions, refusal
 from fsel._base.messages import listing, show
 from fsel._base.types import Ints
-from fsel._tables.columns import Column, Kind, as_series, is_plain_number, read_column
-from fsel._tables.table import Table
+from fsel._tables.columns import (
+    BOOLEAN,
+    LARGEST_EXACT,
+    NUMBER,
+    Column,
+    as_series,
+    plain_type,
+    read_column,
+)
+from fsel._tables.table import ArrayTable, Table
 
 
 class Container(ABC):
     labels: pd.Index
     n_rows: int
     index: pd.Index | None = None  # the row labels, where the container has them
+    is_named = True  # if not, the labels only number the columns
 
     @abstractmethod
     def column(self, position: int) -> "pd.Series[Any]": ...
@@ -39,12 +49,18 @@ class Container(ABC):
 
     def table(self, columns: Ints) -> Table:
         whole = len(columns) == len(self.labels)
-        if (matrix := self.matrix()) is not None:
-            table = Table(self.labels, [Kind.NUMBER] * len(self.labels), matrix.T)
+        if (matrix := self.matrix()) is not None and (type_ := plain_type(matrix)):
+            table = ArrayTable(labels=self.labels, types=[type_] * len(self.labels), store=matrix.T)
             return table if whole else table.take_columns(columns)
-        read = self._read(columns)
-        labels = self.labels if whole else self.labels[columns]
-        return Table(labels, [kind for _, kind in read], [values for values, _ in read])
+        return _table_of(self.labels if whole else self.labels[columns], self._read(columns))
+
+    def vector_table(self, name: str, value: Any) -> tuple[Table, Ints]:
+        """`vector`, as a table of one column."""
+        if is_name(value, self.labels):
+            own = positions(name, value, self.labels)
+            return self.table(own), own
+        series, own = self.vector(name, value)
+        return _table_of(pd.Index([name]), [read_column(series)]), own
 
     def vector(self, name: str, value: Any) -> "tuple[pd.Series[Any], Ints]":
         """An argument that is a column's name or a value per row; and the column, if it is one."""
@@ -62,6 +78,11 @@ class Container(ABC):
         if isinstance(value, pd.Series) and self.index is not None:
             value = _aligned(name, value, self.index)
         return as_series(value), np.empty(0, np.intp)
+
+
+def _table_of(labels: pd.Index, columns: list[Column]) -> Table:
+    types, store = [column.type for column in columns], [column.values for column in columns]
+    return ArrayTable(labels=labels, types=types, store=store)
 
 
 def _aligned(name: str, series: "pd.Series[Any]", index: pd.Index) -> "pd.Series[Any]":
@@ -84,22 +105,43 @@ class _Pandas(Container):
         return self.frame.iloc[:, position]
 
     def columns(self, columns: Ints) -> "Iterable[pd.Series[Any]]":
+        if 4 * len(columns) < len(self.labels):
+            return super().columns(columns)
         every = [series for _, series in self.frame.items()]
         return (every[position] for position in columns.tolist())
+
+    def table(self, columns: Ints) -> Table:
+        # Short columns are copied together sooner than pandas hands them over one by one.
+        is_small = self.n_rows <= 4096 and 0 < self.n_rows * len(columns) <= 2**23
+        if is_small and self.matrix() is None:
+            frame = self.frame if len(columns) == len(self.labels) else self.select(columns)
+            kinds = [dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in frame.dtypes]
+            if set(kinds) <= set("biuf"):
+                store = frame.to_numpy(np.float64).T
+                if not (np.abs(store[np.isin(kinds, ["i", "u"])]) >= LARGEST_EXACT).any():
+                    types = [BOOLEAN if kind == "b" else NUMBER for kind in kinds]
+                    return ArrayTable(labels=frame.columns, types=types, store=store)
+        return super().table(columns)
 
     def select(self, columns: Ints) -> pd.DataFrame:
         return self.frame.take(columns, axis=1)
 
     def matrix(self) -> NDArray[Any] | None:
+        return self._own_memory
+
+    @cached_property
+    def _own_memory(self) -> NDArray[Any] | None:
         # One row shows whether pandas would hand over its own memory or assemble a copy.
         head = self.frame.iloc[:1]
         values = head.to_numpy()
-        if is_plain_number(values.dtype) and np.may_share_memory(values, head.to_numpy()):
+        if values.dtype.kind in "biuf" and np.may_share_memory(values, head.to_numpy()):
             return self.frame.to_numpy()
         return None
 
 
 class _Array(Container):
+    is_named = False
+
     def __init__(self, array: NDArray[Any]) -> None:
         self.array = array if hasattr(array, "mask") else np.asarray(array)
         self.labels, self.n_rows = pd.RangeIndex(array.shape[1]), len(array)
@@ -111,7 +153,7 @@ class _Array(Container):
         return self.array[:, columns]
 
     def matrix(self) -> NDArray[Any] | None:
-        return self.array if is_plain_number(self.array.dtype) else None
+        return self.array
 
 
 class _Records(Container):
@@ -171,9 +213,11 @@ class _OtherFrame(Container):
 
         def read(position: int) -> Column:
             column = every[position]
-            plain = column.dtype.is_float() or column.dtype.is_integer()
-            if plain and not str(column.dtype).endswith("128"):
-                return Column(column.to_numpy(), Kind.NUMBER)  # pandas would take thrice as long
+            whole = column.dtype.is_integer() and not str(column.dtype).endswith("128")
+            if column.dtype.is_float() or (whole and not column.null_count()):
+                values = column.to_numpy()  # pandas would take thrice as long
+                if type_ := plain_type(values):
+                    return Column(values, type_)
             return read_column(self.column(position))
 
         return list(map(read, columns.tolist()))
@@ -182,18 +226,7 @@ class _OtherFrame(Container):
         return self.frame[:, columns.tolist()].to_native()
 
 
-def open_container(data: Any, name: str = "data") -> Container:
-    container = _recognise(data, name)
-    labels = container.labels
-    if not labels.is_unique:
-        raise ValueError(
-            f"The column names of `{name}` must be unique; repeated: "
-            f"{listing(labels[labels.duplicated()].unique())}. Rename or drop the repeats."
-        )
-    return container
-
-
-def _recognise(data: Any, name: str) -> Container:
+def in_memory_container(data: Any, name: str = "data") -> Container:
     if isinstance(data, pd.DataFrame):
         return _Pandas(data)
     if isinstance(data, np.ndarray):
@@ -202,13 +235,10 @@ def _recognise(data: Any, name: str) -> Container:
         if data.ndim != 2:
             raise ValueError(refusal(name, "two-dimensional: rows by columns", data))
         return _Array(data)
-    if hasattr(data, "toarray"):
-        raise TypeError(f"`{name}` is a sparse array. Convert it with `{name}.toarray()`.")
     if isinstance(data, Mapping):
         return _Dict(data)
-    for step in ("compute", "collect"):
-        if hasattr(type(data), step):
-            raise TypeError(f"`{name}` is a lazy frame. Load it with `{name}.{step}()`.")
+    if hasattr(type(data), "collect"):
+        raise TypeError(f"`{name}` is a lazy frame. Load it with `{name}.collect()`.")
     import narwhals as nw
 
     try:
@@ -217,28 +247,8 @@ def _recognise(data: Any, name: str) -> Container:
         raise ValueError(f"The column names of `{name}` must be unique. {error}") from None
     if isinstance(frame, nw.DataFrame):
         return _OtherFrame(frame)
-    tables = "a pandas, polars or pyarrow table, a dict of columns or a 2-D NumPy array"
+    tables = "a pandas, polars, pyarrow or Dask table, a dict of columns or a 2-D array"
     raise TypeError(
         refusal(name, tables, data)
         + " Make one with `pd.DataFrame(...)`, or read a file with `pd.read_csv(...)`."
     )
-
-
-def examined_table(container: Container, left_out: Ints, fewest_columns: int) -> Table:
-    """The table without the columns left out, once it is known to be large enough and named."""
-    columns = np.delete(np.arange(len(container.labels)), left_out)
-    if len(columns) < fewest_columns or container.n_rows < 1:
-        raise ValueError(
-            f"`data` must have at least 1 row and {fewest_columns} "
-            f"column{'s' * (fewest_columns > 1)} to examine; got {container.n_rows:,} × "
-            f"{len(columns):,}" + (", apart from those left out." if len(left_out) else ".")
-        )
-    labels = container.labels.to_flat_index().to_numpy(object)[columns]
-    unnamed = pd.isna(labels)
-    unnamed[~unnamed] = labels[~unnamed] == ""
-    if unnamed.any():
-        raise ValueError(
-            f"Every column of `data` needs a name; it is empty or missing at position "
-            f"{listing(columns[unnamed])}. Rename or drop those columns."
-        )
-    return container.table(columns)

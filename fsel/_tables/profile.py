@@ -1,16 +1,22 @@
 """What one pass over the rows tells of each column."""
 
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fsel._base.blocks import WIDEST_STRIP, runs
 from fsel._base.types import Floats, Ints, Mask
-from fsel._tables.table import Reader, over_row_blocks
+from fsel._tables.batch import Batch, BatchReader
+from fsel._tables.table import Table
 
 
 @dataclass(frozen=True)
 class Profile:
+    """Weights play no part in it."""
+
     low: Floats  # of the finite values, as are `high` and `total`; NaN if there are none
     high: Floats
     total: Floats
@@ -33,45 +39,61 @@ class Profile:
         halfway = self.low / 2 + self.high / 2
         return np.clip(np.where(np.isfinite(mean), mean, halfway), self.low, self.high)
 
-    def joined(self, other: "Profile") -> "Profile":
+    def __add__(self, later_rows: "Profile") -> "Profile":
         with np.errstate(all="ignore"):
-            total = self.total + other.total
-        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
-        return Profile(low, high, total, self.n_finite + other.n_finite, self.count + other.count)
+            total = self.total + later_rows.total
+        low, high = np.fmin(self.low, later_rows.low), np.fmax(self.high, later_rows.high)
+        n_finite, count = self.n_finite + later_rows.n_finite, self.count + later_rows.count
+        return Profile(low, high, total, n_finite, count)
+
+    def __getitem__(self, columns: Ints) -> "Profile":
+        return Profile(*(getattr(self, field.name)[columns] for field in fields(self)))
 
 
-def profile(read: Reader, columns: Ints, n_rows: int) -> Profile:
-    def of_block(rows: slice) -> Profile:
-        return profile_of(read(columns, rows))
-
-    return reduce(Profile.joined, over_row_blocks(of_block, n_rows, len(columns)))
+_of_distant_tables: "WeakKeyDictionary[Table, Profile]" = WeakKeyDictionary()
 
 
-def profile_of(values: Floats) -> Profile:
-    total = row_sums(values)
-    n_finite = count = np.full(len(values), values.shape[1])
+def profile(table: Table, columns: Ints | None = None) -> Profile:
+    def in_one_pass(chosen: Ints) -> Profile:
+        return profile_in_strips(
+            table, len(chosen), lambda read, strip: read(chosen[strip]), keep_sparse=True
+        )
+
+    columns = table.columns if columns is None else columns
+    if not table.is_distant:
+        return in_one_pass(columns)
+    if table not in _of_distant_tables:
+        _of_distant_tables[table] = in_one_pass(table.columns)
+    return _of_distant_tables[table][columns]
+
+
+def profile_in_strips(
+    table: Table,
+    count: int,
+    batch_of: Callable[[BatchReader, slice], Batch],
+    keep_sparse: bool = False,
+) -> Profile:
+    """Of `count` columns, which a function makes from the table's, a strip at a time."""
+    strips = runs(count, WIDEST_STRIP)
+
+    def of_rows(read: BatchReader) -> Profile:
+        parts = [vars(profile_of(batch_of(read, strip))).values() for strip in strips]
+        return Profile(*map(np.concatenate, zip(*parts, strict=True)))
+
+    return table.sum_batches(of_rows, min(count, WIDEST_STRIP), keep_sparse=keep_sparse)
+
+
+@np.errstate(all="ignore")
+def profile_of(batch: Batch) -> Profile:
+    values, total = batch.values, batch.sums(batch.values)
+    n_finite = count = np.full(len(total), batch.n_rows, np.int64)
     if not np.isfinite(total).all():
-        n_finite = count = count - np.count_nonzero(np.isnan(values), axis=1)
-        if (infinite := np.isinf(values)).any():
-            n_finite = count - np.count_nonzero(infinite, axis=1)
-            values = np.where(infinite, np.nan, values)
-        total = row_sums(zero_gaps(values))
-    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    return Profile(low, high, total, n_finite, count)
-
-
-def row_sums(terms: Floats, factors: Floats | None = None) -> Floats:
-    """The sum of each row's terms, or of their products with factors. Faster than np.sum."""
-    operands = ("ij->i", terms) if factors is None else ("ij,ij->i", terms, factors)
-    sums: Floats = np.einsum(*operands)
-    return sums
-
-
-def zero_gaps(values: Floats) -> Floats:
-    """A copy with 0 for NaN. Unlike np.where, its time does not depend on where the gaps are."""
-    kept: Ints = np.negative(values == values, dtype=np.int64)
-    kept &= values.view(np.int64)
-    return kept.view(np.float64)
+        finite = np.isfinite(values)
+        n_finite, count = count - batch.counts(~finite), count - batch.counts(np.isnan(values))
+        total = batch.sums(np.where(finite, values, 0))
+        if (n_finite < count).any():
+            values = np.where(finite, values, np.nan)
+    return Profile(*batch.extremes(values), total, n_finite, count)
 
 
 def safe_exponents(low: Floats, high: Floats) -> Ints:

@@ -1,4 +1,4 @@
-"""The rows that `fs_correlation` works on: the sample, and of that the complete ones if asked."""
+"""Which rows are used, and how much each counts."""
 
 import math
 
@@ -6,45 +6,71 @@ import numpy as np
 
 from fsel._base.messages import listing, narrate
 from fsel._base.warnings import RowLossWarning, warn
-from fsel._filters.correlation.options import Options
+from fsel._tables.columns import Kind, Storage, alphabetical
+from fsel._tables.levels import count_values
 from fsel._tables.profile import profile
 from fsel._tables.sampling import sample_rows
 from fsel._tables.table import Table
 
 
-def rows_in_use(table: Table, options: Options) -> Table:
-    if options.sample_frac < 1:
-        size = math.ceil(options.sample_frac * table.n_rows)
-        narrate(f"Sampling {size:,} of {table.n_rows:,} rows.")
-        # No measure depends on the order of the rows, and in order they are read faster.
-        table = table.take_rows(np.sort(sample_rows(table.n_rows, size, options.seed)))
-
-    must_be_complete = options.method == "polychoric" and options.na_rm is None
-    if options.na_rm != "complete" and not must_be_complete:
-        return table
-    complete = np.flatnonzero(table.complete_rows())
-    if len(complete) == table.n_rows:
-        return table
-
-    def gappiest() -> str:
-        counts = profile(table.read, table.columns, table.n_rows).count
-        order = np.argsort(counts, kind="stable")
-        return listing(table.labels[order[counts[order] < table.n_rows]])
-
-    pairwise = 'na_rm="pairwise" to use the rows that each pair shares.'
-    if must_be_complete:
-        raise ValueError(
-            f'method="polychoric" cannot use missing values, and `data` has them in {gappiest()}. '
-            f"Pass na_rm=True to use the complete rows, or {pairwise}"
+def weighted_rows(table: Table, weights: Table) -> Table:
+    """The table with these weights. A row of weight 0 is absent."""
+    (type_,) = weights.types
+    if not type_.is_numeric:
+        raise TypeError(
+            f"`weights` must be numbers; got {type_.storage.value}. Convert them first."
         )
-    if not len(complete):
+    facts = profile(weights)
+    faults = {
+        "some are missing. Drop those rows, or give them the weight 0": facts.count < table.n_rows,
+        "some are infinite": facts.infinite,
+        f"they go beyond 2**53, to {type_.origin:.3g}. Scale them down": type_.origin,
+        f"the lowest is {facts.low[0]:g}": facts.low < 0,
+        "all are zero": facts.high == 0,
+    }
+    if fault := next((text for text, found in faults.items() if found), None):
+        raise ValueError(f"`weights` must be finite numbers from 0, not all zero; {fault}.")
+    weighted = table.weighted_by(weights, float(facts.high[0]))
+    return weighted if weighted.n_rows == table.n_rows else _without_absent_levels(weighted)
+
+
+def _without_absent_levels(table: Table) -> Table:
+    """Labels of which only two values are left are read as any two-valued column is."""
+    if not len(nominal := np.flatnonzero(table.of_kind(Kind.NOMINAL))):
+        return table
+    counts = count_values(table, nominal)
+    for place in np.flatnonzero(counts.n_values == 2):
+        type_, codes = table.types[nominal[place]], [counts.low[place], counts.high[place]]
+        if type_.storage is Storage.TEXT:
+            codes.sort(key=lambda code: alphabetical(type_.levels[int(code)]))
+        table = table.marked(nominal[[place]], np.array(codes[1:]))
+    return table.read_as(Kind.ORDERED, nominal[~counts.has_more])
+
+
+def sampled_rows(table: Table, share: float, seed: int) -> Table:
+    size = math.ceil(share * table.n_rows)
+    narrate(f"Sampling {size:,} of {table.n_rows:,} rows.")
+    # No measure depends on the order of the rows, and in order they are read faster.
+    return table.take_rows(np.sort(sample_rows(table.n_rows, size, seed)))
+
+
+def complete_rows(table: Table, cure: str) -> Table:
+    complete = table.complete_rows(table.columns)
+    if not complete.n_rows:
         raise ValueError(
-            f"`data` has no complete rows; values are missing in {gappiest()}. Pass {pairwise}"
+            f"`data` has no complete rows; values are missing in {gappy_columns(table)}. {cure}"
         )
-    if 2 * len(complete) < table.n_rows:
+    if 2 * complete.n_rows < table.n_rows:
         warn(
-            f"Only {len(complete):,} of {table.n_rows:,} rows are complete, and the rest are not "
-            f"used; values are missing in {gappiest()}. Pass {pairwise}",
+            f"Only {complete.n_rows:,} of {table.n_rows:,} rows are complete, and the rest are not "
+            f"used; values are missing in {gappy_columns(table)}. {cure}",
             RowLossWarning,
         )
-    return table.take_rows(complete)
+    return complete
+
+
+def gappy_columns(table: Table) -> str:
+    """The names of those with the most gaps; empty if there are none."""
+    counts = profile(table).count
+    order = np.argsort(counts, kind="stable")
+    return listing(table.labels[order[counts[order] < table.n_rows]])

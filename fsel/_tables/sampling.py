@@ -9,8 +9,8 @@ _LARGEST_LISTED = 10**7  # above this, R keeps no list of the remaining rows for
 _BATCH = 2**15
 
 
-def sample_rows(n_rows: int, size: int, seed: int | None) -> Ints:
-    generator = np.random.MT19937() if seed is None else _seeded_as_in_r(seed)
+def sample_rows(n_rows: int, size: int, seed: int) -> Ints:
+    generator = _seeded_as_in_r(seed)
     if n_rows > _LARGEST_LISTED and size <= n_rows / 2:
         return _skipping_repeats(generator, n_rows, size)
     return _from_shrinking_list(_shrinking_indices(generator, n_rows, size), n_rows)
@@ -67,7 +67,7 @@ def _shrinking_indices(generator: np.random.MT19937, n_rows: int, size: int) -> 
 
 def _from_shrinking_list(indices: Ints, n_rows: int) -> Ints:
     """The rows drawn when each draw takes an entry and the last entry moves into its place."""
-    draws = np.arange(len(indices))
+    draws = np.arange(len(indices), dtype=np.int64)
     last_refill = np.full(n_rows, -1)
     np.maximum.at(last_refill, indices, draws)
 

@@ -1,139 +1,257 @@
-"""The table that the computations read: labelled columns of numbers, not copied until asked for."""
+"""The table seam: labelled columns of numbers, wherever and however they are held."""
 
-from collections.abc import Callable, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, TypeAlias
+from functools import cached_property, reduce
+from operator import add
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fsel._base.blocks import MOST_BATCH_ROWS, as_slice, row_batches
 from fsel._base.messages import progress
 from fsel._base.types import Floats, Ints, Mask
 from fsel._base.workers import Outcome, on_blas_threads
-from fsel._tables.columns import Kind
+from fsel._tables.batch import Batch, BatchReader
+from fsel._tables.columns import NUMBER, ColumnType, Kind
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 ALL = slice(None)
-
-# Chosen columns and a range of rows, as float64 with a row of the array for each column.
-Reader: TypeAlias = Callable[[Ints, slice], Floats]
-
-MOST_BLOCK_ROWS = 2**14
-_BLOCK_VALUES = 2**19  # about what stays in the processor's cache from one step to the next
-_STRIP_VALUES = 2**16
+GLANCED_ROWS = 256
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Table(ABC):
     labels: pd.Index
-    kinds: list[Kind]
-    store: NDArray[Any] | list[NDArray[Any]]  # store[j] is column j; often the caller's own memory
-    rows: Ints | None = None  # the rows in use, if not all
+    types: list[ColumnType]
+    # A column with a mark (not NaN) is read as 1 where it has that value, and 0 elsewhere.
+    marks: Floats | None = None
 
-    @classmethod
-    def of_numbers(cls, columns: NDArray[Any] | list[NDArray[Any]]) -> "Table":
-        return cls(pd.RangeIndex(len(columns)), [Kind.NUMBER] * len(columns), columns)
+    # Each pass over a distant table is dear, so take all that may be needed in one.
+    is_distant: ClassVar[bool] = False
+    is_sparse: ClassVar[bool] = False
+    most_batch_rows: ClassVar[int] = MOST_BATCH_ROWS
 
     @property
     def n_columns(self) -> int:
         return len(self.labels)
 
     @property
-    def n_rows(self) -> int:
-        return len(self.store[0] if self.rows is None else self.rows)
-
-    @property
     def columns(self) -> Ints:
         return np.arange(self.n_columns)
 
+    def of_kind(self, kind: Kind) -> Mask:
+        return np.array([type_.kind is kind for type_ in self.types], bool)
+
+    def read_as(self, kind: Kind, columns: Ints) -> "Self":
+        types = self.types.copy()
+        for column in columns.tolist():
+            types[column] = types[column]._replace(kind=kind)
+        return replace(self, types=types)
+
+    def marked(self, columns: Ints, values: Floats) -> "Self":
+        """With each of these columns as the indicator of one of its values."""
+        marks = np.full(self.n_columns, np.nan) if self.marks is None else self.marks.copy()
+        marks[columns] = values
+        return replace(self, marks=marks) if len(columns) else self
+
+    def _described(self, columns: Ints) -> dict[str, Any]:
+        return {
+            "labels": self.labels[columns],
+            "types": [self.types[column] for column in columns.tolist()],
+            "marks": None if self.marks is None else self.marks[columns],
+        }
+
+    def _described_beside(self, other: "Table") -> dict[str, Any]:
+        marks = [
+            np.full(t.n_columns, np.nan) if t.marks is None else t.marks for t in (self, other)
+        ]
+        return {
+            "labels": pd.Index([*self.labels, *other.labels], dtype=object, tupleize_cols=False),
+            "types": self.types + other.types,
+            "marks": None if self.marks is other.marks is None else np.concatenate(marks),
+        }
+
+    def may_be_shifted(self, columns: Ints) -> Mask:
+        """Whether a sum over batches may subtract a constant from these columns."""
+        return np.ones(len(columns), bool)
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def is_weighted(self) -> bool: ...
+
+    @abstractmethod
+    def sum_batches(
+        self,
+        function: Callable[[BatchReader], Outcome],
+        width: int,
+        join: Callable[[Outcome, Outcome], Outcome] = add,
+        keep_sparse: bool = False,
+    ) -> Outcome:
+        """One pass over the rows. The function reads up to `width` columns at a time."""
+
+    @abstractmethod
+    def glance(self, columns: Ints) -> Floats:
+        """A few hundred rows, at little cost."""
+
+    @abstractmethod
+    def in_memory(self) -> "MemoryTable":
+        """For measures that need whole columns."""
+
+    @abstractmethod
+    def take_columns(self, columns: Ints) -> "Self": ...
+
+    @abstractmethod
+    def take_rows(self, rows: Ints) -> "Self": ...
+
+    @abstractmethod
+    def complete_rows(self, columns: Ints) -> "Self":
+        """Without the rows that have a gap in these columns."""
+
+    @abstractmethod
+    def weighted_by(self, weights: "Table", largest: float) -> "Self":
+        """With a one-column table's values as weights, and without the rows of weight 0."""
+
+    @abstractmethod
+    def with_target(self, target: "Table") -> "Self":
+        """With a one-column table that is no feature, but follows the rows that are taken."""
+
+    @abstractmethod
+    def beside_target(self, columns: Ints) -> "Self":
+        """These columns, and the target as the last."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MemoryTable(Table):
+    rows: Ints | None = None  # the stored rows in use, if not all
+    weights: Floats | None = None  # of the rows in use; at most 1
+    target: "MemoryTable | None" = None  # on the stored rows
+
+    @abstractmethod
+    def _stored(self, columns: Ints, rows: slice) -> Floats: ...
+
     def read(self, columns: Ints, rows: slice = ALL) -> Floats:
-        """A `Reader`. The result may be a view of the caller's data, so it is read-only."""
-        chosen = rows if self.rows is None else self.rows[rows]
-        if isinstance(self.store, list):
-            values = np.empty((len(columns), len(range(self.n_rows)[rows])))
-            for target, column in zip(values, columns.tolist(), strict=True):
-                target[:] = _unmasked(self.store[column][chosen])
-        else:
-            wanted = as_slice(columns)
-            if isinstance(wanted, np.ndarray) and isinstance(chosen, np.ndarray):
-                wanted = wanted[:, None]
-            values = _unmasked(self.store[wanted, chosen])
-            # One layout for every input, so that sums are taken in one order.
-            if values.dtype != np.float64 or values.strides[1] != values.itemsize:
-                values = np.ascontiguousarray(values, np.float64)
+        """[column, row], as doubles. It may be a view of the caller's data, so it is read-only."""
+        values = self._stored(columns, rows)
+        if self.marks is not None and (marked := ~np.isnan(self.marks[columns])).any():
+            values, raw = values.copy(), values[marked]
+            values[marked] = self._indicators(raw, self.marks[columns[marked], None])
         values.flags.writeable = False
         return values
+
+    def _indicators(self, values: Floats, marks: Floats) -> Floats:
+        return np.where(np.isnan(values), np.nan, values == marks)
 
     def read_one(self, column: int) -> Floats:
         values: Floats = self.read(np.array([column]))[0]
         return values
 
-    def take_rows(self, rows: Ints) -> "Table":
-        return replace(self, rows=rows if self.rows is None else self.rows[rows])
+    @property
+    def is_weighted(self) -> bool:
+        return self.weights is not None
 
-    def take_columns(self, columns: Ints) -> "Table":
-        return Table(
-            self.labels[columns],
-            [self.kinds[column] for column in columns],
-            [self.store[column] for column in columns],
-            self.rows,
+    def batch_readers(self, width: int, keep_sparse: bool) -> list[BatchReader]:
+        def reader(rows: slice) -> BatchReader:
+            weights = None if self.weights is None else self.weights[rows]
+            return lambda columns: Batch(self.read(columns, rows), weights)
+
+        return list(map(reader, row_batches(self.n_rows, width)))
+
+    def sum_batches(
+        self,
+        function: Callable[[BatchReader], Outcome],
+        width: int,
+        join: Callable[[Outcome, Outcome], Outcome] = add,
+        keep_sparse: bool = False,
+    ) -> Outcome:
+        readers = self.batch_readers(width, keep_sparse)
+        if len(readers) < 8 or width < 8:  # threads would only wait for each other
+            return reduce(join, map(function, readers))
+        return reduce(
+            join, progress(on_blas_threads(function, readers), "Reading rows", len(readers))
         )
 
-    def complete_rows(self) -> Mask:
-        def complete(rows: slice) -> Any:
-            return ~np.isnan(self.read(self.columns, rows)).any(axis=0)
+    def glance(self, columns: Ints) -> Floats:
+        step = max(1, self.n_rows // GLANCED_ROWS) | 1  # odd: tables often repeat in even periods
+        return self.read(columns, slice(0, self.n_rows, step))
 
-        return np.concatenate(list(over_row_blocks(complete, self.n_rows, self.n_columns)))
+    def in_memory(self) -> "MemoryTable":
+        return self
 
-    def shared_rows(self, first: Ints, second: Ints) -> Ints:
-        """How many rows have a value in both columns of each pair."""
+    def take_rows(self, rows: Ints) -> "Self":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, rows=rows if self.rows is None else self.rows[rows], weights=weights)
 
-        def count(pairs: slice, rows: slice) -> Any:
-            gaps = np.isnan(self.read(first[pairs], rows))
-            gaps |= np.isnan(self.read(second[pairs], rows))
-            return gaps.shape[1] - np.count_nonzero(gaps, axis=1)
+    def _rows_where(self, wanted: Mask) -> "Self":
+        return self if wanted.all() else self.take_rows(np.flatnonzero(wanted))
 
-        counts = np.zeros(len(first), np.int64)
-        for pairs in runs(len(first), 64):
-            counts[pairs] = sum(over_row_blocks(partial(count, pairs), self.n_rows, 64))
-        return counts
+    def complete_rows(self, columns: Ints) -> "Self":
+        def complete(read: BatchReader) -> list[Any]:
+            return [~np.isnan(read(columns).values).any(axis=0)]
+
+        return self._rows_where(np.concatenate(self.sum_batches(complete, len(columns))))
+
+    def weighted_by(self, weights: Table, largest: float) -> "Self":
+        values = weights.in_memory().read_one(0)
+        return replace(self, weights=values / largest)._rows_where(values > 0)
+
+    def with_target(self, target: Table) -> "Self":
+        return replace(self, target=target.in_memory())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ArrayTable(MemoryTable):
+    store: NDArray[Any] | list[NDArray[Any]]  # store[j] is column j; often the caller's own memory
+
+    @classmethod
+    def of_numbers(cls, store: NDArray[Any]) -> "ArrayTable":
+        labels = pd.RangeIndex(len(store))
+        return cls(labels=labels, types=[NUMBER] * len(store), store=store)
+
+    @cached_property
+    def n_rows(self) -> int:
+        return len(self.store[0] if self.rows is None else self.rows)
+
+    def _stored(self, columns: Ints, rows: slice) -> Floats:
+        chosen = rows if self.rows is None else self.rows[rows]
+        if isinstance(self.store, list):
+            parts = [_unmasked(stored[chosen]) for stored in self._each(columns)]
+            values = np.concatenate(parts or [[]], dtype=np.float64)
+            return values.reshape(len(columns), len(range(self.n_rows)[rows]))
+        wanted = as_slice(columns)
+        if isinstance(wanted, np.ndarray) and isinstance(chosen, np.ndarray):
+            wanted = wanted[:, None]
+        values = _unmasked(self.store[wanted, chosen])
+        # One layout for every input, so that sums are taken in one order.
+        if values.dtype != np.float64 or values.strides[1] != values.itemsize:
+            values = np.ascontiguousarray(values, np.float64)
+        return values
+
+    def _each(self, columns: Ints) -> Iterator[NDArray[Any]]:
+        return (self.store[column] for column in columns.tolist())
+
+    def take_columns(self, columns: Ints) -> "ArrayTable":
+        run = as_slice(columns)
+        store = self.store[run] if isinstance(run, slice) else list(self._each(columns))
+        return replace(self, store=store, **self._described(columns))
+
+    def beside_target(self, columns: Ints) -> "ArrayTable":
+        assert self.target is not None
+        described = self.take_columns(columns)._described_beside(self.target)
+        store = [*self._each(columns), self.target.read_one(0)]
+        return replace(self, store=store, **described)
 
 
 def _unmasked(values: NDArray[Any]) -> NDArray[Any]:
     if hasattr(values, "mask"):
         return np.ma.filled(values.astype(np.float64), np.nan)
     return values
-
-
-def as_slice(positions: Ints) -> slice | Ints:
-    """Consecutive positions as a slice, which indexes without copying."""
-    if len(positions) and (positions[1:] - positions[:-1] == 1).all():
-        return slice(int(positions[0]), int(positions[-1]) + 1)
-    return positions
-
-
-def runs(count: int, longest: int) -> list[slice]:
-    """Cut range(count) into the fewest runs of nearly equal length."""
-    n_runs = -(-count // max(1, longest))
-    return [slice(count * k // n_runs, count * (k + 1) // n_runs) for k in range(n_runs)]
-
-
-def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
-    """Ranges of rows, each small enough to read for this many columns at once."""
-    return runs(n_rows, min(max(_BLOCK_VALUES // max(1, n_columns), 1024), MOST_BLOCK_ROWS))
-
-
-def over_row_blocks(
-    function: Callable[[slice], Outcome], n_rows: int, n_columns: int
-) -> Iterable[Outcome]:
-    """Apply a function to each block of rows, in order."""
-    blocks = row_blocks(n_rows, n_columns)
-    if len(blocks) < 8:
-        return map(function, blocks)
-    return progress(on_blas_threads(function, blocks), "Reading rows", len(blocks))
-
-
-def column_strips(n_columns: int, n_rows: int) -> list[slice]:
-    """Ranges of whole columns, each small enough to stay in the cache."""
-    return runs(n_columns, _STRIP_VALUES // n_rows)

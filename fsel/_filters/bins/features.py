@@ -9,10 +9,10 @@ from fsel._base.memory import require_memory
 from fsel._base.messages import progress
 from fsel._base.types import Floats, Ints
 from fsel._filters.bins.binning import bin_column, class_score
-from fsel._tables.columns import Kind
-from fsel._tables.table import Table
+from fsel._tables.columns import Storage
+from fsel._tables.table import MemoryTable
 
-_UNORDERED = (Kind.CATEGORY, Kind.TEXT)
+_UNORDERED = (Storage.CATEGORY, Storage.TEXT)
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class Features:
     contents: list[list[BinContent]]
 
 
-def bin_features(table: Table, classes: Ints, n_bins: int) -> Features:
+def bin_features(table: MemoryTable, classes: Ints, n_bins: int) -> Features:
     """`classes` counts from 0 and has no unused number."""
-    sizes = np.bincount(classes)
-    class_starts = np.concatenate([[0], np.cumsum(-(-sizes // 64))])
+    sizes = np.bincount(classes).astype(np.int64)  # the kernel takes no narrower integers
+    class_starts = np.cumsum([0, *-(-sizes // 64)], dtype=np.int64)
     bit_of_row = np.empty(table.n_rows, np.intp)
     padding = np.repeat(64 * class_starts[:-1] - (np.cumsum(sizes) - sizes), sizes)
     bit_of_row[np.argsort(classes, kind="stable")] = np.arange(table.n_rows) + padding
@@ -52,7 +52,7 @@ def bin_features(table: Table, classes: Ints, n_bins: int) -> Features:
     bits, contents = [], []
     scores, guessing_miss, one_bin_share = np.empty((3, table.n_columns))
     for column in progress(range(table.n_columns), "Binning"):
-        values, ordered = table.read_one(column), table.kinds[column] not in _UNORDERED
+        values, ordered = table.read_one(column), table.types[column].storage not in _UNORDERED
         bins = bin_column(values, ordered, weights, last_class, n_bins)
         width = bins.max() + 1
         counts = np.bincount(classes * width + bins, minlength=len(sizes) * width)
@@ -68,7 +68,7 @@ def bin_features(table: Table, classes: Ints, n_bins: int) -> Features:
         contents.append(
             [_content(values, np.flatnonzero(bins == b), ordered) for b in range(width)]
         )
-    bin_starts = np.cumsum([0, *map(len, bits)])
+    bin_starts = np.cumsum([0, *map(len, bits)], dtype=np.int64)
     facts = scores, guessing_miss, one_bin_share
     return Features(np.concatenate(bits), bin_starts, class_starts, sizes, *facts, contents)
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from fsel._base.arguments import describe_call
 from fsel._base.messages import counted, narrate, verbosity
-from fsel._filters.bins.inputs import Test, read_inputs, read_settings
+from fsel._filters.bins.details import BinRedundancyDetails
+from fsel._filters.bins.inputs import Options, Test, read_inputs
 from fsel._filters.bins.result import bin_result
 from fsel._filters.bins.search import filter_rows, refuse_endless_search
-from fsel._results.result import BinRedundancyDetails, FsResult
+from fsel._results.result import FsResult
 
 
 def fs_bin_redundancy(
@@ -52,6 +53,22 @@ def fs_bin_redundancy(
     verbose
         Report the steps on stderr, with a progress bar for long ones.
 
+    Returns
+    -------
+    FsResult
+        With the class scores as `scores`, and a `BinRedundancyDetails`.
+
+    Warns
+    -----
+    SearchLimitWarning
+        `max_combinations` left some combinations untested.
+    SingleClassWarning
+        A group of `by` holds one class.
+
+    References
+    ----------
+    The pair-correlation filter of the pilz classifier, version 0.43.1.
+
     Examples
     --------
     >>> x = [-1, 0, 1, 1, 1, 0, -1, -1] * 5
@@ -59,20 +76,24 @@ def fs_bin_redundancy(
     >>> fs_bin_redundancy(data, [value > 0 for value in x]).selected
     ['x']
     """
-    given = dict(locals())
-    settings = read_settings(given)
-    inputs = read_inputs(data, target, by, settings)
+    given = Options(
+        target, min_share, n_bins, max_order, test, max_features, max_combinations, by, verbose
+    )
+    options = given.checked()
+    inputs = read_inputs(data, options)
     table, classes = inputs.table, inputs.classes
-    refuse_endless_search(table.n_columns, settings)
+    refuse_endless_search(table.n_columns, options)
 
-    with verbosity(settings.verbose):
+    with verbosity(options.verbose):
         narrate(f"Binning {counted(table.n_columns, 'feature')}.")
-        whole = filter_rows(table, classes, settings, search=inputs.groups is None)
+        whole = filter_rows(table, classes, options, search=inputs.groups is None)
         parts = [
-            filter_rows(table.take_rows(rows), classes[rows], settings, search=True)
+            filter_rows(table.take_rows(rows), classes[rows], options, search=True)
             for rows in (inputs.groups or {}).values()
         ]
-        result = bin_result(inputs, whole, parts, describe_call(fs_bin_redundancy, given))
+        result = bin_result(
+            inputs, whole, parts, options, describe_call("fs_bin_redundancy", data, given)
+        )
         evaluated = counted(result.details.n_evaluated, "combination")
         narrate(f"Evaluated {evaluated} and masked {counted(len(result.dropped), 'feature')}.")
     return result

@@ -8,13 +8,17 @@ import pandas as pd
 
 from fsel._base.messages import counted, listing
 from fsel._base.warnings import SearchLimitWarning, SingleClassWarning, warn
+from fsel._filters.bins.details import BinRedundancyDetails
 from fsel._filters.bins.features import BinContent
-from fsel._filters.bins.inputs import Inputs
+from fsel._filters.bins.inputs import Inputs, Options
 from fsel._filters.bins.search import Outcome
-from fsel._results.result import BinRedundancyDetails, FsResult
+from fsel._filters.inputs import described_vector
+from fsel._results.result import FsResult
 
 
-def bin_result(inputs: Inputs, whole: Outcome, parts: list[Outcome], call: str) -> FsResult:
+def bin_result(
+    inputs: Inputs, whole: Outcome, parts: list[Outcome], options: Options, call: str
+) -> FsResult:
     """`whole` is from all rows, and `parts` from the groups of `by`, if there are any."""
     assert whole.features is not None
     labels, names = inputs.table.labels, inputs.table.labels.tolist()
@@ -62,7 +66,13 @@ def bin_result(inputs: Inputs, whole: Outcome, parts: list[Outcome], call: str) 
     )
     scores = pd.Series(whole.features.scores, labels.copy(), name="score")
     selected = labels[~dropped].tolist()
-    return FsResult(selected, scores, "bin_redundancy", "classification", None, call, details)
+    recorded = vars(options) | {
+        "target": described_vector(options.target, container.labels),
+        "by": described_vector(options.by, container.labels),
+    }
+    return FsResult(
+        selected, scores, "bin_redundancy", "classification", None, call, details, recorded
+    )
 
 
 def _in_words(content: BinContent, column: "pd.Series[Any]") -> str:

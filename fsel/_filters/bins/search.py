@@ -11,8 +11,8 @@ from fsel._base.messages import progress
 from fsel._base.ranking import highest_first
 from fsel._base.types import Ints, Mask
 from fsel._filters.bins.features import Features, bin_features
-from fsel._filters.bins.inputs import Settings
-from fsel._tables.table import Table
+from fsel._filters.bins.inputs import Options
+from fsel._tables.table import MemoryTable
 
 _MOST_COMBINATIONS = 10**9
 _NEARLY_CONSTANT = 0.9  # pilz's own limit, whatever `min_share` is
@@ -34,57 +34,57 @@ class Outcome:
     n_untested: int = 0
 
 
-def refuse_endless_search(n_features: int, settings: Settings) -> None:
+def refuse_endless_search(n_features: int, options: Options) -> None:
     size = sum(
-        math.comb(min(n_features, _pool_limit(order, settings) or n_features), order)
-        for order in _orders(n_features, settings)
+        math.comb(min(n_features, _pool_limit(order, options) or n_features), order)
+        for order in _orders(n_features, options)
     )
-    if settings.max_combinations is None and size > _MOST_COMBINATIONS:
+    if options.max_combinations is None and size > _MOST_COMBINATIONS:
         written = f"{size:,}" if size < 10**21 else f"over 10^{int(math.log10(size))}"
         raise ValueError(
-            f"With {n_features:,} features and max_order={settings.max_order}, the search has "
+            f"With {n_features:,} features and max_order={options.max_order}, the search has "
             f"{written} combinations. Lower `max_order`, or set a budget with `max_combinations`."
         )
 
 
-def _orders(n_features: int, settings: Settings) -> range:
-    return range(2, min(settings.max_order, n_features) + 1)
+def _orders(n_features: int, options: Options) -> range:
+    return range(2, min(options.max_order, n_features) + 1)
 
 
-def _pool_limit(order: int, settings: Settings) -> int | None:
-    return settings.max_features if order == 2 else None
+def _pool_limit(order: int, options: Options) -> int | None:
+    return options.max_features if order == 2 else None
 
 
-def filter_rows(table: Table, classes: Ints, settings: Settings, search: bool) -> Outcome:
+def filter_rows(table: MemoryTable, classes: Ints, options: Options, search: bool) -> Outcome:
     """Bin and score the features on these rows, and, if asked, find the masks."""
     present, classes = np.unique(classes, return_inverse=True)
     if len(present) < 2:
         return Outcome(None)
-    features = bin_features(table, classes, settings.n_bins)
+    features = bin_features(table, classes, options.n_bins)
     if not search:
         return Outcome(features)
-    return _Search(features, present.tolist(), settings).run()
+    return _Search(features, present.tolist(), options).run()
 
 
 class _Search:
-    def __init__(self, features: Features, classes: list[int], settings: Settings) -> None:
-        self.features, self.classes, self.settings = features, classes, settings
+    def __init__(self, features: Features, classes: list[int], options: Options) -> None:
+        self.features, self.classes, self.options = features, classes, options
         self.outcome = Outcome(features)
         self.masked: Mask = features.one_bin_share == 1
         reason = "constant"
-        if settings.test == "pilz":
+        if options.test == "pilz":
             self.masked, reason = features.one_bin_share > _NEARLY_CONSTANT, "nearly constant"
         for feature in np.flatnonzero(self.masked).tolist():
             self.outcome.maskings.append(Masking(feature, reason, [], {}))
 
     def run(self) -> Outcome:
         ranked = highest_first(self.features.scores)
-        for order in _orders(len(ranked), self.settings):
-            self._search(ranked[~self.masked[ranked]][: _pool_limit(order, self.settings)], order)
+        for order in _orders(len(ranked), self.options):
+            self._search(ranked[~self.masked[ranked]][: _pool_limit(order, self.options)], order)
         return self.outcome
 
     def _search(self, pool: Ints, order: int) -> None:
-        outcome, budget = self.outcome, self.settings.max_combinations or math.inf
+        outcome, budget = self.outcome, self.options.max_combinations or math.inf
         left = math.comb(len(pool), order) + outcome.n_evaluated + outcome.n_skipped
         starts = self._starts([], pool, order - 1)
         n_starts = math.comb(max(len(pool) - 1, 0), order - 1)
@@ -114,7 +114,7 @@ class _Search:
     def _test(self, stronger: list[int], weakest: Ints) -> None:
         from fsel._filters.bins.kernel import try_combinations  # loads numba
 
-        features, settings = self.features, self.settings
+        features, options = self.features, self.options
         shares = np.zeros((len(weakest), len(self.classes)))
         try_combinations(
             features.bits,
@@ -122,10 +122,10 @@ class _Search:
             features.class_starts,
             features.class_sizes,
             features.guessing_miss,
-            settings.min_share,
-            settings.test == "pilz",
+            options.min_share,
+            options.test == "pilz",
             np.array(stronger, np.int64),
-            weakest,
+            weakest.astype(np.int64),
             shares,
         )
         for passed in np.flatnonzero(shares[:, 0]):

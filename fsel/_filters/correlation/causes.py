@@ -1,95 +1,52 @@
-"""Why two results probably differ."""
-
-import re
-from collections.abc import Hashable
-from typing import Any
+"""Why two results of `fs_correlation` probably differ."""
 
 import numpy as np
 
 from fsel._base.messages import listing
-from fsel._results.comparable import Numbers
-from fsel._results.result import FsResult, square_matrix
+from fsel._results.comparable import Findings
+from fsel._results.result import FsResult
+
+_IN_LAST_BIT = "a tie in the last bit, as copies and unit conversions make. Either choice is sound."
+_THE_SWITCH = "fsel departs from R, whose result is wrong, on {}. Pass as_in_r=True for R's result."
 
 
-def cause_in_inputs(
-    ours: FsResult, theirs: FsResult, numbers: dict[str, Numbers], values_differ: bool
-) -> str | None:
-    if ours.method != theirs.method:
-        return f"other methods, {ours.method} and {theirs.method}."
-    our_labels, their_labels = ours.scores.index.tolist(), theirs.scores.index.tolist()
-    if our_labels != their_labels:
-        return _cause_in_names(our_labels, their_labels)
-    if gaps := next((part.lone_gaps for part in numbers.values() if part.lone_gaps), []):
-        where = listing(gaps, lambda place: f"({listing(place)})")
-        if ours.method == "correlation_polychoric":
-            return (
-                f"a polychoric pair that R left NA: {where}. R's search fails on very strong "
-                "correlations, where fsel gives the maximum-likelihood value."
-            )
+def likely_cause(ours: FsResult, theirs: FsResult, found: Findings) -> str:
+    departures = set(ours.details.departures) ^ set(theirs.details.departures)
+    if "values" in departures and (found.differing_values or found.lone_gaps):
+        return _THE_SWITCH.format("polychoric pairs with an empty cell or a search that fails")
+    if found.lone_gaps:
+        where = listing(found.lone_gaps, lambda place: f"({listing(place)})")
         return f"undefined in just one result: {where}. Check `na_rm` and `min_overlap`."
-    if values_differ:
-        stuck = ours.method == "correlation_polychoric" and any(
-            ((np.abs(part.ours) == 0.9999) != (np.abs(part.theirs) == 0.9999)).any()
-            for part in numbers.values()
+    if found.differing_values:
+        return (
+            "other values or rows. Check the data's digits, `na_rm`, `weights`, `sample_frac` and "
+            "`seed`."
         )
-        if stuck:
-            return (
-                "R's polychoric search stuck at ±0.9999, where fsel finds the maximum likelihood."
-            )
-        return "other values or rows. Check the data's digits, `na_rm`, `sample_frac` and `seed`."
-    return None
-
-
-def _cause_in_names(ours: list[Hashable], theirs: list[Hashable]) -> str:
-    def bare(labels: list[Hashable]) -> list[str]:
-        return [re.sub(r"^X(?=\d)|[\W_]", "", str(label)) for label in labels]
-
-    our_set, their_set = set(ours), set(theirs)
-    if our_set == their_set:
-        return "the same columns in another order."
-    only_ours = listing([label for label in ours if label not in their_set]) or "none"
-    only_theirs = listing([label for label in theirs if label not in our_set]) or "none"
-    hint = " R's read.csv() alters names unless check.names = FALSE." * (bare(ours) == bare(theirs))
-    lone = f"Only in the first: {only_ours}; only in the other: {only_theirs}."
-    return f"other columns or names. {lone}{hint}"
-
-
-def cause_in_decisions(
-    ours: FsResult,
-    theirs: FsResult,
-    our_pairs: dict[Any, float],
-    their_pairs: dict[Any, float],
-    parting: tuple[int, Hashable, Hashable] | None,
-    tie: float,
-) -> str | None:
-    """Why results with the same numbers flagged or dropped differently."""
-    if ours.task or theirs.task:
-        return None
     if ours.details.pruned != theirs.details.pruned:
         return "one of the two was called with prune=False."
-    thresholds = {ours.details.threshold, theirs.details.threshold} - {None}
-    in_last_bit = (
-        "a tie in the last bit, as copies and unit conversions make. Either choice is sound."
-    )
-    if lone := our_pairs.keys() ^ their_pairs.keys():
-        strengths = [abs(our_pairs.get(pair) or their_pairs[pair]) for pair in lone]
-        on_threshold = len(thresholds) == 1 and max(strengths) - min(thresholds) <= tie
-        return in_last_bit if on_threshold else "other thresholds."
-    if parting is None:
-        return in_last_bit
-    if None not in parting and _is_tie(ours, theirs, parting[0] - 1, tie):
-        return in_last_bit
+
+    tie = max(found.tolerance, 1e-14)
+    if len(found.lone_strengths):
+        thresholds = {ours.details.threshold, theirs.details.threshold} - {None}
+        if len(thresholds) < 2 and "pairs" in departures:
+            return _THE_SWITCH.format("pairs that share very few rows")
+        on_threshold = len(thresholds) == 1 and found.lone_strengths.max() - min(thresholds) <= tie
+        return _IN_LAST_BIT if on_threshold else "other thresholds."
+    if found.parting is None:
+        return _IN_LAST_BIT
+    if None not in found.parting and _is_tie(ours, theirs, found.parting[0] - 1, tie):
+        return _IN_LAST_BIT
     return "other rules, or other values of `keep`, `priority` or `target`."
 
 
 def _is_tie(ours: FsResult, theirs: FsResult, step: int, tie: float) -> bool:
+    """Whether the two columns that were dropped at this step could hardly be told apart."""
     one, other = ours.details.reasons.iloc[step], theirs.details.reasons.iloc[step]
     if abs(abs(one["correlation"]) - abs(other["correlation"])) > tie:
         return False
     if (one["dropped"], one["because_of"]) != (other["because_of"], other["dropped"]):
         return True  # two equally strong pairs, taken in another order
-    matrix = square_matrix(ours)
-    if matrix is None:
+    if (matrix := ours.details.square_matrix()) is None:
         return bool(abs(one["correlation"]) >= 1 - tie)
     labels, gone = ours.scores.index.tolist(), set(ours.dropped[:step])
     members = [labels.index(one["dropped"]), labels.index(other["dropped"])]

@@ -1,33 +1,24 @@
-"""`fs_correlation`: arguments → table → rows → measure → flagged pairs → rule → result."""
+"""`fs_correlation`."""
 
 from typing import Any
 
-import numpy as np
-
-from fsel._base.arguments import describe_call, positions
-from fsel._base.messages import counted, listing, narrate, say, verbosity
-from fsel._base.workers import Workers
-from fsel._filters.correlation.diagnostics import warn_of_undefined
-from fsel._filters.correlation.options import GapPolicy, Method, OutputFormat, Rule, read_options
-from fsel._filters.correlation.result import correlation_result, require_room_for_matrix
-from fsel._measures import matrix_measure
-from fsel._measures.column_types import check_column_types
-from fsel._measures.measure import Measure
-from fsel._measures.stored import read_precomputed
-from fsel._pairs.scan import scan
-from fsel._results.result import CorrelationDetails, FsResult
-from fsel._rules import apply_rule
-from fsel._rules.drops import Drops
-from fsel._rules.preference import read_priority
-from fsel._rules.target import Target
-from fsel._tables.containers import examined_table, open_container
-from fsel._tables.rows import rows_in_use
+from fsel._base.arguments import describe_call
+from fsel._base.messages import counted, listing, narrate, verbosity
+from fsel._filters.correlation.details import CorrelationDetails
+from fsel._filters.correlation.diagnostics import say_that_none_is_flagged
+from fsel._filters.correlation.options import GapPolicy, Options, OutputFormat
+from fsel._filters.correlation.result import correlation_result
+from fsel._filters.correlation.selection import correlate
+from fsel._measures.function import PairFunction
+from fsel._measures.methods import MethodName
+from fsel._results.result import FsResult
+from fsel._rules.rules import RuleName
 
 
 def fs_correlation(
     data: Any,
     threshold: float,
-    method: Method = "pearson",
+    method: MethodName | PairFunction = "pearson",
     prune: bool = True,
     na_rm: bool | GapPolicy = False,
     sample_frac: float = 1.0,
@@ -38,28 +29,34 @@ def fs_correlation(
     parallel: bool = False,
     n_cores: int = 2,
     *,
-    rule: Rule | None = None,
+    rule: RuleName | None = None,
     priority: Any = None,
     target: Any = None,
     keep: Any = (),
     ignore: Any = (),
     min_overlap: int = 2,
+    weights: Any = None,
+    as_in_r: bool = False,
 ) -> FsResult[CorrelationDetails]:
     """Flag pairs of columns whose correlation exceeds a threshold, and drop one of each pair.
 
-    With the arguments before `rule` alone, the result is that of R's `featR::fs_correlation()`.
-    The filter sees pairs only: it cannot tell that a column is the sum of several others.
+    With the arguments before `rule` alone, the result is that of R's `featR::fs_correlation()`,
+    except in a few corners where R's is wrong. The filter sees pairs only; `fs_vif` finds a column
+    that several others explain together.
 
     Parameters
     ----------
     data
-        A pandas, polars or pyarrow table, a dict of columns, or a 2-D NumPy array. Never modified.
+        A pandas, polars, pyarrow or Dask table, a dict of columns, or a 2-D NumPy, Dask or SciPy
+        sparse array. Never modified.
     threshold
         From 0 to 1. A pair is flagged if its absolute correlation is strictly greater.
     method
         "pearson", "spearman", "kendall" (tau-b), "pointbiserial" (continuous columns against
-        two-valued ones), "polychoric" (ordered items; Olsson 1979), or "precomputed" if `data`
-        is a symmetric matrix of associations.
+        two-valued ones), "polychoric" (ordered items [1]_, beside any continuous columns [2]_),
+        "mixed" (numbers, scales and labels [3]_), or "precomputed" if `data` is a symmetric matrix
+        of associations. Or a function of a pair's shared rows, as two arrays, that returns a number
+        from -1 to 1, or NaN.
     prune
         If False, nothing is dropped and `selected` is the columns that are in a flagged pair.
     na_rm
@@ -92,6 +89,34 @@ def fs_correlation(
         Columns of any type, such as IDs, that are neither examined nor selected.
     min_overlap
         A pair that shares fewer rows is undefined.
+    weights
+        A column's name, or a weight for each row. Not for Kendall or a function.
+    as_in_r
+        Give R's result even where it is wrong.
+
+    `priority`, `keep` and `ignore` may also be functions of the table that return such a value.
+
+    Returns
+    -------
+    FsResult
+        `selected` and `dropped` list the columns, `groups` says which kept column stands for each
+        dropped one, and `details` is a `CorrelationDetails`.
+
+    Warns
+    -----
+    DiffersFromRWarning
+        R's result is wrong here. Without this warning, `as_in_r=True` would change nothing.
+    UndefinedCorrelationWarning, NothingToCompareWarning
+        Some pairs, or all, could not be compared.
+    RowLossWarning, RepairedMatrixWarning, SearchLimitWarning
+        Most rows are incomplete; the polychoric matrix was made positive definite; "max_kept"
+        stopped at its limit.
+
+    References
+    ----------
+    .. [1] Olsson (1979), Psychometrika 44, 443-460.
+    .. [2] Olsson, Drasgow and Dorans (1982), Psychometrika 47, 337-347.
+    .. [3] Bergsma (2013), Journal of the Korean Statistical Society 42, 323-328.
 
     Examples
     --------
@@ -99,51 +124,25 @@ def fs_correlation(
     >>> fs_correlation(data, 0.9).selected
     ['a', 'c']
     """
-    return correlate_and_prune(locals(), fewest_columns=2)
+    options = Options(
+        threshold, method, prune, na_rm, sample_frac, output_format, diag_value, seed, verbose,
+        parallel, n_cores, rule, priority, target, keep, ignore, min_overlap, weights, as_in_r,
+    )  # fmt: skip
+    return correlate_and_prune(data, options)
 
 
-def correlate_and_prune(given: dict[str, Any], fewest_columns: int) -> FsResult[CorrelationDetails]:
-    """`fs_correlation`, from its arguments by name. A pipeline may hand it a single column."""
-    options = read_options(given)
-    method, gaps = options.method, options.gaps
-    container = open_container(given["data"])
-    ignored = positions("ignore", given["ignore"], container.labels)
-    target = preference = None
-    if options.rule == "target":
-        values, own_column = container.vector("target", given["target"])
-        target, ignored = Target.read(values, method), np.union1d(ignored, own_column)
-    elif options.rule == "priority":
-        preference = read_priority(given["priority"], container.labels, ignored)
-    table = examined_table(container, ignored, fewest_columns)
-    keep = positions("keep", given["keep"], table.labels, "of `data` that are not ignored")
-    check_column_types(table, method)
-    require_room_for_matrix(table.labels, options.output_format)
-
+def correlate_and_prune(
+    data: Any, given: Options, fewest_columns: int = 2, only_if_gappy: bool = False
+) -> FsResult[CorrelationDetails]:
+    options = given.checked()
     with verbosity(options.verbose):
-        workers = Workers.requested(options.parallel, options.n_cores)
-        table = rows_in_use(table, options)
-        narrate(f"Computing {method} correlations of {counted(table.n_columns, 'column')}.")
-        measure: Measure
-        if method == "precomputed":
-            measure = read_precomputed(container, table, ignored)
-        else:
-            measure = matrix_measure(method, table, gaps, workers)
-        correlations = scan(measure, options.threshold, options.output_format != "none", workers)
-        warn_of_undefined(correlations, table, method, gaps)
-
-        flagged = correlations.flagged
-        drops = Drops.of([], flagged, [])
-        if not len(flagged):
-            say(f"No pair of columns has a correlation above {options.threshold:g}.")
+        selection = correlate(data, options, [options.threshold], fewest_columns, only_if_gappy)
+        drops, groups = selection.prune(options.threshold)
+        call = describe_call("fs_correlation", data, given)
+        result = correlation_result(selection, drops, groups, call)
+        if not len(selection.flagged):
+            say_that_none_is_flagged(selection.correlations, len(selection.thin), options.threshold)
         elif options.prune:
-            if target:
-                contenders = np.flatnonzero(flagged.members(table.n_columns))
-                preference = target.preference(table, contenders, options.min_overlap)
-            order = preference.order(table, gaps.pairwise) if preference else None
-            drops = apply_rule(options.rule, correlations, keep, order, workers)
-            if options.verbose:
-                dropped = table.labels[drops.columns]
-                say(f"Dropping {counted(len(dropped), 'column')}: {listing(dropped, most=20)}.")
-
-    call = describe_call(fs_correlation, given)
-    return correlation_result(correlations, drops, table, container.labels, options, call)
+            dropped = result.dropped
+            narrate(f"Dropping {counted(len(dropped), 'column')}: {listing(dropped, most=20)}.")
+    return result

@@ -1,22 +1,19 @@
-"""The arguments of `fs_correlation` that can be checked without the data."""
+"""The arguments of `fs_correlation`, and the checks that need no data."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import flag, number, one_of, refusal, share, whole_number
-from fsel._measures.measure import Gaps
+from fsel._base.arguments import flag, number, one_of, refusal, refuse_unused, share, whole_number
+from fsel._measures.function import PairFunction, method_of
+from fsel._measures.method import Method
+from fsel._measures.methods import METHODS, MethodName
+from fsel._rules.rules import RULES, RuleName
 
-Method: TypeAlias = Literal[
-    "pearson", "spearman", "kendall", "pointbiserial", "polychoric", "precomputed"
-]
-Rule: TypeAlias = Literal[
-    "featr", "priority", "target", "caret", "caret_exact", "caret_fast", "max_kept"
-]
 OutputFormat: TypeAlias = Literal["matrix", "data.frame", "none"]
 GapPolicy: TypeAlias = Literal["pairwise", "complete"]
 
@@ -26,91 +23,107 @@ _LARGEST_SEED = 2**31 - 1
 @dataclass(frozen=True)
 class Options:
     threshold: float
-    method: Method
-    prune: bool
-    na_rm: GapPolicy | None
-    sample_frac: float
-    output_format: OutputFormat
-    diag_value: float
-    seed: int | None
-    verbose: bool
-    parallel: bool
-    n_cores: int
-    rule: Rule
-    min_overlap: int
+    method: MethodName | PairFunction = "pearson"
+    prune: bool = True
+    na_rm: bool | GapPolicy = False
+    sample_frac: float = 1.0
+    output_format: OutputFormat = "matrix"
+    diag_value: float | None = 0.0
+    seed: int | None = None
+    verbose: bool = False
+    parallel: bool = False
+    n_cores: int = 2
+    rule: RuleName | None = None
+    priority: Any = None
+    target: Any = None
+    keep: Any = ()
+    ignore: Any = ()
+    min_overlap: int = 2
+    weights: Any = None
+    as_in_r: bool = False
 
-    @property
-    def gaps(self) -> Gaps:
-        return Gaps(self.na_rm == "pairwise", self.min_overlap)
+    def chosen_method(self) -> Method:
+        if callable(self.method):
+            return method_of(self.method)
+        return METHODS[one_of("method", self.method, tuple(METHODS), ", or a function")]
 
-
-def read_options(given: Mapping[str, Any]) -> Options:
-    method = one_of("method", given["method"], get_args(Method))
-    seed = given["seed"]
-    options = Options(
-        threshold=share("threshold", given["threshold"]),
-        method=method,
-        prune=flag("prune", given["prune"]),
-        na_rm=_gap_policy(given["na_rm"], method),
-        sample_frac=number(
-            "sample_frac", given["sample_frac"], "above 0 and at most 1", lambda x: 0 < x <= 1
-        ),
-        output_format=one_of("output_format", given["output_format"], get_args(OutputFormat)),
-        diag_value=_diagonal(given["diag_value"]),
-        seed=None if seed is None else whole_number("seed", seed, -_LARGEST_SEED, _LARGEST_SEED),
-        verbose=flag("verbose", given["verbose"]),
-        parallel=flag("parallel", given["parallel"]),
-        n_cores=whole_number("n_cores", given["n_cores"], 1),
-        rule=_rule(given),
-        min_overlap=whole_number("min_overlap", given["min_overlap"], 1),
-    )
-    if not options.prune:
-        keep = given["keep"]
-        _refuse_unused(
-            "Under prune=False nothing is dropped",
-            rule=options.rule != "featr",
-            keep=not (keep is None or (isinstance(keep, list | tuple) and not keep)),
+    def checked(self) -> "Options":
+        """With plain values, and with `na_rm`, `rule` and `seed` spelt out."""
+        method, seed = self.chosen_method(), self.seed
+        options = replace(
+            self,
+            threshold=share("threshold", self.threshold),
+            prune=flag("prune", self.prune),
+            na_rm=_gap_policy(self.na_rm, method),
+            sample_frac=number(
+                "sample_frac", self.sample_frac, "above 0 and at most 1", lambda x: 0 < x <= 1
+            ),
+            output_format=one_of("output_format", self.output_format, get_args(OutputFormat)),
+            diag_value=_diagonal(self.diag_value),
+            seed=None
+            if seed is None
+            else whole_number("seed", seed, -_LARGEST_SEED, _LARGEST_SEED),
+            verbose=flag("verbose", self.verbose),
+            parallel=flag("parallel", self.parallel),
+            n_cores=whole_number("n_cores", self.n_cores, 1),
+            rule=self._named_rule(),
+            min_overlap=whole_number("min_overlap", self.min_overlap, 1),
+            as_in_r=flag("as_in_r", self.as_in_r),
         )
-    if method == "precomputed":
-        _refuse_unused(
-            'Under method="precomputed" there are no rows',
-            target=options.rule == "target",
-            sample_frac=options.sample_frac < 1,
-            na_rm=options.na_rm is not None,
-            min_overlap=options.min_overlap > 2,
-        )
-    return options
+        options._refuse_conflicts(method)
+        if options.sample_frac < 1 and seed is None:
+            return replace(options, seed=secrets.randbelow(_LARGEST_SEED))
+        return options
+
+    def _named_rule(self) -> RuleName:
+        given = {"priority": self.priority is not None, "target": self.target is not None}
+        named: object = self.rule
+        if named is None:
+            named = next((r.name for r in RULES.values() if given.get(r.argument or "")), "featr")
+        rule = RULES[one_of("rule", named, tuple(RULES))]
+        unused = {name: is_given and name != rule.argument for name, is_given in given.items()}
+        refuse_unused(f'The rule is "{rule.name}"', **unused)
+        if rule.argument == "target" and self.target is None:
+            raise ValueError(
+                'rule="target" needs `target`: a column\'s name, or a value for each row.'
+            )
+        return cast(RuleName, rule.name)
+
+    def _refuse_conflicts(self, method: Method) -> None:
+        if not self.prune:
+            keeps_none = self.keep is None or (
+                isinstance(self.keep, list | tuple) and not self.keep
+            )
+            refuse_unused(
+                "Under prune=False nothing is dropped",
+                rule=self.rule != "featr",
+                keep=not keeps_none,
+            )
+        if not method.has_rows:
+            refuse_unused(
+                f'Under method="{method.name}" there are no rows',
+                target=self.target is not None,
+                weights=self.weights is not None,
+                sample_frac=self.sample_frac < 1,
+                na_rm=bool(self.na_rm),
+                min_overlap=self.min_overlap > 2,
+            )
+        if self.weights is not None and method.instead_for_weights:
+            which = "A function as `method`" if callable(self.method) else f'method="{method.name}"'
+            raise ValueError(f"{which} cannot use `weights`. {method.instead_for_weights}")
 
 
-def _gap_policy(na_rm: object, method: Method) -> GapPolicy | None:
+def _gap_policy(na_rm: object, method: Method) -> bool | GapPolicy:
     if isinstance(na_rm, bool | np.bool_):
-        return ("complete" if method == "polychoric" else "pairwise") if na_rm else None
+        return ("complete" if method.needs_complete_rows else "pairwise") if na_rm else False
     if isinstance(na_rm, str) and na_rm in get_args(GapPolicy):
         return cast(GapPolicy, na_rm)
     error = ValueError if isinstance(na_rm, str) else TypeError
     raise error(refusal("na_rm", 'True, False, "pairwise" or "complete"', na_rm))
 
 
-def _diagonal(value: object) -> float:
+def _diagonal(value: object) -> float | None:
     if value is None or value is pd.NA:
-        return math.nan
-    return number("diag_value", value, "one number, or None for missing", lambda _: True)
-
-
-def _rule(given: Mapping[str, Any]) -> Rule:
-    with_argument = [name for name in ("priority", "target") if given[name] is not None]
-    named = given["rule"] if given["rule"] is not None else [*with_argument, "featr"][0]
-    rule: Rule = one_of("rule", named, get_args(Rule))
-    _refuse_unused(f'The rule is "{rule}"', **{name: name != rule for name in with_argument})
-    if rule == "target" and not with_argument:
-        raise ValueError('rule="target" needs `target`: a column\'s name, or a value for each row.')
-    return rule
-
-
-def _refuse_unused(reason: str, **unused: bool) -> None:
-    for name, is_unused in unused.items():
-        if is_unused:
-            which = "`rule`, `priority` and `target`" if name == "rule" else f"`{name}`"
-            raise ValueError(
-                f"{reason}, so {which} would have no effect. Leave out one of the two."
-            )
+        return None
+    diagonal = number("diag_value", value, "one number, or None for missing", lambda _: True)
+    return None if math.isnan(diagonal) else diagonal

@@ -1,4 +1,4 @@
-"""Pictures of a result."""
+"""The heat map: each selected column beside those that it stands for."""
 
 from typing import Any
 
@@ -6,140 +6,175 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
-from scipy import sparse
+from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.patches import Patch, Rectangle
 from scipy.cluster.hierarchy import leaves_list, linkage
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.spatial.distance import squareform
 
 from fsel._base.types import Floats, Ints, Mask
-from fsel._results.display import short_name
-from fsel._results.result import FsResult, square_matrix
+from fsel._pairs.groups import Groups
+from fsel._results.plotting import (
+    FAINT,
+    are_dropped,
+    length_for,
+    name_ticks,
+    new_axes,
+    room_for_names,
+)
+from fsel._results.result import FsResult
 
-_MOST_NAMED = 60
+_MOST_ALL_NAMED = 80
 _MOST_WRITTEN = 15
 _MOST_PIXELS = 500
 _UNDEFINED = "#8c8c8c"
-_KEPT, _DROPPED = "#2166ac", "#e08214"
 
 
-def draw(result: FsResult, ax: Axes | None) -> Axes:
-    if ax is None:
-        side = float(np.clip(4 + 0.3 * len(result.scores), 5.5, 10))
-        size = (side + 1, side) if result.task is None else (7, side - 2)
-        ax = plt.subplots(figsize=size, layout="constrained")[1]
-    (_heat_map if result.task is None else _ranked_scores)(result, ax)
-    return ax
-
-
-def _heat_map(result: FsResult, ax: Axes) -> None:
-    matrix, title = square_matrix(result), result.method.removeprefix("correlation_")
+def heat_map(result: FsResult, groups: Groups, ax: Axes | None) -> Axes:
+    matrix, title = result.details.square_matrix(), result.method.removeprefix("correlation_")
+    leaders = np.arange(len(result.scores))
+    leaders[groups.dropped] = np.where(groups.kept < 0, groups.dropped, groups.kept)
     if matrix is not None:
-        order = _clustered(matrix)
+        order = _by_group(_clustered(matrix), leaders)
         image = matrix[np.ix_(order, order)]
-        np.fill_diagonal(image, 1)
     else:
-        order, image = _flagged_pairs_alone(result)
+        order, image = _flagged_pairs_alone(result, leaders)
         title += ", flagged pairs only"
-    labels = result.scores.index[order].tolist()
-    dropped, size = _is_dropped(result, labels), len(labels)
+    labels, size = result.scores.index[order].tolist(), len(order)
+    dropped = are_dropped(result.dropped, labels)
+    if ax is None:
+        side = max(
+            length_for(size if size <= _MOST_ALL_NAMED else (~dropped).sum()), min(size / 2, 6.5)
+        )
+        ax = new_axes(side + 1.3, side)
     ax.set_title(f"{title}: {len(result.dropped):,} of {len(result.scores):,} dropped", pad=16)
     if not size:
         ax.text(0.5, 0.5, "No pair is flagged", ha="center", transform=ax.transAxes)
         ax.set_axis_off()
-        return
+        return ax
 
-    colours = plt.get_cmap("RdBu_r").with_extremes(bad=_UNDEFINED)
-    edges = (-0.5, size - 0.5, size - 0.5, -0.5)
-    shown = ax.imshow(image, colours, vmin=-1, vmax=1, extent=edges, interpolation="nearest")
-    ax.figure.colorbar(shown, ax=ax, shrink=0.8, label="correlation")
-    if size <= _MOST_WRITTEN:
-        _write_values(ax, image, blank_zeros=matrix is None)
-    _name_ticks(ax.yaxis, labels, dropped)
-    _name_ticks(ax.xaxis, labels, dropped, rotation=90)
-    if size > _MOST_NAMED:
-        ax.set_xlabel(f"{size:,} columns, correlated ones side by side")
-
-    keys: list[Any] = []
-    if dropped.any():
-        marks: dict[str, Any] = {"marker": "v" if size <= _MOST_NAMED else "|", "color": "black"}
-        where = np.flatnonzero(dropped), np.full(dropped.sum(), 1.015)
-        marks.update(linestyle="", markeredgewidth=0.6, clip_on=False, label="dropped")
-        keys += ax.plot(*where, transform=ax.get_xaxis_transform(), scalex=False, **marks)
-    if np.isnan(image).any():
-        keys.append(Patch(color=_UNDEFINED, label="undefined"))
-    if keys:
-        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 0), "frameon": False}
-        ax.legend(handles=keys, fontsize="small", handlelength=1, borderaxespad=0.2, **place)
+    _paint(ax, image, size, result.details.threshold, is_partial=matrix is None)
+    starts = np.flatnonzero(np.diff(leaders[order], prepend=-1))
+    group_sizes = np.diff(starts, append=size)
+    if size <= min(_MOST_ALL_NAMED, room_for_names(ax)):
+        name_ticks(ax.yaxis, np.arange(size), labels, dropped, size)
+        name_ticks(ax.xaxis, np.arange(size), labels, dropped, size, rotation=90)
+    else:
+        _name_survivors(ax, labels, dropped, np.repeat(group_sizes, group_sizes))
+    has_gaps = matrix is not None and bool(np.isnan(matrix[np.triu_indices(size, 1)]).any())
+    _mark(ax, dropped, starts[group_sizes > 1], group_sizes[group_sizes > 1], has_gaps)
+    return ax
 
 
 def _clustered(matrix: Floats) -> Ints:
     if len(matrix) < 3:
         return np.arange(len(matrix))
     distances = 1 - np.fmax(np.abs(squareform(matrix, checks=False)), 0)
-    tree = linkage(distances.clip(0), "average", optimal_ordering=len(matrix) <= _MOST_NAMED)
+    tree = linkage(distances.clip(0), "average", optimal_ordering=len(matrix) <= 400)
     return np.asarray(leaves_list(tree))
 
 
-def _flagged_pairs_alone(result: FsResult) -> tuple[Ints, Floats]:
+def _by_group(order: Ints, leaders: Ints) -> Ints:
+    """The same order, but with each group together where its selected column stands."""
+    places = np.argsort(order)
+    return np.lexsort((places, places[leaders]))
+
+
+def _flagged_pairs_alone(result: FsResult, leaders: Ints) -> tuple[Ints, Floats]:
     """The columns in flagged pairs, and an image in which each pixel shows its strongest pair."""
     labels, pairs = result.scores.index.to_flat_index(), result.pairs[::-1]
-    if pairs.empty:
-        return np.empty(0, np.intp), np.empty((0, 0))
     first, second = (labels.get_indexer(pd.Index(pairs[name])) for name in ("Var1", "Var2"))
-    links = sparse.csr_matrix((np.ones(len(pairs)), (first, second)), (len(labels), len(labels)))
-    order = reverse_cuthill_mckee(links)
-    order = order[np.isin(order, np.concatenate([first, second]))]
+    order = _by_group(np.arange(len(labels)), leaders)
+    members = np.concatenate([first, second])
+    order = order[np.isin(order, np.concatenate([members, leaders[members]]))]
     size = min(len(order), _MOST_PIXELS)
     pixel = np.zeros(len(labels), np.intp)
-    pixel[order] = np.arange(len(order)) * size // len(order)
-    image = np.eye(size)
+    pixel[order] = np.arange(len(order)) * size // max(len(order), 1)
+    image = np.full((size, size), np.nan)
     image[pixel[first], pixel[second]] = image[pixel[second], pixel[first]] = pairs["Correlation"]
     return order, image
 
 
-def _write_values(ax: Axes, image: Floats, blank_zeros: bool) -> None:
+def _paint(ax: Axes, image: Floats, size: int, threshold: float | None, is_partial: bool) -> None:
+    """The colours span the values and the threshold, which the colour bar marks."""
+    if len(image) == size:
+        np.fill_diagonal(image, np.nan)
+    marks = [] if threshold is None else [threshold]
+    shown = np.concatenate([image[~np.isnan(image)], marks or [1.0]])
+    low, high, colours = shown.min(), np.abs(shown).max(), "Reds"
+    if low < 0:
+        low, colours, marks = -high, "RdBu_r", marks + [-mark for mark in marks]
+    low = min(low, high - 1e-3)
+    if len(image) == size:
+        np.fill_diagonal(image, high)
+    palette = plt.get_cmap(colours).with_extremes(bad="white" if is_partial else _UNDEFINED)
+    edges = (-0.5, size - 0.5, size - 0.5, -0.5)
+    painted = ax.imshow(image, palette, vmin=low, vmax=high, extent=edges, interpolation="nearest")
+    label = "correlation" + (f" (line: threshold {threshold:g})" if marks else "")
+    bar = ax.figure.colorbar(painted, ax=ax, shrink=0.7, aspect=30, label=label)
+    for mark in marks:
+        bar.ax.plot(
+            [-0.4, 1.4],
+            [mark, mark],
+            color="black",
+            linewidth=2,
+            clip_on=False,
+            scalex=False,
+            scaley=False,
+        )
+    if size <= _MOST_WRITTEN:
+        _write_values(ax, image, painted)
+
+
+def _write_values(ax: Axes, image: Floats, painted: Any) -> None:
     cell_points = 72 * min(ax.bbox.width, ax.bbox.height) / ax.figure.dpi / len(image)
-    style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(11, cell_points / 3.4)}
+    style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(11, cell_points / 3.6)}
     for (row, column), value in np.ndenumerate(image):
-        if row != column and not np.isnan(value) and not (blank_zeros and value == 0):
-            ink = "white" if abs(value) > 0.6 else "black"
+        if row != column and not np.isnan(value):
+            ink = "white" if np.dot(painted.to_rgba(value)[:3], (0.3, 0.6, 0.1)) < 0.5 else "black"
             ax.text(column, row, f"{value:.2f}".replace("-", "−"), color=ink, **style)
 
 
-def _is_dropped(result: FsResult, labels: list[Any]) -> Mask:
-    dropped = set(result.dropped)
-    return np.array([label in dropped for label in labels], bool)
+def _name_survivors(ax: Axes, labels: list[Any], dropped: Mask, group_sizes: Ints) -> None:
+    """Names are moved apart as far as they need, and a line leads from each to its row."""
+    size, room, survivors = len(labels), room_for_names(ax), np.flatnonzero(~dropped)
+    rows = np.sort(survivors[np.argsort(-group_sizes[survivors], kind="stable")[:room]])
+    n_slots = max(len(rows), min(room, 40))
+    steps = np.arange(len(rows)) * (size - 1) / n_slots
+    downwards = np.maximum.accumulate(rows - steps)
+    upwards = np.minimum.accumulate((rows - steps)[::-1])[::-1]
+    places = np.clip((downwards + upwards) / 2, 0, size - 1 - steps[-1]) + steps
+    name_ticks(ax.yaxis, places, [labels[row] for row in rows], dropped[rows], n_slots)
+    ax.tick_params(axis="y", length=0, pad=0.05 * 72 * ax.bbox.height / ax.figure.dpi + 4)
+    lines = [[(-0.05, place), (0, row)] for place, row in zip(places, rows, strict=True)]
+    style: dict[str, Any] = {"color": FAINT, "linewidth": 0.5, "clip_on": False}
+    ax.add_collection(LineCollection(lines, transform=ax.get_yaxis_transform(), **style), False)
+    ax.set_xticks([])
+    named = (
+        "the selected ones" if len(rows) == len(survivors) else f"the {len(rows)} largest groups"
+    )
+    ax.set_xlabel(f"{size:,} columns, with {named} named")
 
 
-def _name_ticks(axis: Any, labels: list[Any], dropped: Mask, **style: Any) -> None:
-    if len(labels) > _MOST_NAMED:
-        axis.set_ticks([])
-        return
-    size = 10 if len(labels) <= 30 else 7
-    names = [short_name(label, 24) for label in labels]
-    axis.set_ticks(range(len(labels)), names, parse_math=False, size=size, **style)
-    for text, is_dropped in zip(axis.get_ticklabels(), dropped, strict=True):
-        if is_dropped:
-            text.set(color="#6b6b6b", style="italic")
-
-
-def _ranked_scores(result: FsResult, ax: Axes) -> None:
-    ranked = result.scores.sort_values(ascending=False, kind="stable")
-    labels, scores = ranked.index.tolist(), ranked.to_numpy()
-    masked, named = _is_dropped(result, labels), len(labels) <= _MOST_NAMED
-    for chosen, colour, marker, name in (
-        (~masked, _KEPT, "o", "kept"),
-        (masked, _DROPPED, "X", "masked"),
-    ):
-        places = np.flatnonzero(chosen)
-        ax.hlines(places, 0, scores[chosen], colour, linewidth=1 if named else 0.4)
-        ax.scatter(scores[chosen], places, 40 if named else 12, colour, marker=marker, label=name)
-    if named:
-        _name_ticks(ax.yaxis, labels, masked)
-    else:
-        ax.set_ylabel("rank")
-    ax.invert_yaxis()
-    ax.set_xlabel("class score")
-    ax.set_title(f"bin redundancy: {masked.sum():,} of {len(labels):,} masked")
-    ax.legend(loc="lower right")
+def _mark(ax: Axes, dropped: Mask, starts: Ints, sizes: Ints, has_gaps: bool) -> None:
+    keys: list[Any] = []
+    is_small = len(dropped) <= _MOST_ALL_NAMED
+    if dropped.any():
+        marks: dict[str, Any] = {"marker": "v" if is_small else "|", "color": "black"}
+        where = np.flatnonzero(dropped), np.full(dropped.sum(), 1.015)
+        marks.update(linestyle="", markeredgewidth=0.6, clip_on=False, label="dropped")
+        keys += ax.plot(*where, transform=ax.get_xaxis_transform(), scalex=False, **marks)
+    if len(starts):
+        frame: dict[str, Any] = {"facecolor": "none", "edgecolor": "black"}
+        boxes = [Rectangle((at - 0.5, at - 0.5), n, n) for at, n in zip(starts, sizes, strict=True)]
+        width = 2 if len(dropped) <= 2 * _MOST_WRITTEN else 1
+        ax.add_collection(PatchCollection(boxes, linewidth=width, **frame), False)
+        keys.append(Patch(label="group", **frame))
+    if has_gaps:
+        keys.append(Patch(color=_UNDEFINED, label="undefined"))
+    if keys:
+        place: dict[str, Any] = {
+            "loc": "upper left",
+            "bbox_to_anchor": (1.01, 0.08),
+            "frameon": False,
+        }
+        ax.legend(handles=keys, fontsize="small", handlelength=1, borderaxespad=0.2, **place)

@@ -11,27 +11,29 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fsel._base.types import Floats
-from fsel._measures.exact.double_double import Wide
+from fsel._measures.exact.double_double import DoubleDouble
 
-Rounding: TypeAlias = Callable[[Wide, Wide, Wide], Any]
+Rounding: TypeAlias = Callable[[DoubleDouble, DoubleDouble, DoubleDouble], Any]
 
 
-def round_variances(c: Wide, a: Wide, b: Wide) -> Any:
+def round_variances(c: DoubleDouble, a: DoubleDouble, b: DoubleDouble) -> Any:
     """fl(c) / (sqrt(fl(a)) * sqrt(fl(b))): a whole matrix without gaps."""
     return c.rounded() / (np.sqrt(a.rounded()) * np.sqrt(b.rounded()))
 
 
-def round_deviations(c: Wide, a: Wide, b: Wide) -> Any:
+def round_deviations(c: DoubleDouble, a: DoubleDouble, b: DoubleDouble) -> Any:
     """fl(c) / (fl(√a) * fl(√b)): one pair of vectors at a time."""
     return c.rounded() / (a.extended().sqrt().rounded() * b.extended().sqrt().rounded())
 
 
-def round_once(c: Wide, a: Wide, b: Wide) -> Any:
+def round_once(c: DoubleDouble, a: DoubleDouble, b: DoubleDouble) -> Any:
     """fl(c / √(ab)): pairwise Pearson."""
     return (c / (a.sqrt() * b.sqrt())).rounded()
 
 
-def as_in_r(rounding: Rounding, c: Wide, a: Wide, b: Wide) -> Floats:
+def rounded_correlation(
+    rounding: Rounding, c: DoubleDouble, a: DoubleDouble, b: DoubleDouble
+) -> Floats:
     """The correlation; NaN where a variance is zero."""
     with np.errstate(all="ignore"):
         return np.where((a.high > 0) & (b.high > 0), np.clip(rounding(c, a, b), -1, 1), np.nan)

@@ -1,166 +1,207 @@
-"""Pearson correlations from sums that are exact, or as good as exact.
+"""Pearson correlations to the last bit, and for cells that the fast sums get wrong."""
 
-Each column is split into a short whole-number part and a remainder (Ozaki et al. 2012). Products of
-the whole parts are exact in any BLAS and any order, and rounding touches only the remainders, some
-twenty bits below the last place of the result. So the outcome is the same on every machine.
-"""
-
-from collections.abc import Callable
-from functools import reduce
-from operator import add
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from fsel._base.types import Floats, Ints
-from fsel._measures.exact.double_double import Wide
-from fsel._measures.exact.rounding import Rounding, as_in_r
-from fsel._measures.measure import Gaps
-from fsel._measures.pearson.presence import Presence
-from fsel._tables.profile import Profile, profile, row_sums, safe_exponents, zero_gaps
-from fsel._tables.table import MOST_BLOCK_ROWS, Reader, over_row_blocks, runs
+from fsel._base.blocks import CACHED_VALUES, WIDEST_STRIP, runs
+from fsel._base.types import Floats, Ints, Mask
+from fsel._measures.cells import covering_tiles
+from fsel._measures.exact.double_double import DoubleDouble
+from fsel._measures.exact.rounding import Rounding, rounded_correlation
+from fsel._measures.measure import Stored, Tile
+from fsel._measures.pearson.sums import Deviations, Scale, Sums, tile_sums
+from fsel._measures.tiles import cut_up
+from fsel._tables.batch import Batch, BatchReader, row_sums
+from fsel._tables.profile import Profile, profile, profile_in_strips, safe_exponents
+from fsel._tables.table import Table
 
 _NOISE = 2.0**-66  # a smaller correlation is what the remainders' rounding leaves of a zero
-_CACHED_CELLS = 2**15
-
-
-class _Sums(NamedTuple):
-    n: Wide
-    x: Wide
-    y: Wide
-    xx: Wide
-    yy: Wide
-    xy: Wide
-
-
-class _Split(NamedTuple):
-    whole: Floats
-    rest: Floats
-
-    def moments(self, summed: Callable[..., Floats]) -> tuple[Wide, Wide]:
-        """The sums of the values and of their squares, given a way to sum terms or products."""
-        whole, rest = self
-        small = summed(rest, 2 * whole + rest)
-        return Wide.sum_of(summed(whole), summed(rest)), Wide.sum_of(summed(whole, whole), small)
-
-
-def _bits(n_rows: int) -> int:
-    """The length of a whole part such that the products of a block of rows add up exactly."""
-    return (52 - (min(n_rows, MOST_BLOCK_ROWS) - 1).bit_length()) // 2
+_CELLS_AT_ONCE = CACHED_VALUES // 8  # double-double arithmetic holds many arrays
 
 
 @np.errstate(all="ignore")
-def _split(values: Floats, columns: Profile, n_rows: int) -> _Split:
-    safe = safe_exponents(columns.low, columns.high)
-    spread = np.ldexp(columns.high, safe) - np.ldexp(columns.low, safe)
-    exponents = safe + _bits(n_rows) - np.frexp(spread)[1]
-    rest = np.ldexp(values, exponents[:, None])
-    whole = np.rint(rest)
-    rest -= whole
-    whole -= np.rint(np.ldexp(columns.middle, exponents))[:, None]
-    if columns.infinite.any():
-        whole[np.isinf(whole)] = 0
-    if (columns.count < n_rows).any() or columns.infinite.any():
-        return _Split(zero_gaps(whole), zero_gaps(rest))
-    return _Split(whole, rest)
+def _scale_for_split(table: Table, facts: Profile, may_be_shifted: Any = True) -> Scale:
+    # With whole parts of this length, the products of a batch add up exactly.
+    bits = (52 - (min(table.n_rows, table.most_batch_rows) - 1).bit_length()) // 2
+    safe = safe_exponents(facts.low, facts.high)
+    spread = np.ldexp(facts.high, safe) - np.ldexp(facts.low, safe)
+    exponents = safe + bits - np.frexp(spread)[1]
+    centres = np.nan_to_num(np.rint(np.ldexp(facts.middle, exponents))) * may_be_shifted
+    return Scale(exponents, centres, facts.varies, bits)
 
 
-def _total(block_sums: Callable[[slice], _Sums], n_rows: int, n_columns: int) -> _Sums:
-    def joined(one: _Sums, other: _Sums) -> _Sums:
-        return _Sums(*map(add, one, other))
+def _at(rows: Ints, columns: Ints, total: Any) -> Any:
+    """Cells of an array that stands for [left, right], though it may be one row or column."""
+    if not np.ndim(total):
+        return total
+    if total.shape[1] == 1:
+        return total[rows, 0] if len(total) > 1 else total[0]
+    return total[rows, columns] if len(total) > 1 else total[0, columns]
 
-    return reduce(joined, over_row_blocks(block_sums, n_rows, n_columns))
+
+@dataclass(frozen=True)
+class _ExactSums:
+    sums: Sums
+    left: Scale
+    right: Scale
+
+    @cached_property
+    def _variances(self) -> tuple[DoubleDouble, DoubleDouble] | None:
+        """If they are the same for all partners."""
+        sums = self.sums
+        if np.size(sums.n_rows) > 1:
+            return None
+        a = _covariance(sums.xx, sums.x, sums.x, sums.weight, sums.n_rows)
+        return a, _covariance(sums.yy, sums.y, sums.y, sums.weight, sums.n_rows)
+
+    def moments(self, rows: Ints, columns: Ints) -> tuple[DoubleDouble, DoubleDouble, DoubleDouble]:
+        """The covariances, and the variances on either side."""
+        sums, at = self.sums, partial(_at, rows, columns)
+        x, y, weight, n_rows = sums.x.map(at), sums.y.map(at), sums.weight.map(at), at(sums.n_rows)
+        covariance = _covariance(sums.xy.map(at), x, y, weight, n_rows)
+        if self._variances:
+            return covariance, self._variances[0].map(at), self._variances[1].map(at)
+        a = _covariance(sums.xx.map(at), x, x, weight, n_rows)
+        return covariance, a, _covariance(sums.yy.map(at), y, y, weight, n_rows)
 
 
-def _correlations(sums: _Sums, rounding: Rounding, whole_columns: bool) -> tuple[Floats, Any, Any]:
-    """The correlations, and the variances on either side."""
-    count, x, y, xx, yy, xy = sums
-    divisor = Wide(count.high - 1)
+def _covariance(
+    xy: DoubleDouble, x: DoubleDouble, y: DoubleDouble, weight: DoubleDouble, n_rows: Any
+) -> DoubleDouble:
+    xy, x, y, weight = (DoubleDouble.sum_of(s.high, s.low) for s in (xy, x, y, weight))
+    return (xy - x * (y / weight)) / DoubleDouble(n_rows - 1)
 
-    def covariance(products: Wide, first: Wide, second: Wide) -> Wide:
-        if whole_columns:
-            # These were centred on their own means, so the correction is tiny and needs no care.
-            correction = first.high * (second.high / count.high)
-            return Wide.sum_of(products.high, products.low - correction) / divisor
-        return (products - first * (second / count)) / divisor
 
-    c, a, b = covariance(xy, x, y), covariance(xx, x, x), covariance(yy, y, y)
-    values = as_in_r(rounding, c, a, b)
+def _correlations(rounding: Rounding, c: DoubleDouble, a: DoubleDouble, b: DoubleDouble) -> Floats:
+    values = rounded_correlation(rounding, c, a, b)
     values[np.abs(values) < _NOISE] = 0
-    return values, a.high, b.high
-
-
-@np.errstate(all="ignore")
-def exact_block(
-    read: Reader, n_rows: int, gaps: Gaps, left: Ints, right: Ints, rounding: Rounding
-) -> Floats:
-    """Each left column against each right one, on their shared rows."""
-    sides = [(columns, profile(read, columns, n_rows)) for columns in (left, right)]
-
-    def block_sums(rows: slice) -> _Sums:
-        splits, presences = [], []
-        for columns, facts in sides:
-            values = read(columns, rows)
-            splits.append(_split(values, facts, n_rows))
-            presences.append(Presence(values, facts.count < n_rows))
-        (x, y), (in_x, in_y) = splits, presences
-        x1, x2 = x.moments(in_y.sums)
-        y1, y2 = y.moments(lambda *terms: in_x.sums(*terms).T)
-        xy = Wide(x.whole @ y.whole.T, x.rest @ y.whole.T + (x.whole + x.rest) @ y.rest.T)
-        return _Sums(Wide(in_x.count_shared(in_y)), x1, y1, x2, y2, xy)
-
-    sums = _total(block_sums, n_rows, max(len(left), len(right)))
-    values = np.empty((len(left), len(right)))
-    doubtful = np.zeros(values.shape, bool)
-    complete = all((facts.count == n_rows).all() for _, facts in sides)
-    for strip in runs(len(left), _CACHED_CELLS // len(right)):
-        part = _Sums(*(_rows_of(total, strip) for total in sums))
-        values[strip], a, b = _correlations(part, rounding, complete)
-        # The split suits a whole column. Shared rows that vary far less need one of their own.
-        doubtful[strip] = np.minimum(a, b) < 4.0 ** _bits(n_rows) / (64 * n_rows)
-    (_, x_facts), (_, y_facts) = sides
-    doubtful |= np.logical_or.outer(x_facts.infinite, y_facts.infinite)
-    defined = np.logical_and.outer(x_facts.varies, y_facts.varies)
-    defined &= sums.n.high >= gaps.fewest_rows(n_rows)
-    values[~defined] = np.nan
-    rows, columns = np.nonzero(doubtful & defined)
-    values[rows, columns] = exact_pairs(read, n_rows, left[rows], right[columns], rounding)
     return values
 
 
-def _rows_of(sums: Wide, strip: slice) -> Wide:
-    return Wide(*(p[strip] if np.ndim(p) and len(p) > 1 else p for p in (sums.high, sums.low)))
+class ExactPearson:
+    def __init__(self, table: Table, fewest_rows: int, rounding: Rounding) -> None:
+        self.table, self.fewest_rows, self.rounding = table, fewest_rows, rounding
+        self._known: _ExactSums | None = None
+
+    def remember(self, sums: Sums, scale: Scale) -> None:
+        """Take the fast sums of all columns, which turned out to be exact."""
+        wide = Sums(*sums[:3], *map(DoubleDouble, sums[3:]))
+        self._known = _ExactSums(wide, scale, scale)
+
+    @property
+    def reads_rows_each_time(self) -> bool:
+        return self._known is None and not self.table.is_distant
+
+    @cached_property
+    def _all_at_once(self) -> Stored:
+        return Stored(self._block(Tile.square(self.table.columns)))
+
+    def block(self, tile: Tile) -> Floats:
+        if self.table.is_distant:
+            return self._all_at_once.block(tile)
+        values = np.empty(tile.shape)
+        for rows, columns in cut_up(tile, 2 * WIDEST_STRIP):
+            values[rows, columns] = self._block(Tile(tile.left[rows], tile.right[columns]))
+        return values
+
+    def _block(self, tile: Tile) -> Floats:
+        rows, columns = (tile.left, tile.right) if self._known else map(np.arange, tile.shape)
+        sums = self._known or self._sums(tile)
+        values, doubtful = np.empty(tile.shape), np.empty(tile.shape, bool)
+        for strip in runs(len(rows), _CELLS_AT_ONCE // len(columns)):
+            values[strip], doubtful[strip] = self._from(sums, rows[strip, None], columns, True)
+        i, j = np.nonzero(doubtful)
+        values[i, j] = self._pair_by_pair(tile.left[i], tile.right[j])
+        return values
+
+    def cells(self, first: Ints, second: Ints, to_last_bit: bool = True) -> Floats:
+        """Unless `to_last_bit`, only as good as the fast sums are where they are sound."""
+        if self.table.is_distant and not self._known:
+            return self._all_at_once.matrix[first, second]
+        values, doubtful = np.empty(len(first)), np.empty(len(first), bool)
+        groups: Any = [(None, np.arange(len(first)), first, second)]
+        if not self._known:
+            groups = covering_tiles(first, second, 256 if to_last_bit else 2 * WIDEST_STRIP)
+        for tile, pairs, rows, columns in groups:
+            sums = self._known or self._sums(tile)
+            for run in runs(len(pairs), _CELLS_AT_ONCE):
+                found = self._from(sums, rows[run], columns[run], to_last_bit)
+                values[pairs[run]], doubtful[pairs[run]] = found
+        values[doubtful] = self._pair_by_pair(first[doubtful], second[doubtful])
+        return values
+
+    def _sums(self, tile: Tile) -> _ExactSums:
+        def scale(columns: Ints) -> Scale:
+            facts = profile(self.table, columns)
+            return _scale_for_split(self.table, facts, self.table.may_be_shifted(columns))
+
+        left = scale(tile.left)
+        right = left if tile.symmetric else scale(tile.right)
+        return _ExactSums(tile_sums(self.table, tile, left, right), left, right)
+
+    @np.errstate(all="ignore")
+    def _from(
+        self, exact: _ExactSums, rows: Ints, columns: Ints, to_last_bit: bool
+    ) -> tuple[Floats, Mask]:
+        """Correlations, and those whose shared rows vary too little for the columns' own split."""
+        c, a, b = exact.moments(rows, columns)
+        n_rows, n_infinite = (_at(rows, columns, total) for total in exact.sums[:2])
+        defined = exact.left.varies[rows] & exact.right.varies[columns]
+        defined &= (n_rows >= self.fewest_rows) & (n_infinite == 0)
+        values = np.where(defined, _correlations(self.rounding, c, a, b), np.nan)
+        if not (bits := exact.left.bits):
+            return values, np.zeros(values.shape, bool)
+        # The remainders' errors are about as large as if each deviation were 2 ** (bits / 2).
+        least = 4.0**bits / (64 * self.table.n_rows)
+        least = least if to_last_bit else min(least, 2.0**bits / 64)
+        return values, defined & ~(np.minimum(a.high, b.high) >= least)
+
+    @np.errstate(all="ignore")
+    def _pair_by_pair(self, first: Ints, second: Ints) -> Floats:
+        """Each pair centred and scaled on its own shared rows. Slow, and never misled."""
+        if not len(first):
+            return np.empty(0)
+        own, partners = np.concatenate([first, second]), np.concatenate([second, first])
+        on_shared_rows = partial(_on_shared_rows, own, partners)
+        scale = _scale_for_split(
+            self.table, profile_in_strips(self.table, len(own), on_shared_rows)
+        )
+        of_batch = partial(_sums_of_pairs, on_shared_rows, scale)
+        sums = self.table.sum_batches(of_batch, WIDEST_STRIP, Sums.joined)
+        places = np.arange(len(first))
+        values = _correlations(
+            self.rounding, *_ExactSums(sums, scale, scale).moments(places, places)
+        )
+        return np.where(scale.varies.reshape(2, -1).all(axis=0), values, np.nan)
+
+
+def _on_shared_rows(own: Ints, partners: Ints, read: BatchReader, which: slice) -> Batch:
+    batch = read(own[which])
+    return Batch(
+        np.where(np.isnan(read(partners[which]).values), np.nan, batch.values), batch.weights
+    )
 
 
 @np.errstate(all="ignore")
-def exact_pairs(read: Reader, n_rows: int, first: Ints, second: Ints, rounding: Rounding) -> Floats:
-    """A list of pairs, each centred and scaled on its own shared rows. Slow, and never misled."""
-    values = np.empty(len(first))
-    for pairs in runs(len(first), max(16, 2**15 // n_rows)):
-        values[pairs] = _few_pairs(read, n_rows, first[pairs], second[pairs], rounding)
-    return values
+def _sums_of_pairs(on_shared_rows: Any, scale: Scale, read: BatchReader) -> Sums:
+    """The sums of each pair, as columns. The pairs' first members are listed before the second."""
+    n_pairs, parts = len(scale.centres) // 2, []
+    for ones in runs(n_pairs, 32):
+        others = slice(ones.start + n_pairs, ones.stop + n_pairs)
+        x, y = (Deviations(on_shared_rows(read, side), scale[side]) for side in (ones, others))
+        present = ~np.isnan(x.batch.values)
+        n_rows = np.count_nonzero(present, axis=1) * 1.0
+        weight, xy = x.weight(present.dot, n_rows), x.sum_of_products(row_sums, x.terms, y.terms)
+        parts.append([DoubleDouble(n_rows), weight, xy, *x.moments(row_sums), *y.moments(row_sums)])
 
+    def stacked(pieces: Any) -> DoubleDouble:
+        lows = [np.broadcast_to(piece.low, piece.high.shape) for piece in pieces]
+        return DoubleDouble(np.concatenate([p.high for p in pieces]), np.concatenate(lows))
 
-def _few_pairs(read: Reader, n_rows: int, first: Ints, second: Ints, rounding: Rounding) -> Floats:
-    both = np.concatenate([first, second])
-    x, y = slice(len(first)), slice(len(first), None)
-
-    def read_shared(columns: Ints, rows: slice) -> Floats:
-        values = read(columns, rows)
-        gaps = np.isnan(values[x]) | np.isnan(values[y])
-        return np.where(np.concatenate([gaps, gaps]), np.nan, values)
-
-    facts = profile(read_shared, both, n_rows)
-
-    def block_sums(rows: slice) -> _Sums:
-        values = read_shared(both, rows)
-        whole, rest = _split(values, facts, n_rows)
-        x1, x2 = _Split(whole[x], rest[x]).moments(row_sums)
-        y1, y2 = _Split(whole[y], rest[y]).moments(row_sums)
-        small = row_sums(rest[x], whole[y]) + row_sums(whole[x] + rest[x], rest[y])
-        xy = Wide.sum_of(row_sums(whole[x], whole[y]), small)
-        return _Sums(Wide((values[x] == values[x]).sum(axis=1, dtype=float)), x1, y1, x2, y2, xy)
-
-    values = _correlations(_total(block_sums, n_rows, len(both)), rounding, whole_columns=True)[0]
-    usable = facts.varies & ~facts.infinite
-    return np.where(usable[x] & usable[y], values, np.nan)
+    counts, *totals = (
+        stacked(pieces).map(lambda a: a[:, None]) for pieces in zip(*parts, strict=True)
+    )
+    return Sums(counts.high, 0.0, False, *totals)

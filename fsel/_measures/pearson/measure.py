@@ -1,102 +1,84 @@
-"""Pearson's correlation."""
+"""Pearson's correlation, by the fastest way that suits each column."""
+
+from functools import partial
 
 import numpy as np
 
 from fsel._base.memory import fits
+from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import EPSILON, Floats, Ints, Mask
 from fsel._measures.cells import block_with_gaps
 from fsel._measures.exact.rounding import Rounding, round_once, round_variances
-from fsel._measures.measure import Gaps, Measure
-from fsel._measures.pearson.exact import exact_block
-from fsel._measures.pearson.fast import WORST_CANCELLATION, Centres, summed_block
-from fsel._tables.profile import row_sums, safe_exponents
-from fsel._tables.table import ALL, Table, as_slice, column_strips
+from fsel._measures.measure import Measure, Settings, Tile
+from fsel._measures.pearson.bit_planes import BitPlanes
+from fsel._measures.pearson.exact import ExactPearson
+from fsel._measures.pearson.fast import WORST_CANCELLATION, rough_scale, summed_block
+from fsel._measures.pearson.twins import are_twins
+from fsel._measures.pearson.unit_vectors import UnitVectors
+from fsel._tables.table import Table
 
-LONGEST_COPIED = 8192  # rows; a longer table is read in blocks of rows at each use
+LONGEST_COPIED = 8192  # rows; a longer table is read in batches at each use
 
 
 class Pearson(Measure):
     uses_blas = True
 
-    def __init__(self, table: Table, gaps: Gaps) -> None:
-        self.table, self.gaps = table, gaps
-        self.n_columns, n_rows = table.n_columns, table.n_rows
-        self.rounding: Rounding = round_once if gaps.pairwise else round_variances
-        self.error = (n_rows + 16) * EPSILON
+    def __init__(
+        self,
+        table: Table,
+        settings: Settings,
+        rounding: Rounding | None = None,
+        layout: Ints | None = None,
+        may_copy: bool = True,
+    ) -> None:
+        self.table, self.n_columns, n_rows = table, table.n_columns, table.n_rows
+        rounding = rounding or (round_once if settings.pairwise else round_variances)
+        self.exact = ExactPearson(table, settings.fewest_rows(n_rows), rounding)
         self.seconds_per_cell = 2e-11 * n_rows
-        self.can_travel = fits(24 * len(table.store[0]) * self.n_columns)
+        self.can_travel = not table.is_distant and fits(24 * n_rows * self.n_columns)
 
-        # A column goes through sums if it has no unit vector, whose products are correlations.
+        # Correlations are plain products of prepared columns; the other columns go through sums.
+        self.prepared: BitPlanes | UnitVectors | None = None
         self.summed = np.ones(self.n_columns, bool)
-        self.units = np.empty((0, 0))
-        if n_rows <= LONGEST_COPIED and fits(16 * n_rows * self.n_columns):
-            self._make_unit_vectors()
-            if self.summed.mean() > 0.25:
-                self.tile_width = 384  # sums take a dozen arrays of the tile's size
+        if table.is_distant:
+            self.tile_width, self.is_dear = self.n_columns, True
+        elif may_copy and not table.is_sparse and n_rows >= self.exact.fewest_rows:
+            self._prepare(table.columns if layout is None else layout, settings.pairwise)
         if self.summed.any():
-            self.centres = Centres(self.read, n_rows, self.n_columns)
-            self.error *= WORST_CANCELLATION
+            self.scale = rough_scale(table)
 
-    def read(self, columns: Ints, rows: slice = ALL) -> Floats:
-        return self.table.read(columns, rows)
+        if table.is_weighted:
+            self.tie = SAME_SCORE
+        else:
+            self.error = (n_rows + 16) * EPSILON * (WORST_CANCELLATION if self.summed.any() else 1)
 
-    def _layout(self) -> Ints:
-        """The order in which to store the columns, so that those used together lie together."""
-        return self.table.columns
+    def _prepare(self, layout: Ints, pairwise: bool) -> None:
+        table = self.table.in_memory()
+        if planes := BitPlanes.of(table):
+            self.prepared, self.summed[:] = planes, False
+            self.uses_blas, self.replaces_blas, self.tile_width = False, True, 512
+        elif table.n_rows <= LONGEST_COPIED and fits(16 * table.n_rows * table.n_columns):
+            units = UnitVectors(table, layout)
+            self.summed = units.gappy & pairwise
+            self.prepared = None if self.summed.all() else units
+            if self.summed.mean() > 0.25:
+                self.tile_width = 512  # sums take a dozen arrays of the tile's size
 
-    @np.errstate(all="ignore")
-    def _make_unit_vectors(self) -> None:
-        n_rows, layout = self.table.n_rows, self._layout()
-        units, self.slots = np.empty((self.n_columns, n_rows)), np.argsort(layout)
-        self.summed[:] = False
-        for strip in column_strips(self.n_columns, n_rows):
-            values = self.read(layout[strip])
-            awkward = np.flatnonzero(~_standardise(values, units[strip]))
-            if len(awkward):
-                gappy = np.isnan(values[awkward]).any(axis=1)
-                self.summed[layout[strip][awkward[gappy]]] = self.gaps.pairwise
-                units[strip][awkward[~gappy]] = _standardised_with_care(values[awkward[~gappy]])
-        if n_rows < self.gaps.fewest_rows(n_rows):
-            units[:] = np.nan
-        if not self.summed.all():
-            self.units = units
+    def block(self, tile: Tile) -> Floats:
+        if self.prepared and not self.summed.any():
+            return self.prepared.block(tile)
+        summed = partial(summed_block, self.table, self.scale, self.exact)
+        if not self.prepared:
+            return summed(tile)
+        return block_with_gaps(tile, self.summed, self.prepared.block, summed)
 
-    def block(self, left: Ints, right: Ints) -> Floats:
-        return block_with_gaps(left, right, self.summed, self._products, self._sums)
+    def exact_block(self, tile: Tile) -> Floats:
+        return self.exact.block(tile)
 
-    def _products(self, left: Ints, right: Ints) -> Floats:
-        slots = self.slots[left]
-        return column_products(self.units, slots, slots if left is right else self.slots[right])
+    def exact_cells(self, first: Ints, second: Ints) -> Floats:
+        return self.exact.cells(first, second)
 
-    def _sums(self, left: Ints, right: Ints) -> Floats:
-        return summed_block(self.read, self.table.n_rows, self.centres, self.gaps, left, right)
-
-    def exact_block(self, left: Ints, right: Ints) -> Floats:
-        return exact_block(self.read, self.table.n_rows, self.gaps, left, right, self.rounding)
-
-
-@np.errstate(all="ignore")
-def column_products(vectors: Floats, left: Ints, right: Ints) -> Floats:
-    chosen = vectors[as_slice(left)]
-    # Given the same array twice, NumPy computes half of the product and mirrors it.
-    return chosen @ (chosen if left is right else vectors[as_slice(right)]).T
-
-
-def _standardise(values: Floats, units: Floats) -> Mask:
-    """Centre each column and scale it to length 1; return where that plain way is accurate."""
-    means = row_sums(values) / values.shape[1]
-    np.subtract(values, means[:, None], out=units)
-    lengths = np.sqrt(row_sums(units, units))
-    units *= (1 / lengths)[:, None]
-    accurate: Mask = (lengths > 1e-100) & (lengths < 1e100) & (np.abs(means) < 64 * lengths)
-    return accurate
-
-
-def _standardised_with_care(values: Floats) -> Floats:
-    """For extreme scales and offsets. A constant column, or one with an infinity, becomes NaN."""
-    low, high = values.min(axis=1), values.max(axis=1)
-    values = np.ldexp(values, safe_exponents(low, high)[:, None])
-    units: Floats = values - values.mean(axis=1, keepdims=True)
-    _standardise(units, units)
-    units[low == high] = np.nan
-    return units
+    def are_twins(self, first: Ints, second: Ints, signs: Floats) -> Mask:
+        if self.exact.reads_rows_each_time:
+            return are_twins(self.table, first, second, signs)
+        return super().are_twins(first, second, signs)

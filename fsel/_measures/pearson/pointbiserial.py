@@ -1,61 +1,76 @@
-"""Point-biserial correlation: Pearson's, between a continuous column and a two-valued one."""
+"""method="pointbiserial": Pearson's r, between a continuous column and a two-valued one."""
 
 import numpy as np
 
 from fsel._base.types import Floats, Ints
-from fsel._measures.cells import BlockFunction, fill_cells
+from fsel._base.warnings import NothingToCompareWarning, warn
+from fsel._measures.cells import BlockFunction, fill_across
+from fsel._measures.column_types import are_numeric, require_columns
 from fsel._measures.exact.rounding import round_deviations
-from fsel._measures.measure import Gaps
+from fsel._measures.measure import Settings, Tile
+from fsel._measures.method import Method
 from fsel._measures.pearson.measure import Pearson
-from fsel._tables.table import ALL, Table, row_blocks
-
-_FIRST_LOOK = 32  # rows, which settle most continuous columns
+from fsel._measures.pearson.method import pearson_with_target
+from fsel._tables.columns import Kind
+from fsel._tables.levels import count_values
+from fsel._tables.table import Table
 
 
 class PointBiserial(Pearson):
-    def __init__(self, table: Table, gaps: Gaps) -> None:
-        n_values, low, self.second_value = count_values(table)
-        self.two_valued, self.continuous = n_values == 2, n_values > 2
-        self.recoded = self.two_valued & ((low != 0) | (self.second_value != 1))
-        super().__init__(table, gaps)
-        self.rounding = round_deviations
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self.two_valued = table.of_kind(Kind.ORDERED)
+        layout = np.argsort(self.two_valued, kind="stable")
+        super().__init__(table, settings, round_deviations, layout)
         self.seconds_per_cell /= 2
 
-    def read(self, columns: Ints, rows: slice = ALL) -> Floats:
-        """The table with each two-valued column as the indicator of its second value."""
-        values = self.table.read(columns, rows)
-        if (recoded := self.recoded[columns]).any():
-            values, raw = values.copy(), values[recoded]
-            second = raw == self.second_value[columns[recoded], None]
-            values[recoded] = np.where(np.isnan(raw), np.nan, second)
-        return values
+    def block(self, tile: Tile) -> Floats:
+        return self._across_kinds(super().block, tile)
 
-    def _layout(self) -> Ints:
-        return np.argsort(self.two_valued, kind="stable")
+    def exact_block(self, tile: Tile) -> Floats:
+        return self._across_kinds(super().exact_block, tile)
 
-    def block(self, left: Ints, right: Ints) -> Floats:
-        return self._across_kinds(super().block, left, right)
-
-    def exact_block(self, left: Ints, right: Ints) -> Floats:
-        return self._across_kinds(super().exact_block, left, right)
-
-    def _across_kinds(self, block: BlockFunction, left: Ints, right: Ints) -> Floats:
-        values = np.full((len(left), len(right)), np.nan)
-        fill_cells(values, left, right, block, self.continuous, self.two_valued)
+    def _across_kinds(self, block: BlockFunction, tile: Tile) -> Floats:
+        values = np.full(tile.shape, np.nan)
+        fill_across(values, tile, block, ~self.two_valued, self.two_valued)
         return values
 
 
-def count_values(table: Table) -> tuple[Ints, Floats, Floats]:
-    """Each column's number of distinct values, up to 3; and, if fewer, the lowest and highest."""
-    low, high = np.full((2, table.n_columns), np.nan)
-    many = np.zeros(table.n_columns, bool)
-    for rows in [slice(_FIRST_LOOK), *row_blocks(table.n_rows, table.n_columns)]:
-        if not len(columns := np.flatnonzero(~many)):
+def _read_columns(table: Table) -> Table:
+    accepted = are_numeric(table)
+    if len(others := np.flatnonzero(~accepted)):
+        accepted[others] = count_values(table, others).n_values == 2
+    need = 'method="pointbiserial" needs columns that are numeric or have exactly two values'
+    return require_columns(table, accepted, need)
+
+
+def _read_rows(table: Table) -> Table:
+    """As in R, columns are classified after sampling. A flag marks its second value."""
+    counts = count_values(table, table.columns)
+    two_valued = counts.n_values == 2
+    for kind, columns in (("two-valued", two_valued), ("continuous", counts.has_more)):
+        if not columns.any():
+            warn(
+                f"Point-biserial needs continuous and two-valued columns, but `data` has no {kind} "
+                'one, so nothing was compared. Use method="pearson".',
+                NothingToCompareWarning,
+            )
             break
-        values = table.read(columns, rows)
-        lowest = np.fmin(low[columns], np.fmin.reduce(values, axis=1))
-        highest = np.fmax(high[columns], np.fmax.reduce(values, axis=1))
-        for seen in (values, low[columns, None], high[columns, None]):
-            many[columns] |= ((lowest[:, None] < seen) & (seen < highest[:, None])).any(axis=1)
-        low[columns], high[columns] = lowest, highest
-    return (low <= high).astype(int) + (low < high) + many, low, high
+    recoded = np.flatnonzero(two_valued & ((counts.low != 0) | (counts.high != 1)))
+    table = table.read_as(Kind.ORDERED, np.flatnonzero(two_valued))
+    return table.marked(recoded, counts.high[recoded])
+
+
+def _by_kind(table: Table) -> Ints:
+    return table.of_kind(Kind.ORDERED).astype(int)
+
+
+POINT_BISERIAL = Method(
+    "pointbiserial",
+    _read_columns,
+    PointBiserial,
+    pearson_with_target,
+    _read_rows,
+    uncompared_groups=_by_kind,
+    on_uncompared="Point-biserial compares a continuous column with a two-valued one, so columns "
+    'of the same kind were not compared; method="pearson" compares them all.',
+)

@@ -1,48 +1,66 @@
 """Sums over the rows that two columns share, as matrix products."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fsel._base.types import Floats, Mask
-from fsel._tables.profile import row_sums
+from fsel._tables.batch import Batch, products
 
 
 class Presence:
-    """Which values are present in a block of rows. Only columns with gaps cost a product.
+    """Which values are present in a batch. Only columns with gaps cost a product.
 
     A sum that is the same for all partners comes as a single row or column, which broadcasts.
     """
 
-    def __init__(self, values: Floats, suspects: Mask) -> None:
-        self.n_columns, self.n_rows = values.shape
-        self.gappy = np.flatnonzero(suspects)
-        part = values if len(self.gappy) == len(values) else values[self.gappy]
-        # Single precision counts a block's rows exactly, and twice as fast.
-        self._countable = (part == part).astype(np.float32)
-        self._present = self._countable.astype(np.float64)
+    def __init__(self, batch: Batch, suspects: Mask) -> None:
+        self.n_columns, self.n_rows = len(suspects), batch.n_rows
+        # Keeping a few complete columns apart would cost more than their products.
+        self.gappy = np.flatnonzero(suspects | (suspects.mean() > 0.75))
+        self._mask = batch.present(self.gappy) if len(self.gappy) else np.empty((0, self.n_rows))
 
-    def sums(self, terms: Floats, factors: Floats | None = None) -> Floats:
-        """[i, j] is the sum of terms[i] * factors[i] where column j has a value."""
-        if len(self.gappy):
-            terms = terms if factors is None else terms * factors
-            return self._beside_complete(terms @ self._present.T, terms)
-        return row_sums(terms, factors)[:, None]
+    @cached_property
+    def _ones(self) -> Floats:
+        return self._mask.astype(np.float64)
 
-    def _beside_complete(self, with_gappy: NDArray[Any], terms: NDArray[Any]) -> Floats:
+    @cached_property
+    def _countable(self) -> NDArray[np.float32]:
+        """Single precision counts a batch's rows exactly, and twice as fast."""
+        return self._mask.astype(np.float32)
+
+    def sums(self, batch: Batch, terms: Floats, factors: Floats | None = None) -> Floats:
+        """[i, j] is the sum of a batch's terms[i] * factors[i] where column j has a value."""
+        if not len(self.gappy):
+            return batch.sums(terms, factors)[:, None]
+        terms = terms if factors is None else terms * factors
+        with_gappy = products(batch.matrix(terms), self._ones)
         if len(self.gappy) == self.n_columns:
-            return with_gappy.astype(np.float64, copy=False)
-        sums = np.repeat(row_sums(terms)[:, None], self.n_columns, axis=1)
-        sums[:, self.gappy] = with_gappy
-        return sums.astype(np.float64, copy=False)
+            return with_gappy
+        return self._among_complete(with_gappy, batch.sums(terms))
 
-    def count_shared(self, other: "Presence") -> Floats:
-        """[i, j] is the number of rows that column i shares with the other's column j."""
-        counts = np.full((1, other.n_columns if len(other.gappy) else 1), float(self.n_rows))
-        counts[0, other.gappy] = other._countable.sum(axis=1)
-        if len(self.gappy):
-            own = other._beside_complete(self._countable @ other._countable.T, self._countable)
-            counts = np.broadcast_to(counts, (self.n_columns, other.n_columns)).copy()
-            counts[self.gappy] = own
-        return counts
+    def _among_complete(self, with_gappy: NDArray[Any], with_complete: Any) -> Floats:
+        sums = np.empty((len(with_gappy), self.n_columns))
+        sums[:] = np.reshape(with_complete, (-1, 1))
+        sums[:, self.gappy] = with_gappy
+        return sums
+
+    def shared(self, other: "Presence", weights: Floats | None = None) -> Floats:
+        """[i, j] is the number, or weight, of the rows that column i shares with the other's j."""
+        total = float(self.n_rows if weights is None else weights.sum())
+        if not len(self.gappy) and not len(other.gappy):
+            return np.full((1, 1), total)
+        own: NDArray[Any] = self._countable if weights is None else self._ones * weights
+        theirs: NDArray[Any] = other._countable if weights is None else other._ones
+        their_totals = theirs.sum(axis=1) if weights is None else theirs @ weights
+        with_complete = other._among_complete(their_totals[None], total)
+        if not len(self.gappy):
+            return with_complete
+        with_gappy = other._among_complete(own @ theirs.T, own.sum(axis=1))
+        if len(self.gappy) == self.n_columns:
+            return with_gappy
+        shared = np.repeat(with_complete, self.n_columns, axis=0)
+        shared[self.gappy] = with_gappy
+        return shared

@@ -41,7 +41,7 @@ def _exponentiate(values: Any, count: int) -> None:
 
 
 @helper
-def _upper_tail(x: float) -> float:
+def upper_tail(x: float) -> float:
     return 0.5 * math.erfc(x / math.sqrt(2))
 
 
@@ -51,7 +51,7 @@ def normal_quantile(below: float, above: float) -> float:
     tail = min(below, above)
     x = math.sqrt(-2 * math.log(2 * tail))
     for _ in range(8):  # Newton's method on the log of the tail, which is concave
-        area = _upper_tail(x)
+        area = upper_tail(x)
         x += math.log(area / tail) * area * math.sqrt(2 * math.pi) * math.exp(x * x / 2)
     return x if above < below else -x
 
@@ -118,6 +118,6 @@ def _from_identity(h: Any, k: Any, count: int, rho: float, terms: Any, excess: A
         damping = second * (1 - fourth * b2 / 5) / 3
         at_end = 1 - damping * (b2 - a2) + second * fourth * a2 * a2 / 5
         exact = a * math.exp(-(b2 / a2 + hk) / 2) * at_end
-        tail = math.sqrt(2 * math.pi) * _upper_tail(b / a)
+        tail = math.sqrt(2 * math.pi) * upper_tail(b / a)
         exact -= math.exp(-hk / 2) * tail * b * (1 - damping * b2)
         excess[c] = -sign * (excess[c] + exact) / (2 * math.pi)

@@ -7,8 +7,8 @@ import numpy as np
 
 from fsel._base.compile import helper
 from fsel._measures.polychoric.bivariate_normal import STRONG, corner_excess
+from fsel._measures.polychoric.newton import LIMIT
 
-LIMIT = 0.9999
 _MAY_CANCEL = 1e-9  # above this, a probability is the same to R however it is summed
 
 
@@ -24,6 +24,14 @@ class Crossing(NamedTuple):
     terms: Any
     excess: Any  # at each inner corner
     grid: Any  # the same at [line, line], and 0 on the edges
+    probabilities: Any  # of each cell, at the ρ of the last `loss`
+    slopes: Any  # the first and second derivative in ρ of `grid`
+    bends: Any
+
+
+@helper
+def _within_cell(grid: Any, i: int, j: int) -> Any:
+    return grid[i, j] - grid[i + 1, j] - grid[i, j + 1] + grid[i + 1, j + 1]
 
 
 @helper
@@ -49,14 +57,45 @@ def loss(table: Crossing, rho: float, as_in_r: bool) -> float:
                 base = (high - low) * (stop - start)
             else:
                 base = max(0.0, min(high, stop) - max(low, start))
-            probability = base + (grid[i, j] - grid[i + 1, j] - grid[i, j + 1] + grid[i + 1, j + 1])
+            probability = base + _within_cell(grid, i, j)
             if as_in_r and probability < _MAY_CANCEL:
                 probability = _from_orthants(below, table.above, grid, i, j, nearest)
                 if probability <= 0:
                     return np.inf
+            table.probabilities[i, j] = probability
             if counts[i, j]:
                 total -= counts[i, j] * math.log(max(probability, 1e-320))
     return total
+
+
+@helper
+def derivatives(table: Crossing, rho: float) -> tuple[float, float]:
+    """Of the log-likelihood, at the ρ of the last `loss`; NaN if an occupied cell is impossible.
+
+    An orthant's derivative in ρ is the density at its corner.
+    """
+    n_rows, n_columns, rest = table.n_levels[0], table.n_levels[1], (1 - rho) * (1 + rho)
+    for i in range(1, n_rows + 1):
+        for j in range(1, n_columns + 1):
+            density = bend = 0.0
+            if i < n_rows and j < n_columns:
+                corner = (i - 1) * (n_columns - 1) + j - 1
+                h, k = table.h[corner], table.k[corner]
+                distance = (h * h + k * k - 2 * rho * h * k) / rest
+                density = math.exp(-distance / 2) / (2 * math.pi * math.sqrt(rest))
+                bend = density * (rho + h * k - rho * distance) / rest
+            table.slopes[i, j], table.bends[i, j] = density, bend
+    score = curvature = 0.0
+    for i in range(n_rows):
+        for j in range(n_columns):
+            count, probability = table.counts[i, j], table.probabilities[i, j]
+            if count:
+                if probability <= 1e-300:
+                    return np.nan, np.nan
+                slope = _within_cell(table.slopes, i, j) / probability
+                score += count * slope
+                curvature += count * (_within_cell(table.bends, i, j) / probability - slope * slope)
+    return score, curvature
 
 
 @helper

@@ -2,7 +2,7 @@
 
 Rows are visited in the order of x, and each asks how many earlier ones have a smaller y. The y
 values seen so far are bits in a set. Above the set's 64-bit words stands a shallow tree, in which
-each entry holds the number of bits under its elder siblings.
+each entry holds a prefix sum: the bits under the entries before it in its node.
 """
 
 from typing import Any
@@ -18,19 +18,19 @@ _FAN = 2**_FAN_BITS
 
 
 @instruction
-def _count_for_younger_siblings(_: Any, tree: Any, entry: Any) -> Any:
-    """Add 1 to the entries after this one in its group of siblings, as one vector operation."""
+def _raise_prefix_sums(_: Any, tree: Any, entry: Any) -> Any:
+    """Add 1 to the entries after this one in its node, as one vector operation."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         entries = context.make_array(signature.args[0])(context, builder, values[0]).data
         word, vector = values[1].type, ir.VectorType(ir.IntType(32), _FAN)
-        eldest = builder.gep(entries, [builder.and_(values[1], word(-_FAN))])
-        group = builder.bitcast(eldest, vector.as_pointer())
+        node_start = builder.gep(entries, [builder.and_(values[1], word(-_FAN))])
+        group = builder.bitcast(node_start, vector.as_pointer())
         own = builder.trunc(builder.and_(values[1], word(_FAN - 1)), vector.element)
         own = builder.insert_element(vector(None), own, vector.element(0))
         own = builder.shuffle_vector(own, own, vector(None))
-        younger = builder.zext(builder.icmp_signed(">", vector(list(range(_FAN))), own), vector)
-        builder.store(builder.add(builder.load(group, align=4), younger), group, align=4)
+        later = builder.zext(builder.icmp_signed(">", vector(list(range(_FAN))), own), vector)
+        builder.store(builder.add(builder.load(group, align=4), later), group, align=4)
 
     return types.void(tree, types.uint64), build
 
@@ -55,7 +55,7 @@ def _insert(words: Any, tree: Any, place: Any) -> None:
     entry, level, width = place >> 6, 0, len(words)
     words[np.uint64(entry)] |= 1 << (place & 63)
     while True:
-        _count_for_younger_siblings(tree, np.uint64(level + entry))
+        _raise_prefix_sums(tree, np.uint64(level + entry))
         if width <= _FAN:
             return
         entry, level, width = entry >> _FAN_BITS, level + width, width >> _FAN_BITS

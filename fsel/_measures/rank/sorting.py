@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fsel._base.blocks import cached_runs
 from fsel._base.memory import require_memory
 from fsel._base.messages import progress
 from fsel._base.types import Ints, Mask
-from fsel._tables.table import Table, column_strips
+from fsel._tables.table import MemoryTable
 
 
 class SortedStrip(NamedTuple):
@@ -25,15 +26,22 @@ class SortedStrip(NamedTuple):
         starts = np.flatnonzero(self.starts_run)
         return starts % self.order.shape[1], np.diff(starts, append=self.starts_run.size)
 
+    def gaps(self) -> Mask:
+        return np.arange(self.order.shape[1]) >= self.counts[:, None]
 
-def sorted_strips(table: Table, bytes_per_value: int) -> Iterator[SortedStrip]:
-    n_rows, columns = table.n_rows, table.columns
+
+def sorted_strips(table: MemoryTable, bytes_per_value: int) -> Iterator[SortedStrip]:
     require_memory(
-        bytes_per_value * n_rows * table.n_columns,
-        f"The ranks of {n_rows:,} × {table.n_columns:,} values",
+        bytes_per_value * table.n_rows * table.n_columns,
+        f"The ranks of {table.n_rows:,} × {table.n_columns:,} values",
         'Lower `sample_frac`, or use method="pearson", which reads the rows in blocks.',
     )
-    for strip in progress(column_strips(table.n_columns, n_rows), "Ranking"):
+    return _sorted_strips(table)
+
+
+def _sorted_strips(table: MemoryTable) -> Iterator[SortedStrip]:
+    n_rows, columns = table.n_rows, table.columns
+    for strip in progress(cached_runs(table.n_columns, n_rows), "Ranking"):
         values = table.read(columns[strip])
         counts = np.full(len(values), n_rows)
         if (gaps := np.isnan(values)).any():

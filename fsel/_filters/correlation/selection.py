@@ -1,0 +1,131 @@
+"""The whole job: arguments → table → rows → measure → flagged pairs → rule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fsel._base.memory import fits, require_memory
+from fsel._base.messages import counted, narrate
+from fsel._base.types import Ints
+from fsel._base.workers import Workers
+from fsel._filters.correlation.diagnostics import warn_of_undefined
+from fsel._filters.correlation.options import Options
+from fsel._filters.inputs import Inputs, read_inputs
+from fsel._measures.measure import Settings
+from fsel._measures.method import Method
+from fsel._measures.precomputed import refuse_a_correlation_matrix, rows_of_the_columns
+from fsel._pairs.groups import Groups, find_groups
+from fsel._pairs.pairs import Pairs
+from fsel._pairs.scan import Correlations, scan
+from fsel._pairs.shared_rows import split_off_thin, too_few_rows
+from fsel._rules.drops import Drops
+from fsel._rules.preference import Preference
+from fsel._rules.rules import RULES
+from fsel._rules.target import target_preference
+from fsel._tables.profile import profile
+from fsel._tables.rows import complete_rows, gappy_columns, sampled_rows
+from fsel._tables.table import Table
+
+# The long form also holds two labels for each cell, which take some 20 bytes each.
+_BYTES_PER_CELL = {"matrix": 8, "data.frame": 64, "none": 0}
+_USE_SHARED_ROWS = 'na_rm="pairwise" to use the rows that each pair shares.'
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A table that has been correlated, ready to be pruned at any of the thresholds."""
+
+    options: Options
+    method: Method
+    settings: Settings
+    inputs: Inputs
+    table: Table  # on the rows in use
+    counts: Ints | None  # each column's rows, if each pair uses its own
+    correlations: Correlations
+    flagged: Pairs  # at the lowest threshold
+    thin: Pairs  # above it, but on too few rows
+
+    def prune(self, threshold: float) -> tuple[Drops, Groups]:
+        flagged, source = self.correlations.above(threshold, self.flagged), self.correlations.source
+        drops = Drops.none(flagged)
+        if self.options.prune and len(flagged):
+            drops = RULES[str(self.options.rule)].apply(
+                self.correlations,
+                flagged,
+                threshold,
+                self.inputs.keep,
+                self._order,
+                self.settings.workers,
+            )
+        return drops, find_groups(source, flagged, drops.survivors(source.n_columns), self.thin)
+
+    @cached_property
+    def _order(self) -> Ints:
+        table, preference = self.table, self.inputs.priority
+        if self.options.target is not None:
+            contenders = np.flatnonzero(self.flagged.members(table.n_columns))
+            preference = target_preference(table, contenders, self.method, self.settings)
+        nearly_empty = None if self.counts is None else too_few_rows(self.counts, table.n_rows)
+        return (preference or Preference.none(table.n_columns)).order(nearly_empty)
+
+
+def correlate(
+    data: Any,
+    options: Options,
+    thresholds: Sequence[float],
+    fewest_columns: int = 2,
+    only_if_gappy: bool = False,
+) -> Selection:
+    """The options must be checked.
+
+    R rounds pairwise correlations in another way. With `only_if_gappy`, a table without gaps gets
+    the result of na_rm=False.
+    """
+    method = options.chosen_method()
+    inputs = read_inputs(data, options, method, fewest_columns)
+    table = method.read_columns(inputs.table)
+    require_memory(
+        _BYTES_PER_CELL[options.output_format] * table.n_columns**2,
+        f"The correlation matrix of {table.n_columns:,} columns",
+        'Pass output_format="none" to get the same selection without storing it.',
+    )
+    if not method.has_rows:
+        table = rows_of_the_columns(inputs.container, table, inputs.left_out)
+    elif not options.as_in_r:
+        refuse_a_correlation_matrix(inputs.container, table, inputs.left_out)
+
+    table = method.read_rows(_rows_in_use(table, options, method))
+    counts = profile(table).count if options.na_rm == "pairwise" else None
+    if only_if_gappy and counts is not None and (counts == table.n_rows).all():
+        options, counts = replace(options, na_rm=False), None
+
+    narrate(f"Computing {method.name} correlations of {counted(table.n_columns, 'column')}.")
+    workers = Workers.requested(options.parallel, options.n_cores)
+    settings = Settings(counts is not None, options.min_overlap, options.as_in_r, workers)
+    store = options.output_format != "none" or (
+        len(thresholds) > 1 and fits(32 * table.n_columns**2)
+    )
+    correlations = scan(method.measure(table, settings), thresholds, store, workers)
+    warn_of_undefined(correlations, table, method, settings)
+
+    flagged = correlations.above(min(thresholds), correlations.pairs)
+    thin = flagged[:0]
+    if counts is not None and not options.as_in_r:
+        flagged, thin = split_off_thin(flagged, table, counts)
+    return Selection(options, method, settings, inputs, table, counts, correlations, flagged, thin)
+
+
+def _rows_in_use(table: Table, options: Options, method: Method) -> Table:
+    if options.sample_frac < 1 and options.seed is not None:
+        table = sampled_rows(table, options.sample_frac, options.seed)
+    if options.na_rm == "complete":
+        return complete_rows(table, f"Pass {_USE_SHARED_ROWS}")
+    if method.needs_complete_rows and not options.na_rm and (gappy := gappy_columns(table)):
+        raise ValueError(
+            f'method="{method.name}" cannot use missing values, and `data` has them in {gappy}. '
+            f"Pass na_rm=True to use the complete rows, or {_USE_SHARED_ROWS}"
+        )
+    return table

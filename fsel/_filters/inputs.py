@@ -1,0 +1,96 @@
+"""The arguments that `fs_correlation` and `fs_vif` share, read against the data."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from fsel._base.arguments import is_name, positions
+from fsel._base.messages import show
+from fsel._base.types import Ints
+from fsel._measures.method import Method
+from fsel._rules.preference import Preference, read_priority
+from fsel._rules.target import check_target
+from fsel._tables.containers import Container
+from fsel._tables.opening import examined_table, open_container
+from fsel._tables.rows import weighted_rows
+from fsel._tables.table import Table
+
+
+class Choices(Protocol):
+    @property
+    def priority(self) -> Any: ...
+    @property
+    def target(self) -> Any: ...
+    @property
+    def keep(self) -> Any: ...
+    @property
+    def ignore(self) -> Any: ...
+    @property
+    def weights(self) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Inputs:
+    container: Container
+    table: Table  # with its weights and target
+    left_out: Ints  # of the container's columns
+    keep: Ints  # of the table's
+    priority: Preference | None
+    recorded: dict[str, Any]  # the five arguments as plain values
+
+
+def read_inputs(data: Any, given: Choices, method: Method, fewest_columns: int) -> Inputs:
+    container = open_container(data)
+    labels = container.labels
+    left_out = ignored = positions("ignore", _names(given.ignore, data, labels), labels)
+    vectors = {}
+    for name, value in (("target", given.target), ("weights", given.weights)):
+        if value is not None:
+            vectors[name], own_column = container.vector_table(name, value)
+            left_out = np.union1d(left_out, own_column)
+    priority = given.priority(data) if callable(given.priority) else given.priority
+    preference = None if priority is None else read_priority(priority, labels, left_out)
+
+    table = examined_table(container, left_out, fewest_columns)
+    among = "of `data` that are not ignored"
+    keep = positions("keep", _names(given.keep, data, labels), table.labels, among)
+    if "target" in vectors:
+        check_target(vectors["target"], method)
+        table = table.with_target(vectors["target"])
+    if "weights" in vectors:
+        table = weighted_rows(table, vectors["weights"])
+
+    recorded = {
+        "priority": preference and preference.as_argument(table.labels),
+        "target": described_vector(given.target, labels),
+        "keep": table.labels[keep].tolist() if len(keep) else [],
+        "ignore": labels[ignored].tolist() if len(ignored) else [],
+        "weights": described_vector(given.weights, labels),
+    }
+    return Inputs(container, table, left_out, keep, preference, recorded)
+
+
+def _names(value: Any, data: Any, labels: pd.Index) -> Any:
+    """A function of the table may give names, or True and False for each column."""
+    if not callable(value):
+        return value
+    names = value(data)
+    if isinstance(names, pd.Series) and names.dtype.kind == "b":
+        return names.index[names]
+    is_mask = isinstance(names, list | np.ndarray) and len(names) == len(labels)
+    if is_mask and all(isinstance(item, bool | np.bool_) for item in names):
+        return labels[names]
+    return names
+
+
+def described_vector(value: Any, labels: pd.Index) -> Any:
+    """A column's name as it is. A value for each row is data, which a result does not hold."""
+    if value is None or is_name(value, labels):
+        return value
+    return show(value) if hasattr(value, "shape") else f"<{type(value).__name__} {len(value)}>"
+
+
+def kinds_of(table: Table) -> list[str]:
+    return [type_.kind._value_ for type_ in table.types]

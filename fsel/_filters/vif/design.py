@@ -1,0 +1,95 @@
+"""The design matrix of a linear model, as correlations: a term for each column of the table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsel._base.memory import require_memory
+from fsel._base.messages import listing
+from fsel._base.types import Floats, Ints, Mask
+from fsel._base.workers import Workers
+from fsel._measures.measure import Settings
+from fsel._measures.pearson.measure import Pearson
+from fsel._pairs.scan import scan
+from fsel._tables.columns import Kind
+from fsel._tables.levels import is_id_like, level_sizes
+from fsel._tables.profile import profile
+from fsel._tables.table import Table
+
+_TILE_WIDTH = 350  # keeps the sums of a tile small beside the matrix
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A constant column has size 0, a nominal one an indicator for each level but its commonest."""
+
+    sizes: Ints
+    levels: dict[int, Ints]  # of each nominal term: its indicators' codes, and last the commonest
+    id_like: list[int]
+
+    @classmethod
+    def of(cls, table: Table) -> "Terms":
+        facts = profile(table)
+        if facts.infinite.any():
+            raise ValueError(
+                f"`data` has infinite values in {listing(table.labels[facts.infinite])}, with "
+                "which no model can be fitted. Set them to NaN, or list the columns in `ignore`."
+            )
+        sizes, levels, id_like = facts.varies.astype(np.intp), {}, []
+        for term in np.flatnonzero(table.of_kind(Kind.NOMINAL) & facts.varies).tolist():
+            counts = level_sizes(table, term)
+            others = np.flatnonzero((counts > 0) & (np.arange(len(counts)) != counts.argmax()))
+            sizes[term], levels[term] = len(others), np.append(others, counts.argmax())
+            id_like += [term] * (is_id_like(counts) or 2 * len(others) > table.n_rows)
+        return cls(sizes, levels, id_like)
+
+
+class Design:
+    """Each nominal term's indicators are turned into uncorrelated columns of variance 1.
+
+    Its generalised VIF is then the determinant of its block of the inverse matrix.
+    """
+
+    def __init__(self, table: Table, terms: Terms) -> None:
+        self.table, self.terms, self.sizes = table, terms, terms.sizes
+        self.starts = np.cumsum([0, *terms.sizes])
+        self.term_of = np.repeat(table.columns, terms.sizes)
+        require_memory(
+            4 * 8 * len(self.term_of) ** 2,
+            f"A design of {len(self.term_of):,} columns",
+            "Leave out columns with many levels, or prune with `fs_correlation` first.",
+        )
+        self.indicators = table.take_columns(self.term_of)
+        for term, codes in terms.levels.items():
+            self.indicators = self.indicators.marked(self.columns([term]), codes[:-1].astype(float))
+        self.matrix = _correlations(self.indicators) if len(self.term_of) else np.empty((0, 0))
+
+        self.whiteners: dict[int, Floats] = {}
+        for term in np.flatnonzero(terms.sizes > 1).tolist():
+            own = self.span(term)
+            whitener = self.whiteners[term] = np.linalg.inv(
+                np.linalg.cholesky(self.matrix[own, own])
+            )
+            self.matrix[own] = whitener @ self.matrix[own]
+            self.matrix[:, own] = self.matrix[:, own] @ whitener.T
+
+    def span(self, term: int) -> slice:
+        return slice(self.starts[term], self.starts[term + 1])
+
+    def columns(self, terms: Ints | list[int]) -> Ints:
+        return np.concatenate([np.arange(self.starts[t], self.starts[t + 1]) for t in terms])
+
+    def by_term(self, per_column: Floats | Mask) -> Floats:
+        sums: Floats = np.bincount(self.term_of, per_column, len(self.sizes)).astype(np.float64)
+        return sums
+
+
+def _correlations(table: Table) -> Floats:
+    measure = Pearson(table, Settings(pairwise=False), may_copy=False)
+    if not table.is_distant:
+        measure.tile_width = _TILE_WIDTH
+    # No pair is above this threshold, so none is listed or made exact.
+    matrix = scan(measure, [2], store=True, workers=Workers()).matrix
+    assert matrix is not None
+    np.fill_diagonal(matrix, 1)
+    return matrix

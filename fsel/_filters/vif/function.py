@@ -1,0 +1,138 @@
+"""`fs_vif`: table → complete rows → design → search → result."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fsel._base.arguments import describe_call, flag, number, refuse_unused
+from fsel._base.messages import counted, listing, narrate, verbosity
+from fsel._base.warnings import WideDesignWarning, warn
+from fsel._filters.inputs import read_inputs
+from fsel._filters.vif.design import Design, Terms
+from fsel._filters.vif.details import VifDetails
+from fsel._filters.vif.result import vif_result
+from fsel._filters.vif.search import Search
+from fsel._measures.column_types import require_plain_values
+from fsel._measures.measure import Settings
+from fsel._measures.mixed.method import MIXED
+from fsel._results.result import FsResult
+from fsel._rules.preference import Preference
+from fsel._rules.target import target_preference
+from fsel._tables.rows import complete_rows
+from fsel._tables.table import Table
+
+
+@dataclass(frozen=True)
+class Options:
+    threshold: float = 10
+    priority: Any = None
+    target: Any = None
+    keep: Any = ()
+    ignore: Any = ()
+    weights: Any = None
+    verbose: bool = False
+
+    def checked(self) -> "Options":
+        if self.priority is not None:
+            refuse_unused("`priority` gives the order", target=self.target is not None)
+        threshold = number("threshold", self.threshold, "a VIF: a number from 1", lambda x: x >= 1)
+        return replace(self, threshold=threshold, verbose=flag("verbose", self.verbose))
+
+
+def fs_vif(
+    data: Any,
+    threshold: float = 10,
+    *,
+    priority: Any = None,
+    target: Any = None,
+    keep: Any = (),
+    ignore: Any = (),
+    weights: Any = None,
+    verbose: bool = False,
+) -> FsResult[VifDetails]:
+    """Drop columns that several others explain together, so that a linear model can be fitted.
+
+    Constant columns go, then exact dependencies, and then the column with the highest variance
+    inflation factor while that exceeds the threshold. A model with an intercept on the selected
+    columns then has full rank. Only complete rows are used.
+
+    Parameters
+    ----------
+    data
+        Any table that `fs_correlation` takes, read as under method="mixed". A nominal column stays
+        or goes whole, and its score is GVIF^(1/df) [1]_.
+    threshold
+        From 1. No selected column outside `keep` has a higher VIF. With infinity, only constant
+        columns and exact dependencies go.
+    priority, target
+        As for `fs_correlation`. Columns are then taken in that order, and each is admitted if all
+        scores stay within the threshold. A table with as many columns as rows needs one of them.
+    keep, ignore, weights, verbose
+        As for `fs_correlation`.
+
+    Returns
+    -------
+    FsResult
+        `scores` are the VIFs before any drop, and `details` is a `VifDetails`.
+
+    Warns
+    -----
+    RowLossWarning
+        Fewer than half of the rows are complete.
+
+    References
+    ----------
+    .. [1] Fox and Monette (1992), Journal of the American Statistical Association 87, 178-183.
+
+    Examples
+    --------
+    >>> data = {"a": [1, 2, 3, 4, 5], "b": [2, 0, 3, 0, 1], "total": [4, 3, 7, 5, 7]}
+    >>> fs_vif(data).details.reasons["relation"].tolist()
+    ['total = a + b + 1']
+    """
+    return select_by_vif(data, Options(threshold, priority, target, keep, ignore, weights, verbose))
+
+
+def select_by_vif(data: Any, given: Options, in_pipeline: bool = False) -> FsResult[VifDetails]:
+    options = given.checked()
+    with verbosity(options.verbose):
+        inputs = read_inputs(data, options, MIXED, fewest_columns=1)
+        table = require_plain_values(inputs.table, "`fs_vif`")
+        table = complete_rows(table, "Fill the gaps, or leave those columns out with `ignore`.")
+        terms, preference = Terms.of(table), inputs.priority
+        if options.target is not None:
+            preference = target_preference(table, table.columns, MIXED, Settings(pairwise=True))
+        if preference is None and terms.sizes.sum() >= table.n_rows:
+            _object_to_wide_design(table, terms, only_warn=in_pipeline and not terms.id_like)
+            preference = Preference.none(table.n_columns)
+
+        narrate(f"Correlating {counted(terms.sizes.sum(), 'column')} of the design.")
+        search = Search(Design(table, terms), options.threshold, inputs.keep)
+        before = search.first_scores()
+        after = search.admit_in_order(preference.order()) if preference else search.drop_highest()
+        call, recorded = describe_call("fs_vif", data, given), vars(options) | inputs.recorded
+        result = vif_result(inputs, search, before, np.maximum(after, 1), call, recorded)
+        dropped = result.dropped
+        narrate(f"Dropping {counted(len(dropped), 'column')}: {listing(dropped, most=20)}.")
+    return result
+
+
+def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
+    problem = (
+        f"The design has {counted(terms.sizes.sum(), 'column')}, counting a label's levels, and "
+        f"only {counted(table.n_rows, 'complete row')}, so its shape alone makes columns dependent."
+    )
+    if only_warn:
+        warn(
+            f"{problem} The earlier columns were preferred; "
+            'set `priority` or rule="target" to choose.',
+            WideDesignWarning,
+        )
+        return
+    if terms.id_like:
+        problem += f" Leave out the ID-like {listing(table.labels[terms.id_like])} with `ignore`."
+    raise ValueError(
+        f"{problem} Say which columns to prefer with `priority` or `target`, or prune with "
+        "`fs_correlation` first."
+    )

@@ -1,0 +1,1 @@
+"""Association between numbers, scales and labels."""

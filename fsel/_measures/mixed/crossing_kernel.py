@@ -1,0 +1,73 @@
+"""φ² = χ² / n for pairs of labels, in memory that grows with the rows and not with the crossing."""
+
+from typing import Any
+
+import numpy as np
+
+from fsel._base.compile import helper, kernel
+
+
+@helper
+def _take_cell(cells: Any, level: Any, row_weight: float, margins: Any, shares: Any) -> None:
+    margins[level] += cells[level]
+    shares[level] += cells[level] * cells[level] / row_weight
+    cells[level] = 0
+
+
+@kernel(
+    "uint32[,]", "uint32[,]", "int64[]", "float64[]", "int64[]", "int64[]", "out float64[,]"
+)  # fmt: skip
+def cross_pairs(
+    codes: Any, order: Any, n_codes: Any, weights: Any, first: Any, second: Any, out: Any
+) -> None:
+    """For each pair: φ², the levels of either, the shared rows, and Kish's number of them.
+
+    Codes count from 1, with 0 for a gap, and `order` sorts them. `weights` may be empty.
+    φ² = Σ n_ij² / (n_i n_j) − 1, taken one level i of the first column at a time.
+    """
+    n_rows = codes.shape[1]
+    cells, margins = np.zeros(n_codes.max() + 1), np.zeros(n_codes.max() + 1)
+    shares, ends, ends_of = np.zeros(n_codes.max() + 1), np.zeros(n_codes.max() + 1, np.uint64), -1
+    for pair in range(len(first)):
+        x, y, rows = codes[first[pair]], codes[second[pair]], order[first[pair]]
+        x_levels, y_levels = n_codes[first[pair]], n_codes[second[pair]]
+        if ends_of != first[pair]:
+            ends_of = first[pair]
+            for level in range(x_levels + 1):
+                ends[level] = 0
+            for row in range(n_rows):
+                ends[x[row]] += np.uint64(1)
+            for level in range(x_levels):
+                ends[level + 1] += ends[level]
+        x_used = n_shared = 0
+        total = squared_weights = 0.0
+        for level in range(x_levels):
+            start, stop, count, row_weight = ends[level], ends[level + 1], 0, 0.0
+            if len(weights):
+                for k in range(start, stop):
+                    weight = weights[rows[k]] * (y[rows[k]] > 0)
+                    cells[y[rows[k]]] += weight
+                    count, row_weight = count + (weight > 0), row_weight + weight
+                    squared_weights += weight * weight
+            else:
+                for k in range(start, stop):
+                    cells[y[rows[k]]] += 1
+                count = int(stop - start) - int(cells[0])
+                row_weight, squared_weights = float(count), squared_weights + count
+            cells[0] = 0
+            if not count:
+                continue
+            x_used, n_shared, total = x_used + 1, n_shared + count, total + row_weight
+            if y_levels <= count:
+                for other in range(1, y_levels + 1):
+                    _take_cell(cells, other, row_weight, margins, shares)
+            else:
+                for k in range(start, stop):
+                    _take_cell(cells, np.int64(y[rows[k]]), row_weight, margins, shares)
+        phi_squared, y_used = -1.0, 0
+        for other in range(1, y_levels + 1):
+            if margins[other] > 0:
+                phi_squared, y_used = phi_squared + shares[other] / margins[other], y_used + 1
+            margins[other] = shares[other] = 0
+        out[0, pair], out[1, pair], out[2, pair] = phi_squared, x_used, y_used
+        out[3, pair], out[4, pair] = n_shared, total * total / squared_weights

@@ -1,0 +1,54 @@
+"""A list of pairs of columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsel._base.types import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs of columns, the earlier one first, and their correlations."""
+
+    first: Ints
+    second: Ints
+    values: Floats
+
+    @classmethod
+    def joined(cls, parts: "list[Pairs]") -> "Pairs":
+        return cls(
+            np.concatenate([part.first for part in parts]),
+            np.concatenate([part.second for part in parts]),
+            np.concatenate([part.values for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, chosen: Ints | Mask | slice) -> "Pairs":
+        return Pairs(self.first[chosen], self.second[chosen], self.values[chosen])
+
+    def members(self, n_columns: int) -> Mask:
+        involved = np.zeros(n_columns, bool)
+        involved[self.first] = involved[self.second] = True
+        return involved
+
+    def within(self, columns: Mask) -> "Pairs":
+        return self[columns[self.first] & columns[self.second]]
+
+    def across(self, columns: Mask) -> "tuple[Pairs, Ints]":
+        """The pairs with just one member among these columns, and each one's other member."""
+        pairs = self[columns[self.first] != columns[self.second]]
+        return pairs, np.where(columns[pairs.first], pairs.second, pairs.first)
+
+    def cells(self, n_columns: int) -> Ints:
+        """Each pair's place in R's matrix, which lies column by column."""
+        return self.second.astype(np.int64) * n_columns + self.first
+
+
+def first_of_each(items: Ints, n_items: int) -> Ints:
+    """Where each of the numbers below `n_items` first appears in a list, in the list's order."""
+    firsts = np.full(n_items, len(items))
+    np.minimum.at(firsts, items, np.arange(len(items)))
+    return np.sort(firsts[firsts < len(items)])

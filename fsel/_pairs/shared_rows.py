@@ -1,0 +1,58 @@
+"""How many rows the two columns of a pair share, and the pairs that share too few to count."""
+
+from functools import partial
+
+import numpy as np
+
+from fsel._base.blocks import WIDEST_STRIP
+from fsel._base.messages import counted, pair_listing
+from fsel._base.types import Floats, Ints, Mask
+from fsel._base.warnings import FewSharedRowsWarning, warn
+from fsel._measures.cells import covering_tiles
+from fsel._measures.pearson.presence import Presence
+from fsel._pairs.pairs import Pairs
+from fsel._tables.batch import BatchReader
+from fsel._tables.table import Table
+
+
+def too_few_rows(counts: Ints, n_rows: int) -> Mask:
+    return (counts < 10) & (2 * counts < n_rows)
+
+
+def shared_rows(table: Table, counts: Ints, first: Ints, second: Ints) -> Ints:
+    """`counts` has each column's own rows."""
+    shared = np.minimum(counts[first], counts[second])
+    both_gappy = np.flatnonzero(np.maximum(counts[first], counts[second]) < table.n_rows)
+    if len(both_gappy):
+        of_batch = partial(_count_shared, first[both_gappy], second[both_gappy])
+        shared[both_gappy] = table.sum_batches(of_batch, WIDEST_STRIP, keep_sparse=True)
+    return shared
+
+
+def _count_shared(first: Ints, second: Ints, read: BatchReader) -> Floats:
+    def presence(columns: Ints) -> Presence:
+        return Presence(read(columns), np.ones(len(columns), bool))
+
+    counts = np.empty(len(first))
+    for tile, pairs, rows, columns in covering_tiles(first, second):
+        left = presence(tile.left)
+        counts[pairs] = left.shared(left if tile.symmetric else presence(tile.right))[rows, columns]
+    return counts
+
+
+def split_off_thin(flagged: Pairs, table: Table, counts: Ints) -> tuple[Pairs, Pairs]:
+    """The pairs that rest on enough rows, and the others: any two rows correlate at ±1."""
+    at_least = counts[flagged.first] + counts[flagged.second] - table.n_rows
+    thin = too_few_rows(at_least, table.n_rows)
+    shared = shared_rows(table, counts, flagged.first[thin], flagged.second[thin])
+    thin[thin] = too_few_rows(shared, table.n_rows)
+    if not thin.any():
+        return flagged, flagged[:0]
+    warn(
+        f"Not flagged, since fewer than 10 shared rows, and under half of all, say little: "
+        f"{counted(thin.sum(), 'pair')} above the threshold, "
+        f"{pair_listing(table.labels, flagged.first[thin], flagged.second[thin])}. R flags them; "
+        "pass as_in_r=True for R's result.",
+        FewSharedRowsWarning,
+    )
+    return flagged[~thin], flagged[thin]

@@ -1,0 +1,120 @@
+"""Labels, options and tables as strict JSON, and back. Reading builds plain values only."""
+
+import base64
+import datetime as dt
+import math
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from fsel._base.messages import show
+from fsel._base.types import Floats, Ints
+
+_NOT_FINITE = {math.inf: "Inf", -math.inf: "-Inf"}  # as R spells them
+
+
+def _zone_name(moment: dt.datetime) -> str | None:
+    """Of a named time zone; a fixed offset is in the ISO text already."""
+    return getattr(moment.tzinfo, "key", None) or getattr(moment.tzinfo, "zone", None)
+
+
+def _timestamp(text: str, zone: str | None) -> pd.Timestamp:
+    return pd.Timestamp(text) if zone is None else pd.Timestamp(text).tz_convert(ZoneInfo(zone))
+
+
+# What JSON has no form for, by its name in the file: the class, its parts, and how to join them.
+# A subclass stands before its base.
+_TAGGED: dict[str, tuple[Any, Callable[[Any], Iterable[Any]], Callable[..., Any]]] = {
+    "float": (float, lambda x: [repr(x)], float),
+    "tuple": (tuple, list, lambda *items: items),
+    "mapping": (
+        Mapping,
+        lambda x: [list(x), list(x.values())],
+        lambda k, v: dict(zip(k, v, strict=True)),
+    ),
+    "timestamp": (pd.Timestamp, lambda x: [x.isoformat(), _zone_name(x)], _timestamp),
+    "datetime": (
+        dt.datetime,
+        lambda x: [x.isoformat(), _zone_name(x)],
+        lambda *x: _timestamp(*x).to_pydatetime(),
+    ),
+    "date": (dt.date, lambda x: [x.isoformat()], dt.date.fromisoformat),
+    "time": (dt.time, lambda x: [x.isoformat()], dt.time.fromisoformat),
+    "duration": (dt.timedelta, lambda x: [str(pd.Timedelta(x))], pd.Timedelta),
+    "period": (pd.Period, lambda x: [x.start_time.isoformat(), x.freqstr], pd.Period),
+    "interval": (pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
+    "decimal": (Decimal, lambda x: [str(x)], Decimal),
+    "bytes": (bytes, lambda x: [base64.b64encode(x).decode()], base64.b64decode),
+}
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = pd.Series([value]).tolist()[0] if value.dtype.kind in "mM" else value.item()
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, list):
+        return list(map(encode, value))
+    for name, (kind, parts, _) in _TAGGED.items():
+        if isinstance(value, kind):
+            return {"type": name, "value": list(map(encode, parts(value)))}
+    raise TypeError(
+        f"A saved result cannot hold the label {show(value)}, of type {type(value).__name__}. "
+        "Use text, numbers, dates or tuples of them."
+    )
+
+
+def decode(saved: Any) -> Any:
+    if isinstance(saved, list):
+        return list(map(decode, saved))
+    if isinstance(saved, dict):
+        return _TAGGED[saved["type"]][2](*map(decode, saved["value"]))
+    return saved
+
+
+def encode_numbers(values: Any) -> list[Any]:
+    """NaN becomes null, which R reads as NA."""
+    numbers = np.asarray(values, np.float64)
+    saved, odd = numbers.astype(object), ~np.isfinite(numbers)
+    saved[odd] = [_NOT_FINITE.get(number) for number in numbers[odd].tolist()]
+    return list(saved.tolist())
+
+
+def decode_numbers(saved: list[Any]) -> Floats:
+    if not isinstance(saved, list):
+        raise TypeError("numbers must come as an array")
+    return np.array(saved, np.float64)
+
+
+def encode_labels(labels: Any) -> list[Any]:
+    """Each distinct label is encoded once, which matters for millions of pairs."""
+    codes, distinct = pd.factorize(labels)
+    encoded = [*map(encode, distinct.tolist()), None]
+    return [encoded[code] for code in codes.tolist()]
+
+
+def decode_positions(saved: list[Any], features: pd.Index) -> Ints:
+    """Where these labels stand among the features; −1 for null."""
+    place = {label: position for position, label in enumerate(features.tolist())} | {None: -1}
+    return np.array([place[decode(label)] for label in saved], np.intp)
+
+
+def encode_table(table: pd.DataFrame, numbers: str = "") -> dict[str, list[Any]]:
+    """Column by column. `numbers` names the column that holds numbers, if one does."""
+    return {
+        str(name): encode_numbers(column)
+        if name == numbers
+        else encode(column.astype(object).where(column.notna(), None).tolist())
+        for name, column in table.items()
+    }
+
+
+def decode_table(saved: dict[str, list[Any]], numbers: str = "") -> pd.DataFrame:
+    columns = [decode_numbers(v).tolist() if k == numbers else decode(v) for k, v in saved.items()]
+    return pd.DataFrame(list(zip(*columns, strict=True)), columns=list(saved))

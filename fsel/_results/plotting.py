@@ -1,0 +1,59 @@
+"""What the filters' pictures share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from fsel._base.types import Mask
+from fsel._results.display import short_name
+
+KEPT, DROPPED, FAINT = "#2166ac", "#e08214", "#6b6b6b"
+MOST_NAMED = 150
+_SMALLEST_TEXT = 5  # points
+
+
+def new_axes(width: float, height: float) -> Axes:
+    return plt.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def length_for(n_names: int) -> float:
+    """In inches, for an axis with so many names."""
+    return float(np.clip(3.5 + 0.12 * min(n_names, MOST_NAMED), 4.5, 15))
+
+
+def are_dropped(dropped: Sequence[Any], labels: Sequence[Any]) -> Mask:
+    gone = set(dropped)
+    return np.array([label in gone for label in labels], bool)
+
+
+def room_for_names(ax: Axes) -> int:
+    """How many names the vertical axis can show."""
+    return min(MOST_NAMED, int(_height_in_points(ax) / _SMALLEST_TEXT))
+
+
+def _height_in_points(ax: Axes) -> float:
+    return 72 * ax.bbox.height / ax.figure.dpi
+
+
+def name_ticks(
+    axis: Any, places: Any, labels: Sequence[Any], dropped: Mask, n_slots: int, **style: Any
+) -> None:
+    """`n_slots` is how many names would fill the axis."""
+    size = np.clip(0.9 * _height_in_points(axis.axes) / max(n_slots, 1), _SMALLEST_TEXT, 10)
+    names = [short_name(label, 24) for label in labels]
+    axis.set_ticks(places, names, parse_math=False, size=size, **style)
+    for text, is_dropped in zip(axis.get_ticklabels(), dropped, strict=True):
+        if is_dropped:
+            text.set(color=FAINT, style="italic")
+
+
+def name_rows(ax: Axes, labels: Sequence[Any], dropped: Mask) -> None:
+    """Of a chart with a row for each column, the first on top."""
+    if len(labels) <= room_for_names(ax):
+        name_ticks(ax.yaxis, np.arange(len(labels)), labels, dropped, len(labels))
+    else:
+        ax.set_ylabel("rank")
+    ax.set_ylim(len(labels) - 0.3, -0.7)

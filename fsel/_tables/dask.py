@@ -1,0 +1,204 @@
+"""Dask's DataFrames and arrays: a table in memory for each partition, wherever that lies."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from operator import add
+from typing import Any, ClassVar
+
+import dask
+import dask.bag
+import numpy as np
+import pandas as pd
+from dask.diagnostics.progress import ProgressBar
+
+from fsel._base.arguments import is_name, refusal
+from fsel._base.extras import is_dask
+from fsel._base.memory import require_memory
+from fsel._base.messages import shows_progress
+from fsel._base.types import Floats, Ints
+from fsel._base.workers import Outcome
+from fsel._tables.batch import BatchReader
+from fsel._tables.containers import Container, in_memory_container
+from fsel._tables.partition_types import Survey, read_partition
+from fsel._tables.table import ArrayTable, MemoryTable, Table
+
+
+def _computed(*lazy: Any) -> Any:
+    with ProgressBar(minimum=1, out=sys.stderr) if shows_progress() else nullcontext():
+        # Alone, a bag would go to a pool of processes, and the partitions with it.
+        return dask.compute(*(dask.delayed(each) for each in lazy))
+
+
+def _folded(outcomes: list[Any], join: Callable[[Any, Any], Any]) -> Any:
+    """Join the partitions' outcomes where they lie, in a tree that depends only on their number."""
+    bag = dask.bag.from_delayed([dask.delayed(_listed)(outcome) for outcome in outcomes])
+    return _computed(bag.fold(join, split_every=8).to_delayed())[0]
+
+
+def _listed(outcome: Outcome) -> list[Outcome]:
+    return [outcome]
+
+
+def _sum_partition(
+    function: Callable[[BatchReader], Outcome], width: int, join: Any, table: MemoryTable
+) -> Outcome:
+    total: Outcome = reduce(join, map(function, table.batch_readers(width, False)))
+    return total
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DaskTable(Table):
+    partitions: list[Any]  # each a delayed `ArrayTable`; none is empty
+    lengths: Ints
+    has_weights: bool = False
+    target: Table | None = None  # for its description only: the partitions carry the values
+
+    is_distant: ClassVar[bool] = True
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.lengths.sum())
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.has_weights
+
+    def _each(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Apply a function to each partition, with an item of each list of arguments."""
+        remark, call = dask.delayed(partial(replace, marks=self.marks)), dask.delayed(function)
+        items = zip(self.partitions, *arguments, strict=True)
+        return [call(remark(partition), *rest) for partition, *rest in items]
+
+    def _with(self, partitions: list[Any], lengths: Any = None, **changes: Any) -> "DaskTable":
+        if lengths is None:
+            lengths = _computed([partition.n_rows for partition in partitions])[0]
+        partitions = [part for part, length in zip(partitions, lengths, strict=True) if length]
+        lengths = np.array([length for length in lengths if length], np.int64)
+        return replace(self, partitions=partitions, lengths=lengths, **changes)
+
+    def sum_batches(
+        self,
+        function: Callable[[BatchReader], Outcome],
+        width: int,
+        join: Callable[[Outcome, Outcome], Outcome] = add,
+        keep_sparse: bool = False,
+    ) -> Outcome:
+        total: Outcome = _folded(self._each(partial(_sum_partition, function, width, join)), join)
+        return total
+
+    @cached_property
+    def _glanced(self) -> Floats:
+        rows: Floats = _computed(self._each(lambda table: table.glance(table.columns))[0])[0]
+        return rows
+
+    def glance(self, columns: Ints) -> Floats:
+        return self._glanced[columns]
+
+    def in_memory(self) -> MemoryTable:
+        return self._gathered
+
+    @cached_property
+    def _gathered(self) -> MemoryTable:
+        require_memory(
+            32 * self.n_rows * self.n_columns,  # the parts, the whole, and what a measure makes
+            f"This method needs whole columns on one machine. {self.n_rows:,} × "
+            f"{self.n_columns:,} values",
+            'Lower `sample_frac`, or use method="pearson", which leaves the rows where they lie.',
+        )
+        parts = _computed(self._each(lambda table: (table.read(table.columns), table.weights)))[0]
+        values, weights = zip(*parts, strict=True)
+        return ArrayTable(
+            labels=self.labels,
+            types=self.types,
+            store=np.hstack(values),
+            weights=np.concatenate(weights) if self.has_weights else None,
+        )
+
+    def take_columns(self, columns: Ints) -> "DaskTable":
+        partitions = self._each(lambda table: table.take_columns(columns))
+        return replace(self, partitions=partitions, **self._described(columns))
+
+    def _ranges(self) -> Iterator[tuple[int, int]]:
+        stops = np.cumsum(self.lengths)
+        return zip((stops - self.lengths).tolist(), stops.tolist(), strict=True)
+
+    def take_rows(self, rows: Ints) -> "DaskTable":
+        """The rows must be in order."""
+        own = [rows[slice(*rows.searchsorted([a, b]))] - a for a, b in self._ranges()]
+        return self._with(self._each(ArrayTable.take_rows, own), list(map(len, own)))
+
+    def complete_rows(self, columns: Ints) -> "DaskTable":
+        return self._with(self._each(lambda table: table.complete_rows(columns)))
+
+    def _alongside(self, vector: Table) -> list[Any]:
+        """A one-column table, cut as this one is."""
+        if not isinstance(vector, DaskTable):
+            values = vector.in_memory().read(vector.columns)
+            described: dict[str, Any] = {"labels": vector.labels, "types": vector.types}
+            parts = (ArrayTable(store=values[:, a:b], **described) for a, b in self._ranges())
+            return [dask.delayed(part, traverse=False) for part in parts]
+        if not np.array_equal(vector.lengths, self.lengths):
+            raise ValueError(
+                "A Dask `target` or `weights` must have the partitions of `data`. Make it a "
+                "column of `data`, and pass its name."
+            )
+        return vector.partitions
+
+    def weighted_by(self, weights: Table, largest: float) -> "DaskTable":
+        weigh = partial(ArrayTable.weighted_by, largest=largest)
+        return self._with(self._each(weigh, self._alongside(weights)), has_weights=True)
+
+    def with_target(self, target: Table) -> "DaskTable":
+        partitions = self._each(ArrayTable.with_target, self._alongside(target))
+        return replace(self, partitions=partitions, target=target)
+
+    def beside_target(self, columns: Ints) -> "DaskTable":
+        assert self.target is not None
+        described = self.take_columns(columns)._described_beside(self.target)
+        partitions = self._each(lambda table: table.beside_target(columns))
+        return replace(self, partitions=partitions, **described)
+
+
+class DaskContainer(Container):
+    def __init__(self, data: Any, name: str) -> None:
+        if getattr(data, "ndim", None) != 2:
+            raise TypeError(refusal(name, "a Dask DataFrame or a two-dimensional array", data))
+        self.data, self.is_named = data, hasattr(data, "columns")
+        self.labels = data.columns if self.is_named else pd.RangeIndex(data.shape[1])
+
+    @cached_property
+    def _partitions(self) -> list[Any]:
+        if self.is_named:
+            return list(self.data.to_delayed())
+        return list(self.data.rechunk({1: -1}).to_delayed().ravel())
+
+    @property
+    def n_rows(self) -> int:  # type: ignore[override]
+        return len(self.data) if self.is_named else int(self.data.compute_chunk_sizes().shape[0])
+
+    def column(self, position: int) -> "pd.Series[Any]":
+        return pd.Series(self.select(np.array([position])).compute().squeeze(axis=1))
+
+    def select(self, columns: Ints) -> Any:
+        return self.data[self.labels[columns].tolist()] if self.is_named else self.data[:, columns]
+
+    def table(self, columns: Ints) -> Table:
+        """One pass finds the partitions' lengths, and what they need to code their values alike."""
+        look = dask.delayed(lambda part: Survey.of(in_memory_container(part), columns))
+        survey = _folded(list(map(look, self._partitions)), add)
+        survey.require_few_labels(self.labels[columns])
+        labels, types = self.labels[columns], survey.types()
+        read = dask.delayed(lambda part: read_partition(in_memory_container(part), columns, survey))
+        table = DaskTable(labels=labels, types=types, partitions=[], lengths=np.empty(0, np.int64))
+        return table._with(list(map(read, self._partitions)), survey.lengths)
+
+    def vector_table(self, name: str, value: Any) -> tuple[Table, Ints]:
+        if is_dask(value) and not is_name(value, self.labels):
+            if value.ndim != 1:
+                raise TypeError(refusal(name, "a column's name or a one-dimensional vector", value))
+            column = value.to_frame() if hasattr(value, "to_frame") else value[:, None]
+            return DaskContainer(column, name).table(np.zeros(1, np.intp)), np.empty(0, np.intp)
+        return super().vector_table(name, value)
