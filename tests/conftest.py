@@ -1,3 +1,4 @@
+import logging
 import warnings
 
 import pytest
@@ -7,6 +8,7 @@ import fsel
 from fsel._measures import measure
 from fsel._pairs import scan as _scan
 
+from .helpers import local_cluster
 from .r_reference import bridge
 from .r_reference.recordings import load_table
 
@@ -54,3 +56,16 @@ def small_tiles(monkeypatch):
     monkeypatch.setattr(_scan, "ALWAYS_STORED", 0)
     width = property(lambda self: 7, lambda self, value: None)
     monkeypatch.setattr(measure.Measure, "tile_width", width)
+
+
+@pytest.fixture
+def plain_logging(monkeypatch):
+    """As in a script that has not set up logging. pytest gives the root logger handlers."""
+    logger = logging.getLogger("fsel")
+    monkeypatch.setattr(logger, "hasHandlers", lambda: False)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster() as client:
+        yield client

@@ -1,10 +1,16 @@
+import tracemalloc
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
+from distributed import Client, LocalCluster
 
 from fsel import fs_correlation
+from fsel._measures import measure, methods
+from fsel._tables.table import ArrayTable
 
 MOMENT_AND_RANK = ("pearson", "spearman", "kendall", "pointbiserial")
-METHODS = (*MOMENT_AND_RANK, "polychoric")
+METHODS = (*MOMENT_AND_RANK, "polychoric", "mixed")
 RULES = ("featr", "priority", "target", "caret", "caret_exact", "caret_fast", "max_kept")
 
 
@@ -27,6 +33,14 @@ def grouped(n_rows, n_columns, method="pearson", seed=0, gaps=0.0):
     return pd.DataFrame(values, columns=[f"v{j}" for j in range(n_columns)])
 
 
+def with_labels(data):
+    """With every third column cut into four unordered labels."""
+    labels = {
+        name: pd.qcut(data[name], 4, list("dacb")).astype(object) for name in data.columns[::3]
+    }
+    return data.assign(**labels)
+
+
 def with_correlations(names, upper):
     """A table whose Pearson correlations are these, given row by row above the diagonal."""
     matrix = np.eye(len(names))
@@ -40,3 +54,28 @@ def with_correlations(names, upper):
 def decisions(result):
     pairs = list(zip(result.pairs["Var1"], result.pairs["Var2"], strict=True))
     return result.selected, result.dropped, result.redundant, pairs
+
+
+def measure_of(name, data, pairwise):
+    """For the few tests of the last bit, which no result shows for every cell."""
+    method, table = methods.METHODS[name], ArrayTable.of_numbers(np.asarray(data, float).T)
+    return method.measure(method.read_rows(table), measure.Settings(pairwise))
+
+
+@contextmanager
+def local_cluster(**options):
+    options |= {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        return function(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def matrix_of(data, method="pearson", **arguments):
+    return fs_correlation(data, 1, method, **arguments).details.corr_matrix

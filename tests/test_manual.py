@@ -1,5 +1,6 @@
 """Every example in the README, the manual and the docstrings runs, and shows what it says."""
 
+import dataclasses
 import doctest
 import inspect
 import re
@@ -38,18 +39,27 @@ def test_examples(page, tmp_path, monkeypatch):
     run(examples(page), page.name, {})
 
 
-@pytest.mark.parametrize("name", ["fs_correlation", "fs_bin_redundancy"])
+@pytest.mark.parametrize(
+    "name", ["fs_correlation", "fs_vif", "fs_bin_redundancy", "threshold_path"]
+)
 def test_docstring(name):
     run(getattr(fsel, name).__doc__, name, {name: getattr(fsel, name)})
 
 
-def test_the_reference_has_every_public_name_and_parameter():
+def test_the_reference_has_every_public_name_and_signature():
     reference = (ROOT / "vignettes" / "reference.md").read_text(encoding="utf-8")
+    code = " ".join(" ".join(re.findall(r"`+([^`]+)`+", reference)).split())
+    words = set(re.findall(r"\w+", code))
     for name in fsel.__all__:
-        parameters = (
-            [] if name.endswith("Warning") else inspect.signature(getattr(fsel, name)).parameters
-        )
-        assert [word for word in [name, *parameters] if word not in reference] == []
+        item = getattr(fsel, name)
+        assert name in words
+        if dataclasses.is_dataclass(item):
+            fields = {f.name for f in dataclasses.fields(item) if not f.name.startswith("_")}
+            assert fields <= words
+        elif not name.endswith("Warning"):
+            signature = inspect.signature(item)
+            bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+            assert name + str(inspect.Signature(bare)).replace("'", '"') in code
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

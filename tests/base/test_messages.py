@@ -11,7 +11,9 @@ import tqdm
 import fsel
 from fsel import fs_correlation
 
-from .helpers import grouped
+from ..helpers import grouped
+
+pytestmark = pytest.mark.usefixtures("plain_logging")
 
 
 def test_one_warning_names_each_cause_at_the_callers_line():
@@ -40,12 +42,6 @@ def test_losing_most_rows():
         fs_correlation(grouped(100, 8, gaps=0.2), 1, na_rm="complete")
 
 
-def test_a_drop_on_few_rows():
-    data = grouped(100, 3).assign(rare=[1, 2] + [np.nan] * 98)
-    with pytest.warns(fsel.FewSharedRowsWarning, match=r"'rare'.*2 rows"):
-        fs_correlation(data, 0.99, na_rm=True)
-
-
 def test_no_numpy_warning_leaks():
     data = pd.DataFrame({"a": [1e308, -1e308, 0], "b": [np.inf, -np.inf, 1], "c": np.nan, "d": 0})
     for method in ("pearson", "spearman", "kendall", "pointbiserial"):
@@ -58,7 +54,10 @@ def test_no_numpy_warning_leaks():
 
 def test_messages_go_to_stderr_and_obey_the_logger(capsys, caplog, mtcars):
     fs_correlation(mtcars, 0.99)
-    assert capsys.readouterr() == ("", "No pair of columns has a correlation above 0.99.\n")
+    assert capsys.readouterr() == (
+        "",
+        "No pair of columns has a correlation above 0.99 (55 of 55 pairs compared).\n",
+    )
     fs_correlation(mtcars, 0.8)
     assert capsys.readouterr() == ("", "")
     with caplog.at_level(logging.WARNING, "fsel"):
@@ -82,3 +81,10 @@ def test_long_work_shows_progress_only_when_verbose(capsys, monkeypatch, mtcars)
     assert capsys.readouterr().err == ""
     fs_correlation(mtcars, 0.8, verbose=True)
     assert "Correlating:" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("unwarned")
+def test_no_pair_says_how_many_were_compared(capsys, mtcars):
+    mtcars.iloc[0, 2:] = np.nan
+    fs_correlation(mtcars, 0.9)
+    assert "(1 of 55 pairs compared)" in capsys.readouterr().err

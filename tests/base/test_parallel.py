@@ -1,10 +1,15 @@
 """Threads, processes and a Dask cluster."""
 
 import threading
+from types import SimpleNamespace
 
 import joblib
+import numpy as np
+import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, get_task_stream
+from distributed import get_task_stream
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -13,7 +18,8 @@ from fsel._base import workers as _workers
 from fsel._base.workers import Workers
 from fsel._pairs import scan as _scan
 
-from .helpers import METHODS, decisions, grouped
+from ..helpers import METHODS, MOMENT_AND_RANK, decisions, grouped
+from ..r_reference.generated import contested_table
 
 pytestmark = pytest.mark.usefixtures("unwarned")
 two_cores = pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
@@ -37,6 +43,7 @@ def test_threads_change_nothing(method, output_format, small_tiles, monkeypatch)
     )
     with threadpool_limits(1):  # or products are left to BLAS's own threads
         result = fs_correlation(data, 0.5, parallel=True, n_cores=1000, **arguments)
+    assert threads
     assert threading.get_ident() not in threads
     assert decisions(result) == decisions(expected)
     assert result.scores.equals(expected.scores)
@@ -45,7 +52,7 @@ def test_threads_change_nothing(method, output_format, small_tiles, monkeypatch)
 
 def test_a_long_table_leaves_blas_its_threads():
     with threadpool_limits(2):
-        fs_correlation(grouped(200_000, 4), 0.5)
+        fs_correlation(grouped(200_000, 10), 0.5)
         assert set(blas_threads()) == {2}
 
 
@@ -62,23 +69,15 @@ def test_processes():
     assert result.pairs.equals(fs_correlation(data, 0.4, "kendall").pairs)
 
 
-@pytest.fixture(scope="module")
-def client():
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
-        yield client
-
-
 @pytest.mark.parametrize("method", METHODS)
-def test_cluster(method, client, monkeypatch):
+def test_cluster(method, client):
     data = grouped(400, 60, method, gaps=0.02)
     arguments = {"threshold": 0.5, "method": method, "na_rm": "pairwise"}
-    expected, sent, scatter = fs_correlation(data, **arguments), [], client.scatter
-    monkeypatch.setattr(client, "scatter", lambda x, **kw: sent.append(x) or scatter(x, **kw))
+    expected = fs_correlation(data, **arguments)
     with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
         result = fs_correlation(data, parallel=True, **arguments)
     assert len({task["worker"] for task in stream.data}) == 2
-    assert len(sent) == 1
+    assert sum(str(task["key"]).startswith("fsel-data") for task in stream.data) == 1
     assert decisions(result) == decisions(expected)
     assert_allclose(result.details.corr_matrix, expected.details.corr_matrix, rtol=0, atol=1e-12)
 
@@ -95,3 +94,39 @@ def test_the_cluster_caps_n_cores(client, monkeypatch):
     assert Workers.requested(True, 64).count == 1
     with joblib.parallel_config(backend="dask"):
         assert Workers.requested(True, 64).count == 2
+
+
+@two_cores
+@pytest.mark.parametrize("method", MOMENT_AND_RANK)
+@given(seed=st.integers(0, 10**6), gaps=st.booleans())
+def test_threads_decide_the_last_bit_alike(method, seed, gaps, small_tiles, monkeypatch):
+    table = pd.concat([contested_table(np.random.default_rng(seed), 40, gaps)] * 2, axis=1)
+    table.columns = range(table.shape[1])
+    expected, dispatched = fs_correlation(table, 0.5, method, na_rm=gaps), []
+    with monkeypatch.context() as patch, threadpool_limits(1):
+        patch.setattr(_workers, "_SHORTEST_FOR_THREADS", 0)
+        in_threads = _workers._in_threads
+        patch.setattr(_workers, "_in_threads", lambda *a: dispatched.append(1) or in_threads(*a))
+        result = fs_correlation(table, 0.5, method, na_rm=gaps, parallel=True)
+    assert dispatched
+    assert decisions(result) == decisions(expected)
+
+
+def test_each_thread_limits_blas_itself(monkeypatch):
+    """Under OpenMP, a limit holds only for the thread that sets it."""
+    limited, blas = set(), _workers._blas()
+    spy = SimpleNamespace(
+        info=blas.info, limit=lambda **k: limited.add(threading.get_ident()) or blas.limit(**k)
+    )
+    monkeypatch.setattr(_workers, "_blas", lambda: spy)
+    with threadpool_limits(2):
+        worked = set(_workers.on_blas_threads(lambda _: threading.get_ident(), range(20)))
+    assert threading.get_ident() not in worked
+    assert worked <= limited
+
+
+def test_a_blas_that_cannot_be_limited_keeps_its_products(monkeypatch, small_tiles):
+    monkeypatch.setattr(_workers, "_blas", lambda: SimpleNamespace(info=list))
+    monkeypatch.setattr(_workers, "_SHORTEST_FOR_THREADS", 0)
+    monkeypatch.setattr(_workers, "_in_threads", lambda *_: pytest.fail("threads compete"))
+    assert fs_correlation(grouped(200_000, 20), 0.5, parallel=True).dropped

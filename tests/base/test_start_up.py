@@ -1,10 +1,13 @@
 """What a fresh process loads, and how compiled code is cached."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+
+import fsel
 
 TABLE = "table = {'a': [1, 2, 3, 4, 4], 'b': [1, 3, 2, 4, 4], 'c': [3, 1, 2, 2, None]}"
 KENDALL = (
@@ -12,10 +15,10 @@ KENDALL = (
 )
 
 
-def start(code, **environment):
+def start(code, cwd=None, **environment):
     command = [sys.executable, "-c", code]
     return subprocess.Popen(
-        command, env=os.environ | environment, stdout=subprocess.PIPE, text=True
+        command, cwd=cwd, env=os.environ | environment, stdout=subprocess.PIPE, text=True
     )
 
 
@@ -34,7 +37,8 @@ def test_pearson_loads_nothing_heavy():
 def test_processes_may_start_cold_together(tmp_path):
     together = [start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(4)]
     assert [output(process) for process in together] == ["['b']"] * 4
-    hits = "from fsel._measures.rank.kendall_kernel import count_pairs as k; print(len(k.stats.cache_hits))"
+    hits = "from fsel._measures.rank.kendall_kernel import count_pairs as k\n"
+    hits += "print(len(k.stats.cache_hits))"
     assert output(start(f"{KENDALL}; {hits}", NUMBA_CACHE_DIR=str(tmp_path))).split() == [
         "['b']",
         "1",
@@ -64,3 +68,46 @@ def test_a_missing_extra_names_its_install_command(module, use, command):
     assert command in output(
         start(f"{code}\ntry: {use}\nexcept ImportError as error: print(error)")
     )
+
+
+def test_an_upgrade_of_a_helpers_file_is_not_hidden_by_the_cache(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(fsel.__path__[0], tmp_path / "fsel", ignore=ignored)
+    code = (
+        "import fsel; items = {'a': [1, 1, 2, 2, 1, 2], 'b': [0.1, 0.5, 0.4, 0.9, 0.3, 0.8]}; "
+        "print(fsel.fs_correlation(items, 0, 'polychoric').scores['a'].round(2))"
+    )
+    before = output(start(code, tmp_path))
+    helper = package / "_measures" / "polychoric" / "newton.py"
+    helper.write_text(helper.read_text("utf-8").replace("LIMIT = 0.9999", "LIMIT = 0.25"), "utf-8")
+    assert (float(before) > 0.8, output(start(code, tmp_path))) == (True, "0.25")
+
+
+@pytest.mark.parametrize(
+    ("set_up", "heard"),
+    [
+        ("", "No pair"),
+        ("logging.basicConfig(stream=sys.stdout)", ""),
+        ("logging.basicConfig(stream=sys.stdout, level='INFO')", "INFO:fsel:No pair"),
+        ("logging.getLogger('fsel').addHandler(logging.NullHandler())", ""),
+        ("logging.disable()", ""),
+        ("sys.stderr = None", ""),
+        ("sys.stderr = io.StringIO(); sys.stderr.close()", ""),
+    ],
+)
+def test_an_applications_logging_governs_the_messages(set_up, heard):
+    code = f"import io, logging, sys, fsel; sys.stderr = sys.stdout; {set_up or 'pass'}; {TABLE}"
+    said = output(start(f"{code}; del table['c']; fsel.fs_correlation(table, 1)"))
+    assert said.partition(" of columns")[0] == heard
+    assert said.count("No pair") == bool(heard)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
+def test_the_memory_check_sees_the_address_space_limit():
+    code = (
+        "import resource, fsel, numpy, psutil; used = psutil.Process().memory_info().vms\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (used + 10**9, resource.RLIM_INFINITY))\n"
+        "try: fsel.fs_correlation(numpy.ones((3, 15_000)), 0.9)\n"
+        "except MemoryError as error: print(error)"
+    )
+    assert "would take 1.8 GB of memory, and 1.0 GB is available" in output(start(code))

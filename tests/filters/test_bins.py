@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import fsel
 from fsel import fs_bin_redundancy
 
-from .r_reference.recordings import records
+from ..r_reference.recordings import records
 
 N = 600
 
@@ -237,3 +237,33 @@ def test_limits_of_the_search():
 def test_bad_arguments(mtcars, arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fs_bin_redundancy(mtcars, **{"target": "am"} | arguments)
+
+
+def test_huge_integers_are_no_constant():
+    k = np.arange(40)
+    result = fs_bin_redundancy({"time": 1_700_000_000_000_000_000 + k, "k": k}, k < 15)
+    assert result.scores["time"] == result.scores["k"] > 0.5
+    assert result.details.reasons["reason"].tolist() == ["redundant"]
+    assert result.details.bins["time"][0].startswith("1700000000000000000 to ")
+
+
+def test_labels_that_name_their_rows_are_refused():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.random(2930), "town": rng.integers(60, size=2930).astype(str)})
+    with pytest.raises(ValueError, match="looks continuous"):
+        fs_bin_redundancy(data, 100 * (np.arange(2930) % 1032))
+    assert fs_bin_redundancy(data, np.arange(2930) % 100).selected == ["x", "town"]
+    with pytest.raises(ValueError, match=r"ID-like labels in 'id'.*merge"):
+        fs_bin_redundancy(data.assign(id=(np.arange(2930) // 2).astype(str)), data["x"] > 0.5)
+
+
+def test_a_default_integer_of_32_bits(monkeypatch, mtcars):
+    """As on Windows before NumPy 2, where sums of Python's integers are that narrow."""
+    expected, cumsum = fs_bin_redundancy(mtcars, "am", 0.7), np.cumsum
+
+    def narrow(values, *args, dtype=None, **options):
+        is_whole = np.asarray(values).dtype.kind in "bi"
+        return cumsum(values, *args, dtype=dtype or (np.int32 if is_whole else None), **options)
+
+    monkeypatch.setattr(np, "cumsum", narrow)
+    assert fs_bin_redundancy(mtcars, "am", 0.7).dropped == expected.dropped != []

@@ -2,7 +2,9 @@
 
 import dataclasses
 import gc
+import inspect
 import pickle
+import warnings
 import weakref
 
 import numpy as np
@@ -11,11 +13,13 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.compose import make_column_selector
 
 import fsel
 from fsel import fs_correlation
+from fsel._filters.correlation.options import Options
 
-from .helpers import decisions, grouped
+from ..helpers import decisions, grouped
 
 EXAMPLE = pd.DataFrame(
     {"a": [1, 2, 3, 4, 5, 6], "b": [2, 4, 6, 8, 10, 12], "c": [1.5, 0.9, 2.1, 0.4, 1.1, 0.8]}
@@ -56,7 +60,7 @@ def test_result_is_frozen_and_can_be_pickled(mtcars):
 
 @pytest.mark.parametrize("method", ["pearson", "spearman", "kendall", "precomputed"])
 def test_result_lets_go_of_the_data(method):
-    data = np.corrcoef(grouped(30, 6).T).copy()
+    data = np.corrcoef(grouped(30, 6).T) * 0.9
     alive = weakref.ref(data)
     result = fs_correlation(data, 0.5, method)
     del data
@@ -108,7 +112,7 @@ def test_repr_and_summary(capsys):
 def test_displays_are_bounded(capsys):
     result = fs_correlation(grouped(50, 900).add_prefix("long " * 50), 0.5)
     result.summary()
-    assert len(repr(result).splitlines()) == 3
+    assert len(repr(result).splitlines()) == 4
     assert len(capsys.readouterr().out.splitlines()) < 60
     assert len(result._repr_html_()) < 10_000
     assert "more in <code>details.reasons" in result._repr_html_()
@@ -148,3 +152,51 @@ def test_transform_needs_the_selected_columns_only():
         result.transform(EXAMPLE[["a", "b"]])
     with pytest.raises(ValueError, match="prune=True"):
         fs_correlation(EXAMPLE, 0.9, prune=False).transform(EXAMPLE)
+
+
+def test_options_are_recorded_as_they_took_effect():
+    data = grouped(200, 8, gaps=0.1).assign(id="x", w=np.arange(200) % 3)
+    result = fs_correlation(
+        data,
+        0.4,
+        na_rm=True,
+        sample_frac=0.5,
+        weights="w",
+        priority=pd.DataFrame.count,
+        ignore="id",
+    )
+    assert list(result.options) == list(inspect.signature(fs_correlation).parameters)[1:]
+    assert (result.options["na_rm"], result.options["rule"]) == ("pairwise", "priority")
+    assert result.options["priority"] == data.count()[:8].to_dict()
+    assert fsel.compare(fs_correlation(data, **result.options), result)
+
+
+def test_the_options_have_the_functions_defaults():
+    parameters = list(inspect.signature(fs_correlation).parameters.values())[2:]
+    fields = dataclasses.fields(Options)[1:]
+    assert [(p.name, p.default) for p in parameters] == [(f.name, f.default) for f in fields]
+
+
+def test_keep_and_ignore_may_be_functions(mtcars):
+    data = mtcars.assign(make="x")
+    expected = fs_correlation(data, 0.8, keep=["cyl", "carb"], ignore="make")
+    for ignore in (make_column_selector(dtype_exclude="number"), lambda d: d.nunique() == 1):
+        result = fs_correlation(data, 0.8, keep=make_column_selector("^c"), ignore=ignore)
+        assert decisions(result) == decisions(expected)
+    with pytest.raises(ValueError, match="`keep` must name columns"):
+        fs_correlation(mtcars, 0.8, keep=lambda d: ["absent"])
+
+
+def test_kinds_show_how_each_column_was_read():
+    data = grouped(30, 1).assign(flag=np.arange(30) < 9, code=np.arange(30) % 4, two=[2.5, 7] * 15)
+    for method, kinds in {
+        "pearson": "number ordered number number",
+        "spearman": "number ordered number number",
+        "mixed": "number ordered number number",
+        "polychoric": "number ordered ordered number",
+        "pointbiserial": "number ordered number ordered",
+    }.items():
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", fsel.FselWarning)
+            found = fs_correlation(data, 1, method).details.kinds
+        assert found.to_dict() == dict(zip(data, kinds.split(), strict=True))

@@ -7,9 +7,9 @@ import pytest
 from scipy import sparse
 
 from fsel import fs_correlation, selected
-from fsel._filters.correlation import function as _correlation
+from fsel._filters.correlation import selection
 
-from .helpers import grouped
+from ..helpers import grouped
 
 DATA = grouped(12, 4)
 ODDITIES = [object(), [1, 2], {"a": 1}, np.zeros((2, 2)), pd.Series([0.5, 0.6]), 1j, b"x", "x"]
@@ -17,7 +17,7 @@ ODDITIES = [object(), [1, 2], {"a": 1}, np.zeros((2, 2)), pd.Series([0.5, 0.6]),
 
 @pytest.fixture(autouse=True)
 def no_work_starts(monkeypatch):
-    monkeypatch.setattr(_correlation, "matrix_measure", lambda *_: pytest.fail("work started"))
+    monkeypatch.setattr(selection, "scan", lambda *_: pytest.fail("work started"))
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,11 @@ def no_work_starts(monkeypatch):
         *[(n, "Other", ValueError) for n in ("method", "rule", "output_format", "na_rm")],
         *[(n, "v9", ValueError) for n in ("keep", "ignore", "priority", "target")],
         ("min_overlap", 0, ValueError),
+        ("as_in_r", 1, TypeError),
+        *[("weights", [v, *range(11)], ValueError) for v in (-1, np.nan, np.inf, 2**60)],
+        ("weights", np.zeros(12), ValueError),
+        ("weights", np.ones(5), ValueError),
+        ("weights", list("abcdefghijkl"), TypeError),
         ("priority", {"v0": "high"}, TypeError),
         ("priority", {"v0", "v1"}, TypeError),
         ("priority", np.ones(3), ValueError),
@@ -69,6 +74,9 @@ def _spoiler(name, value):
         ({"method": "precomputed", "target": "v0"}, "no rows"),
         ({"method": "precomputed", "sample_frac": 0.5}, "no rows"),
         ({"method": "precomputed"}, "square"),
+        ({"method": "precomputed", "weights": np.ones(12)}, "no rows"),
+        ({"method": "kendall", "weights": np.ones(12)}, 'Use method="spearman"'),
+        ({"method": max, "weights": np.ones(12)}, "precomputed"),
         ({"keep": "v0", "ignore": "v0"}, "not ignored"),
         ({"ignore": ["v0", "v1", "v2"]}, "2 columns"),
     ],
@@ -86,7 +94,7 @@ def test_arguments_that_do_not_go_together(arguments, message):
         (DATA.set_axis(list("aabc"), axis=1), "repeated: 'a'"),
         (DATA.set_axis(["a", "", "b", None], axis=1), "position 1, 3"),
         (np.ones(4), "two-dimensional"),
-        (sparse.eye(3), r"toarray\(\)"),
+        (sparse.eye(3) * 1j, "real numbers"),
         (pl.LazyFrame({"a": [1], "b": [2]}), r"collect\(\)"),
         ("table.csv", "read_csv"),
         ({"a": [1, 2], "b": [1]}, "one length"),
@@ -129,3 +137,25 @@ def test_precomputed_must_be_a_symmetric_association_matrix():
 def test_selected_needs_a_result():
     with pytest.raises(TypeError, match="FsResult"):
         selected(["a"])
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda matrix: matrix,
+        lambda matrix: matrix.to_numpy(np.float32),
+        lambda matrix: matrix.abs().round(2),
+        lambda matrix: pl.DataFrame(matrix.to_dict("list")),
+        lambda matrix: matrix - np.eye(len(matrix)),
+        lambda matrix: matrix.reindex(index=[*matrix, "flat"], columns=[*matrix, "flat"]),
+    ],
+)
+def test_a_correlation_matrix_is_no_table(convert, mtcars):
+    with pytest.raises(ValueError, match=r'method="precomputed".*as_in_r=True'):
+        fs_correlation(convert(mtcars.corr()), 0.9)
+
+
+def test_a_target_of_many_texts_holds_no_classes():
+    for n_rows in (300, 900):
+        with pytest.raises(ValueError, match="300 different labels"):
+            fs_correlation(grouped(n_rows, 4), 0.5, target=[f"t{k % 300}" for k in range(n_rows)])

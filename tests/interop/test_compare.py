@@ -1,15 +1,19 @@
 """Reading R's results, and comparing results."""
 
-import dataclasses
+import bz2
+import gzip
+import itertools
+import lzma
 
 import numpy as np
+import pandas as pd
 import pytest
 import rdata
 
 import fsel
 from fsel import compare, fs_correlation, read_r_result
 
-from .r_reference.recordings import RECORDED, load_table
+from ..r_reference.recordings import RECORDED, load_table, table_of_counts
 
 MTCARS = RECORDED / "mtcars_pearson.rds"
 
@@ -98,11 +102,34 @@ def test_a_tie_in_the_last_bit(mtcars):
     assert "last bit" in comparison.likely_cause
 
 
-def test_a_polychoric_pair_that_r_left_na():
-    item = np.arange(100) % 5
-    ours = fs_correlation({"item": item, "copy": item}, 0.9, "polychoric")
-    with pytest.warns(fsel.UndefinedCorrelationWarning):
-        as_in_r = fs_correlation(ours.details.corr_matrix * np.nan, 0.9, "precomputed")
-    comparison = compare(ours, dataclasses.replace(as_in_r, method=ours.method))
-    assert comparison.tolerance == 1e-6
-    assert "R left NA: ('item', 'copy')" in comparison.likely_cause
+@pytest.mark.usefixtures("unwarned")
+@pytest.mark.parametrize(
+    ("data", "arguments"),
+    [
+        ({"item": np.arange(100) % 5, "copy": np.arange(100) % 5}, {"method": "polychoric"}),
+        (table_of_counts([[90, 5], [5, 0]]), {"method": "polychoric"}),
+        ({"a": [1, 2] + [None] * 98, "b": np.arange(100)}, {"na_rm": True}),
+    ],
+)
+def test_names_the_switch(data, arguments):
+    ours, theirs = (fs_correlation(data, 0.5, as_in_r=flag, **arguments) for flag in (False, True))
+    for comparison in (compare(ours, theirs), compare(theirs, ours)):
+        assert "Pass as_in_r=True" in comparison.likely_cause
+        assert comparison.tolerance == (1e-6 if "method" in arguments else 1e-12)
+
+
+def test_groups_of_a_result_from_r(mtcars):
+    pd.testing.assert_frame_equal(read_r_result(MTCARS).groups, fs_correlation(mtcars, 0.8).groups)
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_a_file_that_inflates_too_far_is_refused(compress, tmp_path):
+    (tmp_path / "big.rds").write_bytes(compress(b"X\n") + compress(bytes(2**23)) * 256)
+    with pytest.raises(ValueError, match="more than the 256 MiB"):
+        read_r_result(tmp_path / "big.rds")
+
+
+def test_results_of_different_filters(mtcars):
+    results = fs_correlation(mtcars, 0.8), fsel.fs_vif(mtcars), fsel.fs_bin_redundancy(mtcars, "am")
+    for one, other in itertools.permutations(results, 2):
+        assert "other methods" in compare(one, other).likely_cause

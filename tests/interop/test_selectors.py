@@ -6,21 +6,28 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
+from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import estimator_checks
 
 import fsel
-from fsel import BinRedundancySelector, CorrelationSelector
+from fsel import BinRedundancySelector, CorrelationSelector, VifSelector
 from fsel._interop import selectors as _selectors
 
-from .helpers import grouped
+from ..helpers import grouped, with_labels
+from ..r_reference.generated import contested_table
+
+SELECTORS = [CorrelationSelector(), VifSelector(), BinRedundancySelector()]
 
 
 @pytest.mark.usefixtures("unwarned")
 @estimator_checks.parametrize_with_checks(
-    [CorrelationSelector(), CorrelationSelector(0.5, rule="target"), BinRedundancySelector()]
+    [*SELECTORS, CorrelationSelector(0.5, rule="target"), VifSelector(rule="target")]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -28,7 +35,7 @@ def test_scikit_learns_checks(estimator, check):
 
 @pytest.mark.usefixtures("unwarned")
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
-@pytest.mark.parametrize("selector", [CorrelationSelector(), BinRedundancySelector()], ids=str)
+@pytest.mark.parametrize("selector", SELECTORS, ids=str)
 @pytest.mark.parametrize(
     "check",
     [
@@ -81,10 +88,11 @@ def test_grid_search_with_the_target_rule():
     assert search.best_params_ == {"correlationselector__threshold": 0.6}
 
 
-def test_very_wide_tables_store_no_matrix():
-    for n_columns, stored in ((5000, True), (5001, False)):
-        result = CorrelationSelector(0.95).fit(grouped(20, n_columns)).result_
+def test_wide_tables_store_no_matrix_unless_asked():
+    for n_columns, asked, stored in ((300, None, True), (301, None, False), (301, "matrix", True)):
+        result = CorrelationSelector(output_format=asked).fit(grouped(20, n_columns)).result_
         assert (result.details.corr_matrix is not None) == stored
+    assert len(pickle.dumps(CorrelationSelector().fit(grouped(200, 2000)))) < 10**6
 
 
 def test_bin_selector_passes_its_groups_through():
@@ -92,3 +100,117 @@ def test_bin_selector_passes_its_groups_through():
     data = pd.DataFrame({"site": np.arange(120) // 60, "x": x, "word": np.array(list("cab"))[x]})
     selector = BinRedundancySelector(by="site").set_output(transform="pandas")
     assert list(selector.fit_transform(data, x > 0)) == ["site", "x"]
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [
+        CorrelationSelector(0.5, rule="target"),
+        VifSelector(2, rule="target"),
+        BinRedundancySelector(0.6),
+    ],
+    ids=str,
+)
+def test_y_is_paired_by_position(selector):
+    X = grouped(200, 8).sample(frac=1, random_state=0)
+    y = (X["v7"] > 0).reset_index(drop=True)
+    expected = sklearn.clone(selector).fit(X, y.to_numpy()).result_
+    for given in (y, y.astype("category"), y.to_frame(), y.set_axis(range(500, 700))):
+        assert fsel.compare(sklearn.clone(selector).fit(X, given).result_, expected)
+    assert "v7" in expected.selected
+    assert cross_val_score(make_pipeline(selector, LinearRegression()), X, y * 1.0).min() > 0.4
+
+
+def test_a_copy_with_a_gap_goes(mtcars):
+    data = mtcars[["wt", "qsec"]].assign(copy=mtcars["wt"].mask(mtcars.index == 3))
+    assert len(CorrelationSelector().fit(data).result_.dropped) == 1
+    with pytest.warns(fsel.UndefinedCorrelationWarning):
+        assert CorrelationSelector(na_rm=False).fit(data).result_.dropped == []
+    assert CorrelationSelector(method="precomputed").fit(data.corr()).get_support().sum() == 2
+
+
+@pytest.mark.usefixtures("unwarned")
+def test_a_table_without_gaps_is_rounded_as_by_the_function():
+    routes_differ = 0
+    for seed in range(40):
+        table = contested_table(np.random.default_rng(seed), 50, gaps=False)
+        expected = fsel.fs_correlation(table, 0.9).dropped
+        assert CorrelationSelector().fit(table).result_.dropped == expected
+        routes_differ += fsel.fs_correlation(table, 0.9, na_rm=True).dropped != expected
+    assert routes_differ
+
+
+def test_as_in_r():
+    data = pd.DataFrame({"a": [1, 2] + [None] * 98, "b": np.arange(100)})
+    with pytest.warns(fsel.FewSharedRowsWarning):
+        assert CorrelationSelector().fit(data).get_support().all()
+    assert CorrelationSelector(as_in_r=True).fit(data).result_.dropped == ["b"]
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.DataFrame])
+def test_an_ignored_date_passes_through(convert):
+    days = np.arange("2020-01-01", "2020-01-05", dtype="datetime64[D]").astype("datetime64[us]")
+    data = convert({"day": days, "a": [1.0, 2, 3, 5], "b": [2.0, 4, 6, 10]})
+    values = CorrelationSelector(ignore="day").fit_transform(data)
+    assert values.tolist() == [
+        [pd.Timestamp(d), a] for d, a in zip(days, [1, 2, 3, 5], strict=True)
+    ]
+
+
+def test_a_mask_survives():
+    values = np.ma.masked_equal(np.c_[[1, 2, 3, 99, 5], [2, 4, 6, 8, 10], [1, 0, 0, 1, 0]], 99)
+    assert CorrelationSelector(keep=0).fit_transform(values).tolist() == values[:, [0, 2]].tolist()
+
+
+@pytest.mark.parametrize("labels", [[7, 8, 9], [("a", 1), ("a", 2), ("b", 1)]])
+def test_labels_in_another_order(labels):
+    data = pd.DataFrame([[1, 2, 1], [2, 4, 0], [3, 6, 0], [5, 10, 1]], columns=pd.Index(labels))
+    selector = CorrelationSelector().fit(data)
+    assert (
+        selector.transform(data.iloc[:, ::-1]).tolist() == data.iloc[:, [0, 2]].to_numpy().tolist()
+    )
+    with pytest.raises(ValueError, match="lacks these columns"):
+        selector.transform(data.set_axis([1, 2, 3], axis=1))
+
+
+def test_set_output_survives_cloning():
+    data = with_labels(grouped(60, 6)).astype({"v0": "category"})
+    selector = sklearn.clone(CorrelationSelector(method="mixed").set_output(transform="pandas"))
+    assert selector.fit_transform(data).dtypes["v0"] == "category"
+
+
+@pytest.mark.parametrize(
+    ("selector", "function"),
+    [(CorrelationSelector(0.5), fsel.fs_correlation), (VifSelector(2), fsel.fs_vif)],
+    ids=["correlation", "vif"],
+)
+def test_sample_weight_is_routed_and_paired_by_position(selector, function):
+    X = grouped(90, 8).sample(frac=1, random_state=0)
+    weights = pd.Series(np.arange(90) % 7 * 1.0)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = LinearRegression().set_fit_request(sample_weight=True)
+        pipeline = make_pipeline(sklearn.clone(selector).set_fit_request(sample_weight=True), model)
+        pipeline.fit(X, X["v0"], sample_weight=weights)
+    assert fsel.compare(
+        pipeline[0].result_, function(X, selector.threshold, weights=weights.to_numpy())
+    )
+    assert not fsel.compare(pipeline[0].result_, function(X, selector.threshold))
+
+
+@pytest.mark.parametrize("selector", [CorrelationSelector(), VifSelector()], ids=str)
+def test_after_a_one_hot_encoder(selector):
+    rows = np.arange(600)
+    data = pd.DataFrame({"town": rows % 40, "sex": rows // 7 % 2}).astype(str)
+    encoded = make_column_transformer((OneHotEncoder(), ["town", "sex"])).fit_transform(data)
+    pruned = selector.fit_transform(encoded)
+    assert sparse.issparse(pruned)
+    assert pruned.shape[1] < 42
+    assert np.array_equal(
+        pruned.toarray(), sklearn.clone(selector).fit_transform(encoded.toarray())
+    )
+
+
+def test_vif_selector_on_a_wide_table():
+    with pytest.warns(fsel.WideDesignWarning, match="earlier columns"):
+        selector = VifSelector().fit(grouped(10, 30))
+    assert selector.result_.selected == fsel.fs_vif(grouped(10, 30), priority=[]).selected

@@ -1,15 +1,19 @@
 """Kinds of input on which other libraries have gone wrong."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from pytest import approx  # noqa: PT013
+from scipy import sparse
 
 import fsel
 from fsel import fs_correlation
 
-from .helpers import METHODS, correlation, grouped
-from .r_reference.recordings import table_of_counts
+from ..helpers import METHODS, correlation, grouped
+from ..r_reference.recordings import table_of_counts
 
 U, V, R = np.array([1.0, 2, 3, 5]), np.array([2.0, 1, 4, 6]), 0.9022436386781062
 NAN = np.nan
@@ -152,19 +156,6 @@ def test_polychoric_takes_any_two_codes_and_short_jumps():
     assert correlation(99 * x, 3 * y, "polychoric") == correlation(x > 0, y, "polychoric")
 
 
-def test_polychoric_drops_a_copy():
-    item = np.arange(200) % 5
-    result = fs_correlation({"item": item, "copy": item}, 0.9, "polychoric")
-    assert result.pairs["Correlation"].tolist() == [0.9999]
-    assert result.dropped == ["copy"]
-
-
-def test_polychoric_warns_of_an_empty_cell():
-    with pytest.warns(fsel.EmptyCellWarning, match=r"\('x', 'y'\)"):
-        result = fs_correlation(table_of_counts([[90, 5], [5, 0]]), 0.5, "polychoric")
-    assert result.pairs["Correlation"][0] == approx(-0.776, abs=5e-4)
-
-
 def test_items_never_answered_together():
     with pytest.raises(ValueError, match="no complete rows"):
         correlation([1, 2, NAN, NAN], [NAN, NAN, 1, 2], "polychoric", na_rm=True)
@@ -173,7 +164,7 @@ def test_items_never_answered_together():
 @pytest.mark.parametrize(
     ("column", "cure"),
     [
-        (list("abcd"), "get_dummies"),
+        (list("abcd"), 'method="mixed"'),
         (pd.date_range("2020", periods=4), "days since"),
         (["1,5", "2,5", "3", "4"], "to_numeric"),
     ],
@@ -208,3 +199,77 @@ def test_html_shows_names_as_text():
     assert "&lt;b&gt;x&lt;/b&gt;" in html
     assert "<b>" not in html
     assert "$a_b$" not in html
+
+
+HUGE = 1_700_000_000_000_000_000
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman", "kendall", "polychoric", "mixed"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x, k: {"x": x, "k": k},
+        lambda x, k: {"x": [*x, None], "k": [*k, 3]},
+        lambda x, k: np.array([x, k]).T,
+        lambda x, k: np.array([x, k], np.uint64).T + np.array([2**63, 0], np.uint64),
+        lambda x, k: np.ma.array([[*x, 0], [*k, 3]], mask=[[0] * 40 + [1], [0] * 41]).T,
+        lambda x, k: pd.DataFrame({"x": x, "k": np.array(k, float)}),
+        lambda x, k: pd.DataFrame({"x": pd.array([*x, None], "Int64"), "k": [*k, 3]}),
+        lambda x, k: pd.DataFrame({"x": [value * 2**10 for value in x], "k": k}),
+        lambda x, k: pl.DataFrame({"x": [*x, None], "k": [*k, 3]}),
+        lambda x, k: pa.table({"x": [*x, None], "k": [*k, 3]}),
+        lambda x, k: sparse.csr_array(np.array([x, k]).T),
+        lambda x, k: dd.from_pandas(pd.DataFrame({"x": x, "k": k}), 3),
+    ],
+)
+def test_huge_integers_are_not_rounded(method, make):
+    data = make([HUGE + 5 * k for k in range(40)], list(range(40)))
+    assert fs_correlation(data, 0.9, method, na_rm=True).scores.iloc[0] == close(1)
+
+
+@pytest.mark.parametrize("method", ["spearman", "kendall"])
+def test_huge_integers_keep_their_ranks_however_far_apart(method):
+    x = [sign * HUGE + k for sign in (-1, 0, 1) for k in range(9)]
+    assert correlation(x, range(27), method) == close(1)
+
+
+@pytest.mark.usefixtures("unwarned")
+def test_huge_integers_as_flags_and_items():
+    k = np.arange(30) % 3
+    assert correlation(HUGE + 5 * k, k, "polychoric") == 0.9999
+    assert correlation(HUGE + (k > 0), k, "pointbiserial") == correlation(k > 0, k, "pointbiserial")
+
+
+@pytest.mark.parametrize(
+    ("codes", "is_refused"),
+    [
+        *[
+            ([1, 2, 3, 4, 5, 6, 9], True),
+            ([-1, 1, 2, 3, 4, 5], True),
+            ([1, 2, 3, 4, 5, 8, 9], True),
+        ],
+        *[([1, 2, 3, 4, 5, 6, 7, 9], True), ([-2, -1, 1, 2, 3], True), ([1, 2, 3, 4, 7], True)],
+        *[([-1, 1, 2], True), ([-2, 0, 1, 2, 3, 4], True), ([-1, 1, 2, 3, 4, 5, 8], True)],
+        *[([1, 2, 3, 4, 6, 8], False), ([-2, -1, 1, 2], False), ([1, 2, 3, 4, 5, 7], False)],
+        *[
+            (range(1, 10), False),
+            (range(-3, 4), False),
+            ([0, 25, 50, 75], False),
+            ([1, 2, 4], False),
+        ],
+    ],
+    ids=str,
+)
+def test_customary_no_answer_codes(codes, is_refused):
+    item, other = np.tile(codes, 12), np.arange(12 * len(codes)) // 7 % 2
+    if is_refused:
+        with pytest.raises(ValueError, match=r"no answer.*'x'.*NaN"):
+            correlation(item, other, "polychoric")
+        item = pd.Categorical(item, ordered=True)
+    assert abs(correlation(item, other, "polychoric")) < 0.9
+
+
+@pytest.mark.parametrize("method", ["spearman", "kendall", "polychoric"])
+def test_two_valued_text_has_an_order(method):
+    x, flag = [1, 2, 3, 2, 3, 3, 1], np.array([0, 0, 1, 1, 0, 1, 1])
+    assert correlation(x, np.where(flag, "Yes", "no"), method) == correlation(x, flag, method) > 0

@@ -14,14 +14,12 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from fsel import fs_correlation
-from fsel._measures import pairwise_measure
-from fsel._measures.measure import Gaps
-from fsel._pairs.contested import exact_total
-from fsel._tables.table import Table
+from fsel._measures.exact.totals import exact_total
+from fsel._measures.measure import Tile
 
-from .helpers import METHODS, MOMENT_AND_RANK, RULES, decisions, grouped
-from .r_reference.generated import contested_table
-from .test_tables import as_polars
+from ..helpers import METHODS, MOMENT_AND_RANK, RULES, decisions, grouped, measure_of
+from ..r_reference.generated import contested_table
+from ..tables.test_containers import as_polars
 
 pytestmark = pytest.mark.usefixtures("unwarned")
 seeds = st.integers(0, 2**32 - 1)
@@ -68,9 +66,13 @@ def test_agrees_with_rational_arithmetic(method, table, na_rm):
     assert_array_equal(matrix, matrix.T)
     assert not (np.abs(matrix) > 1).any()
 
-    measure = pairwise_measure(method, Table.of_numbers(table.T), Gaps(na_rm))
-    first, second = np.triu_indices(table.shape[1], 1)
-    assert_allclose(measure.exact_cells(first, second), expected[first, second], rtol=0, atol=5e-16)
+    measure, columns = measure_of(method, table, na_rm), np.arange(table.shape[1])
+    exact = measure.exact_block(Tile(columns, columns))
+    np.fill_diagonal(exact, 0)
+    assert_allclose(exact, expected, rtol=0, atol=5e-16)
+    if measure.error:
+        first, second = np.nonzero(np.triu(~np.isnan(expected), 1))
+        assert_array_equal(measure.exact_cells(first, second), exact[first, second])
 
 
 @pytest.mark.parametrize("method", ["pearson", "spearman", "pointbiserial"])
@@ -78,9 +80,8 @@ def test_agrees_with_rational_arithmetic(method, table, na_rm):
 @pytest.mark.parametrize("gaps", [0, 0.3])
 def test_the_fast_path_keeps_within_its_error(method, n_rows, gaps):
     values = grouped(n_rows, 12, method, gaps=gaps).to_numpy().T * 0.1 + np.arange(12)[:, None] ** 4
-    measure = pairwise_measure(method, Table.of_numbers(values), Gaps(True))
-    left, right = np.arange(5), np.arange(5, 12)
-    fast, exact = measure.block(left, right), measure.exact_block(left, right)
+    measure, tile = measure_of(method, values.T, True), Tile(np.arange(5), np.arange(5, 12))
+    fast, exact = measure.block(tile), measure.exact_block(tile)
     assert_allclose(fast, exact, rtol=0, atol=min(measure.error, 1e-13))
 
 
@@ -135,7 +136,6 @@ def test_decisions_depend_on_the_values_alone(method, seed, gaps):
     expected = decide(table)
     assert decide(as_polars(table)) == expected
     assert decide(table.iloc[rng.permutation(len(table))]) == expected
-    assert decide(table, parallel=True, n_cores=3) == expected
     assert decide(np.ascontiguousarray(table)) == decide(np.asfortranarray(table))
     decide(table, sample_frac=0.5)
     assert table.equals(untouched)

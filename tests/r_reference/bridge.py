@@ -7,6 +7,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pytest
+
+PACKAGES = ("polycor", "caret", "car", "jsonlite", "modeldata", "psych", "survey")
 
 
 @cache
@@ -16,14 +19,18 @@ def load():
     try:
         from rpy2 import robjects
 
-        robjects.r.source(str(Path(__file__).with_name("reference.R")))
-        robjects.r('loadNamespace("polycor"); find.package("caret")')
+        robjects.r(f"find.package(c({', '.join(map(repr, PACKAGES))}))")
+        robjects.r.source(str(Path(__file__).with_name("reference.R")), chdir=True)
     except Exception as error:  # rpy2 fails in many ways without a working R
-        return None, f"needs R with polycor and caret, and rpy2 ({type(error).__name__}: {error})"
+        return None, f"needs rpy2, and R with {', '.join(PACKAGES)} ({error!r})"
     finally:
         # rpy2 sets R's own, with which a child process may load another Python's libraries.
         os.environ["LD_LIBRARY_PATH"] = library_path
     return robjects, robjects.r("reference_name()")[0]
+
+
+def needs_r(test):
+    return pytest.mark.skipif(load()[0] is None, reason=f"the live layer {load()[1]}")(test)
 
 
 def r(code):
@@ -56,6 +63,24 @@ def caret_data(dataset, name):
     return pd.DataFrame(to_array(r("as.matrix")(frame)), columns=list(frame.names))
 
 
+@cache
+def _package_data(package, dataset, name):
+    frame, columns = r("package_data")(package, dataset, name), {}
+    for label, column in zip(frame.names, frame, strict=True):
+        column = r("function(x) if (is.character(x)) factor(x) else x")(column)
+        columns[label] = values = np.array(r("as.numeric")(column))
+        values[np.isnan(values)] = np.nan  # R's NA is a signalling NaN
+        if r("is.factor")(column)[0]:
+            codes, ordered = np.nan_to_num(values).astype(int) - 1, r("is.ordered")(column)[0]
+            columns[label] = pd.Categorical.from_codes(codes, list(r("levels")(column)), ordered)
+    return pd.DataFrame(columns)
+
+
+def package_data(package, dataset, name=None):
+    """A data set of an R package, with its factors as categoricals."""
+    return _package_data(package, dataset, name or dataset).copy()
+
+
 def reference(table, **arguments):
     """What the reference returns for `fs_correlation(table, **arguments)`."""
     arguments = {k: v for k, v in arguments.items() if k not in ("output_format", "diag_value")}
@@ -70,6 +95,10 @@ def reference(table, **arguments):
         pairs=list(zip(*(details.rx2("pairs").rx2(v) for v in ("Var1", "Var2")), strict=True)),
         matrix=matrix,
     )
+
+
+def numbers(code, table):
+    return np.array(r("as.numeric")(evaluate(code, table)))
 
 
 def evaluate(code, table):

@@ -32,13 +32,14 @@ def contested_table(rng, n_rows, gaps):
     return pd.DataFrame(values, columns=[f"v{j}" for j in range(len(columns))])
 
 
-def sweep_case(seed):
+def sweep_case(seed, long=False):
     rng = np.random.default_rng(seed)
-    n_rows = round(np.exp(rng.uniform(np.log(3), np.log(1000))))
+    n_rows = round(np.exp(rng.uniform(*np.log([9000, 60_000] if long else [3, 1000]))))
     gaps = rng.random() < 0.4
     arguments = {
         "threshold": float(rng.choice([0.3, 0.5, 0.6, 0.8, 0.9, 0.95])),
-        "method": METHODS[seed % 4],
+        # R's Kendall takes minutes on a long table.
+        "method": METHODS[seed % 4].replace("kendall", "pearson" if long else "kendall"),
         "na_rm": bool(rng.random() < (0.85 if gaps else 0.3)),
     }
     return contested_table(rng, n_rows, gaps), arguments
@@ -54,3 +55,17 @@ def survey(rng, n_rows, n_items, n_levels, gaps=False):
         codes[gaps & (rng.random(n_rows) < 0.04)] = -1
         items[f"q{j}"] = pd.Categorical.from_codes(codes, range(n_levels), ordered=True)
     return pd.DataFrame(items)
+
+
+def small_survey(seed):
+    """Rare flags and near-copies among ordinary items, on which R's search may go wrong."""
+    rng = np.random.default_rng(seed)
+    n_rows = int(rng.integers(60, 300))
+    items = survey(rng, n_rows, 4, int(rng.integers(3, 6)))
+    for k in range(rng.integers(4)):
+        items[f"flag{k}"] = pd.Categorical(rng.permutation(n_rows) < 0.05 * n_rows, ordered=True)
+    if rng.random() < 0.4:
+        items["reworded"] = items["q0"].where(
+            rng.random(n_rows) < rng.choice([0.95, 1]), items["q1"]
+        )
+    return items

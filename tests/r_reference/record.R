@@ -1,11 +1,12 @@
 # Records featR's outputs again, for the tables and arguments that are in recorded/.
-# Needs featR, caret, polycor and jsonlite:  Rscript tests/r_reference/record.R NEW_FOLDER
+# Needs caret, polycor and jsonlite:  Rscript tests/r_reference/record.R NEW_FOLDER
 
 script <- sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 recorded <- file.path(dirname(script), "recorded")
 output <- commandArgs(trailingOnly = TRUE)[1]
-source(file.path(dirname(script), "reference.R"))
-if (is.na(output) || !has_featr) stop("Install featR, and name a folder for the new recordings.")
+source(file.path(dirname(script), "reference.R"), chdir = TRUE)
+if (is.na(output)) stop("Name a folder for the new recordings.")
+message("Recording with ", reference_name())
 dir.create(output, showWarnings = FALSE, recursive = TRUE)
 
 record <- function(name, update) {
@@ -26,7 +27,7 @@ run <- function(data, args) {
     tryInvokeRestart("muffleMessage")
   }
   result <- withCallingHandlers(
-    do.call(featR::fs_correlation, c(list(data), args)),
+    do.call(call_featr, c(list(data), args)),
     warning = hear, message = hear
   )
   c(result, list(said = said))

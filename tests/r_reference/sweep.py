@@ -1,4 +1,7 @@
-"""Compare fsel's drops with R's on generated tables: python -m tests.r_reference.sweep 4000"""
+"""Compare drops with R's on generated tables: python -m tests.r_reference.sweep 4000
+
+With the further argument `long`, the tables have 9,000 to 60,000 rows.
+"""
 
 import logging
 import sys
@@ -10,14 +13,14 @@ from . import bridge
 from .generated import sweep_case
 
 
-def misses(seeds):
+def misses(seeds, long=False):
     """The seeds of the tables on which `dropped` differs from R's."""
     found = []
     for seed in seeds:
-        table, arguments = sweep_case(seed)
+        table, arguments = sweep_case(seed, long)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", fsel.FselWarning)
-            ours = fsel.fs_correlation(table, **arguments)
+            ours = fsel.fs_correlation(table, **arguments, as_in_r=True)
         if ours.dropped != bridge.reference(table, **arguments).dropped:
             found.append(seed)
     return found
@@ -25,9 +28,9 @@ def misses(seeds):
 
 if __name__ == "__main__":
     logging.getLogger("fsel").setLevel(logging.WARNING)
-    n_tables = int(sys.argv[1])
-    missed = misses(range(n_tables))
+    n_tables, long = int(sys.argv[1]), "long" in sys.argv
+    missed = misses(range(n_tables), long)
     for seed in missed:
-        table, arguments = sweep_case(seed)
+        table, arguments = sweep_case(seed, long)
         print(f"seed {seed}: {table.shape[0]} × {table.shape[1]}, {arguments}")
     print(f"{n_tables - len(missed)} of {n_tables} tables agree with the {bridge.load()[1]}")

@@ -1,6 +1,9 @@
 """fsel against R itself, through rpy2. The test header says which reference ran."""
 
 import itertools
+import json
+import re
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -8,15 +11,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fsel
-from fsel._measures import pairwise_measure
-from fsel._measures.measure import Gaps
+from fsel._measures.measure import Tile
 from fsel._tables.sampling import sample_rows
-from fsel._tables.table import Table
 
-from ..helpers import MOMENT_AND_RANK, decisions, grouped
+from ..helpers import MOMENT_AND_RANK, decisions, grouped, measure_of
 from . import bridge, sweep
-from .generated import contested_table, survey
-from .recordings import case_name, load_table, numbers, records
+from .generated import contested_table, small_survey, survey
+from .recordings import RECORDED, case_name, load_table, numbers, records
 
 pytestmark = [
     pytest.mark.skipif(bridge.load()[0] is None, reason=f"the live layer {bridge.load()[1]}"),
@@ -86,8 +87,7 @@ def test_complete_rows(method):
 @pytest.mark.parametrize("na_rm", [False, True])
 def test_rank_methods_equal_r_to_the_last_bit(method, na_rm):
     table = grouped(70, 40, gaps=0.05 * na_rm).round(1)
-    measure = pairwise_measure(method, Table.of_numbers(table.to_numpy().T), Gaps(na_rm))
-    ours = measure.exact_block(np.arange(20), np.arange(20, 40))
+    ours = measure_of(method, table, na_rm).exact_block(Tile(np.arange(20), np.arange(20, 40)))
     theirs = bridge.reference(table, threshold=1, method=method, na_rm=na_rm).matrix
     assert_array_equal(ours, theirs[:20, 20:])
 
@@ -111,8 +111,44 @@ def test_real_data(case):
 
 
 def test_sweep_of_tables_that_rounding_decides():
-    n_tables = 1000
-    assert len(sweep.misses(range(n_tables))) <= 0.005 * n_tables
+    # In these, the errors of R's own 80-bit sums tip a last bit.
+    assert sweep.misses(range(1000)) == [344, 940]
+
+
+def test_sweep_of_long_tables():
+    assert sweep.misses(range(60), long=True) == [4, 10, 20, 24, 28, 40, 42]
+
+
+def test_as_in_r_selects_as_r_does_on_small_surveys():
+    n_departures = 0
+    for seed in range(40):
+        table, arguments = small_survey(seed), {"threshold": 0.6, "method": "polychoric"}
+        theirs = bridge.reference(table, **arguments)
+        ours = fsel.fs_correlation(table, as_in_r=True, **arguments)
+        assert (ours.selected, ours.dropped) == (theirs.selected, theirs.dropped), seed
+        n_departures += fsel.fs_correlation(table, **arguments).selected != theirs.selected
+    assert n_departures > 5
+
+
+def test_the_recorder_reproduces_the_recordings(tmp_path):
+    subprocess.run(["Rscript", RECORDED.parent / "record.R", tmp_path], check=True)
+    for name in ("cases", "real_data"):
+        lines = (tmp_path / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
+        for new, old in zip(map(json.loads, lines), records(name), strict=True):
+            assert new["featR"]["dropped"] == old["featR"]["dropped"]
+
+
+@pytest.mark.parametrize("case", records("last_bit"), ids=lambda case: case["name"])
+def test_r_gives_the_recorded_last_bits(case):
+    table = pd.DataFrame({name: numbers(values) for name, values in case["columns"].items()})
+    theirs = bridge.reference(table, threshold=1, **case["args"]).matrix
+    assert theirs[0, 1] == float.fromhex(case["correlation"])
+
+
+def test_the_manuals_r_calls_run(mtcars):
+    page = (RECORDED.parents[2] / "vignettes" / "coming-from-r.md").read_text(encoding="utf-8")
+    call = re.search(r"`res <- (fs_correlation\(.*?)`", page)[1]
+    assert len(bridge.evaluate(f"d <- data; featR::{call}$selected", mtcars))
 
 
 def assert_caret_rules_agree(table, threshold):
@@ -157,27 +193,31 @@ def test_max_kept_on_mdrr(threshold, n_kept):
         ({"threshold": 0.6, "prune": False}, "quote(fs_correlation(data = d, prune = FALSE))"),
         ({"threshold": 0.6}, "as.call(list(quote(f), data = data, threshold = 0.6, seed = NULL))"),
         ({"threshold": 0.6}, "NULL"),
+        *[
+            ({"threshold": 0.6}, f"as.call(list({function}, data = data, threshold = 0.6))")
+            for function in (
+                "featR::fs_correlation",
+                "stats::cor",
+                "lapply",
+                "caret::findCorrelation",
+            )
+        ],
+        ({"threshold": 0.6}, "as.call(list((function(a, b) function() 1)(1), as.raw(1:3)))"),
+        (
+            {"threshold": 0.6},
+            "parse(text = 'f(Filter(function(x) TRUE, d))', keep.source = TRUE)[[1]]",
+        ),
     ],
-    ids=["no-pairs", "prune=False", "do.call", "no-call"],
 )
-def test_reading_what_r_saves(arguments, call, mtcars, tmp_path):
+@pytest.mark.parametrize("version", [2, 3])
+def test_reading_what_r_saves(arguments, call, version, mtcars, tmp_path):
     table = mtcars.rename(columns={"mpg": "größe"}).assign(flat=1.0)
     path, prune = tmp_path / "result.rds", str(arguments.get("prune", True)).upper()
     bridge.evaluate(
-        f"""found <- stand_in(data, {arguments["threshold"]}, prune = {prune})
-        r <- `dimnames<-`(found$details$corr_matrix, list(names(data), names(data)))
-        diag(r) <- NA
-        found$details$pairs$Correlation <- r[do.call(cbind, found$details$pairs)]
-        found$details$pairs <- data.frame(found$details$pairs)
-        found$details$corr_matrix <- r
-        scores <- apply(abs(r), 1, max, na.rm = TRUE)
-        result <- structure(class = "fs_result", list(
-          selected = found$selected, scores = replace(scores, scores < 0, NA),
-          method = "correlation_pearson", task = NA_character_, model = NULL,
-          details = found$details
-        ))
+        f"""Encoding(names(data)) <- "unknown"  # as read.csv leaves them
+        result <- featR::fs_correlation(data, {arguments["threshold"]}, prune = {prune})
         result$call <- {call}
-        saveRDS(result, "{path.as_posix()}")""",
+        saveRDS(result, "{path.as_posix()}", version = {version})""",
         table,
     )
     ours, theirs = fsel.fs_correlation(table, **arguments), fsel.read_r_result(path)

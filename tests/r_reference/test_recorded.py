@@ -15,12 +15,18 @@ from .recordings import case_name, load_table, numbers, records, table_of_counts
 
 
 @pytest.mark.parametrize("case", records("cases"), ids=case_name)
+@pytest.mark.usefixtures("plain_logging")
 def test_case(case, capsys):
     expected, arguments = case["featR"], case["args"]
     tolerance = {"rtol": 0, "atol": 1e-6 if arguments.get("method") == "polychoric" else 1e-12}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", fsel.FselWarning)
-        result = fsel.fs_correlation(load_table(case["table"], case["factors"]), **arguments)
+        table = load_table(case["table"], case["factors"])
+        result = fsel.fs_correlation(table, **arguments)
+        if any(issubclass(warning.category, fsel.DiffersFromRWarning) for warning in caught):
+            caught.clear()
+            capsys.readouterr()
+            result = fsel.fs_correlation(table, **arguments, as_in_r=True)
 
     assert result.selected == expected["selected"]
     assert result.dropped == expected["dropped"]
@@ -72,10 +78,12 @@ def log_likelihood(counts, rho):
 def polychoric_tables():
     tables = records("polychoric_tables")
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", fsel.EmptyCellWarning)
+        warnings.simplefilter("ignore", fsel.FselWarning)
         for table in tables:
-            result = fsel.fs_correlation(table_of_counts(table["counts"]), 0, "polychoric")
-            table["fsel"] = result.details.corr_matrix.loc["x", "y"]
+            for key, as_in_r in (("fsel", False), ("as_in_r", True)):
+                items = table_of_counts(table["counts"])
+                result = fsel.fs_correlation(items, 0, "polychoric", as_in_r=as_in_r)
+                table[key] = result.details.corr_matrix.loc["x", "y"]
     return tables
 
 
@@ -93,10 +101,34 @@ def test_polychoric_equals_r_where_no_cell_is_empty(polychoric_tables):
 
 def test_polychoric_follows_r_where_its_search_works(polychoric_tables):
     sound = [t for t in polychoric_tables if t["hetcor"] is not None and t["shortfall"] < 0.01]
-    assert np.mean([abs(t["fsel"] - t["hetcor"]) <= 1e-6 for t in sound]) >= 0.95
+    assert np.mean([abs(t["as_in_r"] - t["hetcor"]) <= 1e-6 for t in sound]) >= 0.95
 
 
 def test_polychoric_is_always_near_the_maximum_likelihood(polychoric_tables):
     for table in polychoric_tables:
+        counts = np.array(table["counts"])
+        if counts.shape == (2, 2) and (counts == 0).sum() == 1:
+            expected = np.outer(counts.sum(axis=1), counts.sum(axis=0))[counts == 0] / counts.sum()
+            if expected < 5:
+                continue  # a corrected table; test_departures.py has its values
         best, ours = (log_likelihood(table["counts"], table[key]) for key in ("best", "fsel"))
         assert best - ours <= 0.01, table
+
+
+def test_as_in_r_fails_where_r_does(polychoric_tables):
+    theirs, ours = (numbers([t[key] for t in polychoric_tables]) for key in ("hetcor", "as_in_r"))
+    # In R these hang on whether a cell's probability cancels to 0 or to 1e-17.
+    assert np.flatnonzero(np.isnan(theirs) != np.isnan(ours)).tolist() == [45, 100, 101]
+    stuck = numbers([table["shortfall"] for table in polychoric_tables]) >= 0.01
+    assert_allclose(ours[stuck & ~np.isnan(theirs)], theirs[stuck & ~np.isnan(theirs)], atol=1e-6)
+
+
+@pytest.mark.parametrize("case", records("last_bit"), ids=lambda case: case["name"])
+def test_last_bit(case):
+    """Each table was chosen so that another of R's roundings, or none, gives other bits."""
+    table = {name: numbers(values) for name, values in case["columns"].items()}
+    expected = float.fromhex(case["correlation"])
+    # At a threshold just below it, the value is contested, and so is made exact.
+    threshold = np.nextafter(abs(expected), 0)
+    result = fsel.fs_correlation(table, threshold, **case["args"])
+    assert result.pairs["Correlation"].tolist() == [expected]

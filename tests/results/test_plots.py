@@ -4,9 +4,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from fsel import fs_bin_redundancy, fs_correlation
+from fsel import fs_bin_redundancy, fs_correlation, fs_vif
 
-from .helpers import grouped
+from ..helpers import grouped
 
 pytestmark = pytest.mark.usefixtures("unwarned")
 
@@ -36,14 +36,40 @@ def test_heat_map(output_format):
     assert ax.images[0].get_array().mask[place("flat"), place("x")]
     assert [text.get_text() for text in ax.texts].count("−1.00") == 2
     assert set(ax.lines[0].get_xdata()) == set(map(place, result.dropped))
-    assert [text.get_text() for text in ax.get_legend().texts] == ["dropped", "undefined"]
+    assert [text.get_text() for text in ax.get_legend().texts] == ["dropped", "group", "undefined"]
 
 
-def test_a_large_heat_map_has_no_writing():
-    ax = fs_correlation(grouped(40, 500), 0.8).plot()
-    assert ax.images[0].get_array().shape == (500, 500)
+def test_a_large_heat_map_names_the_survivors():
+    result = fs_correlation(grouped(400, 200), 0.5)
+    ax = result.plot()
+    assert ax.images[0].get_array().shape == (200, 200)
     assert not ax.texts
-    assert not names(ax)
+    assert sorted(names(ax)) == sorted(result.selected)
+    assert np.diff(ax.get_yticks()).min() > 2
+
+
+def test_too_many_survivors_to_name():
+    result = fs_correlation(grouped(40, 900), 0.8)
+    ax = result.plot()
+    assert 100 < len(names(ax)) <= 150
+    assert result.groups["kept"].mode()[0] in names(ax)
+
+
+def test_colours_fit_the_values_and_the_bar_marks_the_threshold():
+    data = grouped(50, 20).mul(0.1).add(np.arange(50) / 30, axis=0)
+    result = fs_correlation(data, 0.97)
+    (image,) = result.plot().images
+    cells = result.details.corr_matrix.to_numpy()[np.triu_indices(20, 1)]
+    assert image.get_clim() == (cells.min(), cells.max())
+    assert [line.get_ydata()[0] for line in image.colorbar.ax.lines] == [0.97]
+
+
+def test_vif_before_and_after(mtcars):
+    result = fs_vif(mtcars.assign(**{"$2 wt$": 2 * mtcars["wt"]}, flat=1), 5)
+    ax = result.plot()
+    points = {p.get_label(): p.get_offsets() for p in ax.collections}
+    assert {names(ax)[int(y)] for y in points["infinite"][:, 1]} == {"wt", "$2 wt$"}
+    assert {names(ax)[int(y)]: x for x, y in points["after"]} == result.details.final_vif.to_dict()
 
 
 def test_without_a_matrix_the_flagged_pairs_are_drawn(mtcars):

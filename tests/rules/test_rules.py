@@ -12,7 +12,7 @@ import fsel
 from fsel import fs_correlation
 from fsel._rules import max_kept
 
-from .helpers import METHODS, RULES, correlation, decisions, grouped, with_correlations
+from ..helpers import METHODS, RULES, correlation, decisions, grouped, with_correlations
 
 ABC = pd.DataFrame({"A": [-1, -1, 1, 1], "B": [-1.5, -0.5, 0.5, 1.5], "C": [-2, 0, 0, 2]})
 
@@ -79,8 +79,10 @@ def test_a_nearly_empty_column_goes_last(rule):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"rare": [1, 2] + [np.nan] * 98} | {c: rng.random(100) for c in "abcde"})
     target = rng.random(100) if rule == "target" else None
-    assert fs_correlation(data, 0.9, na_rm=True, rule=rule, target=target).selected == list("abcde")
-    assert fs_correlation(data, 0.9, na_rm=True, priority=["rare"]).selected == ["rare"]
+    assert fs_correlation(data, 0.9, na_rm=True, rule=rule, target=target).selected == list(data)
+    arguments = {"threshold": 0.9, "na_rm": True, "as_in_r": True}
+    assert fs_correlation(data, rule=rule, target=target, **arguments).selected == list("abcde")
+    assert fs_correlation(data, priority=["rare"], **arguments).selected == ["rare"]
 
 
 @pytest.mark.usefixtures("unwarned")
@@ -96,6 +98,8 @@ def test_target_orders_by_association(method, kind):
     }[kind].mask(np.arange(150) % 11 == 0)
 
     def strength(column):
+        if method == "mixed":
+            return abs(correlation(column, target, method, na_rm=True))
         if kind == "nominal":
             known = column[target.notna()].dropna()
             return np.sqrt(known.groupby(target).transform("mean").var() / known.var())

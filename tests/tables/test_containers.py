@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 from fsel import fs_correlation
 
-from .helpers import METHODS, correlation, grouped
+from ..helpers import METHODS, correlation, grouped
 
 pytestmark = pytest.mark.usefixtures("unwarned")
 

@@ -2,7 +2,6 @@
 
 import _thread
 import threading
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,20 +10,12 @@ from numpy.testing import assert_allclose
 from fsel import fs_correlation
 from fsel._base import memory as _memory
 from fsel._measures.rank.kendall import Kendall
+from fsel._pairs import exact_rows
 from fsel._pairs import scan as _scan
-from fsel._pairs import strength_sums as means
 
-from .helpers import METHODS, RULES, decisions, grouped
+from ..helpers import METHODS, RULES, decisions, grouped, peak_bytes
 
 pytestmark = pytest.mark.usefixtures("unwarned")
-
-
-def peak_bytes(function):
-    tracemalloc.start()
-    try:
-        return function(), tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -41,7 +32,7 @@ def test_no_matrix_gives_the_dense_decisions(method, rule, gaps, request, monkey
     dense = fs_correlation(data, **arguments)
 
     request.getfixturevalue("small_tiles")
-    monkeypatch.setattr(means, "_EXACT_CELLS_HELD", 6 * data.shape[1])
+    monkeypatch.setattr(exact_rows, "_MOST_CELLS_HELD", 6 * data.shape[1])
     tiled = fs_correlation(data, output_format="none", **arguments)
     assert tiled.details.corr_matrix is None
     assert decisions(tiled) == decisions(dense)
@@ -75,7 +66,7 @@ def test_a_mapped_array_is_read_in_blocks(method, gaps, tmp_path):
 
 def test_work_that_cannot_fit_is_refused_at_once(monkeypatch):
     monkeypatch.setattr(_memory, "available_bytes", lambda: 10**9)
-    monkeypatch.setattr(_scan, "map_tiles", lambda *_: pytest.fail("work started"))
+    monkeypatch.setattr(_scan, "map_upper_half", lambda *_: pytest.fail("work started"))
     data = np.random.default_rng(0).random((5, 50_000))
     with pytest.raises(MemoryError, match=r'50,000 columns.*20\.0 GB.*output_format="none"'):
         fs_correlation(data, 0.9)
@@ -89,13 +80,38 @@ def test_work_that_cannot_fit_is_refused_at_once(monkeypatch):
 def test_ctrl_c_stops_the_work(parallel, monkeypatch):
     started, block, first = [], Kendall.block, threading.Lock()
 
-    def interrupting(self, left, right):
+    def interrupting(self, tile):
         started.append(1)
         if first.acquire(blocking=False):
             _thread.interrupt_main()
-        return block(self, left, right)
+        return block(self, tile)
 
     monkeypatch.setattr(Kendall, "block", interrupting)
     with pytest.raises(KeyboardInterrupt):
         fs_correlation(grouped(2000, 3000), 0.9, "kendall", parallel=parallel)
     assert len(started) < 50  # of about a thousand tiles
+
+
+@pytest.mark.parametrize(
+    ("line", "folder", "files"),
+    [
+        ("0::/pod/app", "pod", ("memory.max", "memory.current", "inactive_file")),
+        (
+            "4:memory:/not/visible",
+            "memory",
+            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+        ),
+    ],
+)
+def test_the_memory_check_sees_a_containers_limit(line, folder, files, tmp_path, monkeypatch):
+    (tmp_path / "pod" / "app").mkdir(parents=True)
+    (tmp_path / "pod" / "app" / "memory.max").write_text("max\n")
+    (tmp_path / folder).mkdir(exist_ok=True)
+    (tmp_path / folder / files[0]).write_text("900000000\n")
+    (tmp_path / folder / files[1]).write_text("600000000\n")
+    (tmp_path / folder / "memory.stat").write_text(f"anon 5\n{files[2]} 200000000\n")
+    (tmp_path / "own").write_text(f"7:cpu:/\n{line}\n")
+    monkeypatch.setattr(_memory, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(_memory, "_ALL_GROUPS", tmp_path)
+    with pytest.raises(MemoryError, match=r"0\.8 GB of memory, and 0\.5 GB is available"):
+        fs_correlation(np.ones((3, 10_000)), 0.9)

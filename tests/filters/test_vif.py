@@ -1,0 +1,197 @@
+"""fs_vif."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import fsel
+from fsel import fs_vif
+
+from ..helpers import grouped, peak_bytes, with_labels
+from ..r_reference.recordings import load_table
+
+
+def orthonormal(column):
+    values = column.to_frame() if column.dtype == float else pd.get_dummies(column).iloc[:, 1:]
+    values = values.to_numpy(float)
+    return np.linalg.qr(values - values.mean(axis=0))[0]
+
+
+def unexplained(bases, name, others):
+    """The variances that a QR leaves of a term's orthonormal columns."""
+    size = bases[name].shape[1]
+    triangle = np.linalg.qr(np.hstack([bases[k] for k in [*others, name]]), mode="r")
+    return np.linalg.svd(triangle[-size:, -size:], compute_uv=False) ** 2
+
+
+def scores_by_qr(bases, names):
+    left = (unexplained(bases, name, [k for k in names if k != name]) for name in names)
+    return np.array([np.exp(-np.log(variances).mean()) for variances in left])
+
+
+def drops_by_qr(data, threshold, in_order):
+    bases, kept, drops = {name: orthonormal(data[name]) for name in data}, [], []
+    for name in data:
+        if unexplained(bases, name, kept).min() <= 1e-10:
+            drops.append((name, np.inf))
+        elif in_order and (scores := scores_by_qr(bases, [*kept, name])).max() > threshold:
+            drops.append((name, scores[-1]))
+        else:
+            kept.append(name)
+    while (scores := scores_by_qr(bases, kept)).max() > threshold:
+        worst = np.flatnonzero(scores >= scores.max() * (1 - 1e-9))[-1]
+        drops.append((kept.pop(worst), scores[worst]))
+    return drops, scores
+
+
+def tangled_table(seed):
+    rng = np.random.default_rng(seed)
+    data = with_labels(grouped(80, 8, seed=seed))
+    numbers = data.select_dtypes(float)
+    for k, kind in enumerate(rng.integers(5, size=5)):
+        total = numbers @ (rng.integers(1, 4, 5) * (rng.permutation(5) < 3))
+        if kind == 0:
+            data[f"sum{k}"] = total + 1000
+        elif kind == 1:
+            data[f"near{k}"] = total + 10.0 ** -rng.integers(1, 4) * rng.standard_normal(80)
+        elif kind == 2:
+            data = data.join(pd.get_dummies(rng.integers(3, size=80), f"d{k}", dtype=float))
+        elif kind == 3:
+            data[f"shared{k}"] = np.where(data["v0"] == "a", "same", rng.choice(list("xy"), 80))
+        else:
+            data[f"offset{k}"] = 1e6 + rng.standard_normal(80)
+    return data[rng.permutation(data.columns)]
+
+
+@given(seed=st.integers(0, 10**6), threshold=st.sampled_from([2, 10, 1e4]), in_order=st.booleans())
+def test_agrees_with_a_qr_at_every_step(seed, threshold, in_order):
+    data = tangled_table(seed)
+    result = fs_vif(data, threshold, priority=list(data) if in_order else None)
+    drops, final = drops_by_qr(data, threshold, in_order)
+    assert result.dropped == [name for name, _ in drops]
+    assert_allclose(result.details.reasons["vif"].astype(float), [vif for _, vif in drops], 1e-4)
+    assert_allclose(result.details.final_vif, final, 1e-8)
+
+
+def test_known_tables(mtcars):
+    assert fs_vif(mtcars, 5, ignore="mpg").selected == ["drat", "qsec", "vs", "am", "gear", "carb"]
+    assert fs_vif(load_table("longley")).selected == ["Unemployed", "Armed.Forces", "Employed"]
+
+
+@pytest.fixture
+def parts():
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(300, 5)), columns=list("abcde"))
+
+
+def test_large_means_inflate_nothing(parts):
+    assert_allclose(fs_vif(parts + 1e9).scores, fs_vif(parts).scores, 1e-6)
+    assert_allclose(fs_vif(parts * 1e200).scores, fs_vif(parts).scores, 1e-12)
+    assert fs_vif(parts).scores.max() < 1.1
+
+
+def test_parts_and_their_total(parts):
+    result = fs_vif(parts.assign(total=parts["a"] + parts["b"] + 2.5 * parts["c"] + 100))
+    assert np.isinf(result.scores).tolist() == [True, True, True, False, False, True]
+    assert result.details.reasons.iloc[0].tolist() == [
+        "total", np.inf, ["a", "b", "c"], "total = a + b + 2.5·c + 100"
+    ]  # fmt: skip
+    assert_allclose(result.scores[["d", "e"]], fs_vif(parts).scores[["d", "e"]])
+    assert repr(result).splitlines()[-1] == "  1 exact dependency; see `details.reasons`"
+
+
+def test_dummies_shifts_and_constants(parts):
+    dummies = pd.get_dummies(np.arange(300) % 3, "is")
+    data = parts.join(dummies).assign(later=parts["a"] + 1, flat=2.5, same="x")
+    assert fs_vif(data).details.reasons["relation"].tolist() == [
+        "flat = 2.5", "same = 'x'", "is_2 = -is_0 - is_1 + 1", "later = a + 1"
+    ]  # fmt: skip
+    assert fs_vif(data[["flat", "same"]]).selected == []
+
+
+def test_a_factor_has_one_score_whatever_its_levels_order(parts):
+    level = np.digitize(parts["a"] + parts["b"], [-3, 0, 1])
+    orders = ([0, 1, 2, 3], [2, 3, 9, 0, 1])
+    one, other = (fs_vif(parts.assign(f=pd.Categorical(level, order))) for order in orders)
+    assert fsel.compare(one, other, tolerance=1e-12)
+
+
+def test_factors_that_share_a_level(parts):
+    rows = np.arange(300)
+    kind = np.where(rows < 200, "none", np.array(list("xyz"))[rows % 3])
+    finish = np.where(rows < 200, "no garage", np.array(list("pq"))[rows % 2])
+    result = fs_vif(parts.assign(kind=kind, finish=finish))
+    assert result.details.reasons["relation"].tolist() == [
+        "(finish == 'no garage') = (kind == 'none')"
+    ]
+    assert np.isfinite(result.scores[list("abcde")]).all()
+
+
+def test_a_recoded_factor_names_each_level():
+    codes = np.arange(90) % 3
+    result = fs_vif({"a": np.array(list("xyz"))[codes], "b": np.array(list("PQR"))[codes]})
+    assert (
+        result.details.reasons["relation"][0] == "(b == 'Q') = (a == 'y'); (b == 'R') = (a == 'z')"
+    )
+
+
+def test_keep_priority_and_target(mtcars):
+    kept = fs_vif(mtcars, 3, keep=["disp", "wt"])
+    assert {"disp", "wt"} <= set(kept.selected)
+    assert kept.details.final_vif.drop(["disp", "wt"]).max() <= 3
+    assert "cyl" in fs_vif(mtcars, 3, priority=["cyl"]).selected
+    strengths = mtcars.corr()["mpg"].abs().drop("mpg")
+    by_target = fs_vif(mtcars, 3, target="mpg")
+    assert by_target.dropped == fs_vif(mtcars, 3, priority=strengths, ignore="mpg").dropped
+    assert list(by_target.transform(mtcars)) == ["mpg", *by_target.selected]
+    assert fs_vif(mtcars.assign(kg=mtcars["wt"] * 454), np.inf, keep="kg").dropped == ["wt"]
+
+
+def test_only_complete_rows_count():
+    data = with_labels(grouped(200, 6, gaps=0.2))
+    untouched = data.copy()
+    with pytest.warns(fsel.RowLossWarning):
+        result = fs_vif(data, 1.5)
+    assert fsel.compare(result, fs_vif(pl.from_pandas(data.dropna()), 1.5))
+    assert data.equals(untouched)
+
+
+@pytest.mark.parametrize(
+    ("change", "arguments", "message"),
+    [
+        (lambda t: t, {"threshold": 0.9}, "`threshold`"),
+        (lambda t: t, {"threshold": np.nan}, "`threshold`"),
+        (lambda t: t, {"priority": ["wt"], "target": "mpg"}, "no effect"),
+        (lambda t: t[:11], {}, "11 columns.*11 complete rows.*`priority`"),
+        (lambda t: t.assign(id=t.index.astype(str)), {}, "ID-like 'id'"),
+        (lambda t: t.assign(x=np.inf), {}, "infinite values in 'x'"),
+        (lambda t: t.assign(x=np.nan), {}, "no complete rows"),
+        (lambda t: t.assign(x=1j * t["wt"]), {}, "'x'"),
+        (lambda t: t.assign(x=2 * t["wt"]), {"keep": ["wt", "x"]}, "`keep`, since x = 2·wt"),
+    ],
+)
+def test_errors(mtcars, change, arguments, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fs_vif(change(mtcars), **arguments)
+
+
+def test_a_wide_table_with_an_order():
+    data = grouped(20, 60)
+    result = fs_vif(data, np.inf, priority=[])
+    assert result.selected == list(data)[:19]
+
+
+def test_memory_stays_within_four_matrices():
+    data = grouped(12_000, 1000)
+    result, peak = peak_bytes(lambda: fs_vif(data, 5))
+    assert result.dropped
+    assert peak < 4 * 8 * 1000**2
+
+
+def test_html_shows_relations_as_text(parts):
+    html = fs_vif(parts.assign(**{"<b>": parts["a"] * 2}))._repr_html_()
+    assert "&lt;b&gt; = 2·a" in html
+    assert "<b>" not in html

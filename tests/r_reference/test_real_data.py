@@ -1,0 +1,148 @@
+"""Mixed tables, VIFs and weights on data from R's packages, against R's own functions."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from fsel import fs_bin_redundancy, fs_correlation, fs_vif
+
+from ..helpers import matrix_of
+from . import bridge
+from .bridge import package_data
+
+pytestmark = [
+    pytest.mark.skipif(bridge.load()[0] is None, reason=f"the live layer {bridge.load()[1]}"),
+    pytest.mark.usefixtures("unwarned"),
+]
+
+MIXED_IN_R = """
+nominal <- sapply(data, function(x) is.factor(x) && !is.ordered(x) && nlevels(droplevels(x)) > 2)
+cell <- function(i, j) {
+  if (nominal[j] && !nominal[i]) return(cell(j, i))
+  shared <- complete.cases(data[c(i, j)]); x <- data[shared, i]; y <- data[shared, j]
+  if (!nominal[i]) return(cor(as.numeric(x), as.numeric(y)))
+  x <- droplevels(x); m <- length(x) - 1
+  if (nominal[j]) {
+    y <- droplevels(y); sizes <- c(nlevels(x), nlevels(y)) - 1
+    phi2 <- chisq.test(x, y, correct = FALSE)$statistic / length(x)
+  } else {
+    sizes <- c(1, nlevels(x) - 1); phi2 <- summary(lm(as.numeric(y) ~ x))$r.squared
+  }
+  sqrt(max(0, phi2 - prod(sizes) / m) / (min(sizes) - min(sizes)^2 / m))
+}
+combn(ncol(data), 2, function(pair) cell(pair[1], pair[2]))
+"""
+
+
+def upper(matrix):
+    return np.asarray(matrix)[np.triu_indices(len(matrix), 1)]
+
+
+def labelled_bfi():
+    bfi = package_data("psych", "bfi").iloc[:, 18:]
+    return bfi.astype({"gender": "category", "education": "category", "O1": "category"})
+
+
+@pytest.mark.parametrize("name", ["ames", "credit_data", "attrition", "bfi"])
+def test_mixed(name):
+    data = labelled_bfi() if name == "bfi" else package_data("modeldata", name)
+    ours = upper(matrix_of(data, "mixed", na_rm=True))
+    assert_allclose(ours, bridge.numbers(MIXED_IN_R, data), rtol=0, atol=1e-10)
+
+
+def test_pruning_ames():
+    result = fs_correlation(package_data("modeldata", "ames"), 0.8, "mixed")
+    groups = result.groups.set_index("dropped").round(7)
+    assert groups.loc["Latitude"].tolist() == ["Neighborhood", 0.9776763]
+    assert groups.loc["Bldg_Type"].tolist() == ["MS_SubClass", 0.8883496]
+    assert {"Garage_Type", "Garage_Finish", "Lot_Shape"} <= set(result.selected)
+
+
+@pytest.mark.parametrize("use", ["complete", "pairwise"])
+@pytest.mark.parametrize("name", ["bfi", "attrition"])
+def test_continuous_columns_under_polychoric(name, use):
+    if name == "bfi":
+        data = package_data("psych", "bfi")[["A1", "N1", "gender", "education", "age"]]
+    else:
+        columns = ["Age", "MonthlyIncome", "Education", "JobSatisfaction", "OverTime", "DailyRate"]
+        data = package_data("modeldata", "attrition")[columns]
+    result = fs_correlation(data, 1, "polychoric", na_rm=use)
+    items = result.details.kinds.index[result.details.kinds == "ordered"]
+    data = data.assign(**{item: data[item].astype("category").cat.as_ordered() for item in items})
+    policy = "pairwise.complete.obs" if use == "pairwise" else "complete.obs"
+    theirs = bridge.evaluate(f'polycor::hetcor(data, use = "{policy}")$correlations', data)
+    # hetcor stops once a step gains under 1.5e-8 of the log-likelihood: for 1,470 rows, up to
+    # √(2 · 1.5e-8 · 2) from the maximum.
+    assert_allclose(upper(result.details.corr_matrix), upper(bridge.to_array(theirs)), atol=2.5e-4)
+    if (name, use) == ("bfi", "complete"):
+        age = matrix_of(package_data("psych", "bfi"), "polychoric", na_rm=True)["age"]
+        assert age[["education", "gender"]].round(6).tolist() == [0.260523, 0.061551]
+
+
+@pytest.mark.parametrize("name", ["credit_data", "attrition", "ames"])
+def test_vif_scores_are_cars(name):
+    data = package_data("modeldata", name)
+    data = data[fs_vif(data).selected] if name == "ames" else data
+    code = """data[] <- lapply(data, function(x) if (is.ordered(x)) as.numeric(x) else x)
+    car::vif(lm(seq_len(nrow(data)) ~ ., data))[, 3]^2"""
+    assert_allclose(fs_vif(data).scores, bridge.numbers(code, data), rtol=1e-8)
+
+
+def test_a_model_on_ames_has_no_aliased_coefficient():
+    ames, code = package_data("modeldata", "ames"), "sum(is.na(coef(lm(Sale_Price ~ ., data))))"
+    result = fs_vif(ames, ignore="Sale_Price")
+    assert (len(result.selected), result.details.n_features) == (62, 73)
+    assert bridge.numbers(code, ames) > 0
+    assert bridge.numbers(code, result.transform(ames)) == 0
+
+
+def test_vif_on_ill_conditioned_tables():
+    mdrr = fs_vif(bridge.caret_data("mdrr", "mdrrDescr"))
+    relations = mdrr.details.reasons["relation"].dropna().tolist()
+    assert (len(mdrr.selected), len(relations)) == (64, 27)
+    assert {"nH = nAT - nSK", "Qindex = -2·nSK + 0.5·ZM1 + 3"} <= set(relations)
+    meats = fs_vif(package_data("modeldata", "meats").iloc[:, :100])
+    assert meats.selected == ["x_001"]
+    assert meats.scores.max() == pytest.approx(1.8e10, rel=0.02)
+
+
+def test_house_prices_are_no_classes():
+    with pytest.raises(ValueError, match="1,032 values"):
+        fs_bin_redundancy(package_data("modeldata", "ames"), "Sale_Price")
+
+
+@pytest.mark.parametrize(("rule", "n_unmatched"), [("featr", 14), ("caret", 79)])
+def test_groups_on_dhfr(rule, n_unmatched):
+    result = fs_correlation(bridge.caret_data("dhfr", "dhfr"), 0.75, rule=rule)
+    assert (result.groups["correlation"].abs() <= 0.75).sum() == n_unmatched
+    assert f"{n_unmatched} dropped columns have no selected one" in repr(result)
+
+
+def test_weights_on_a_stratified_sample():
+    columns = ["api00", "meals", "ell", "mobility", "enroll", "acs.k3", "acs.core", "pw"]
+    data = package_data("survey", "api", "apistrat")[columns]
+    complete = data.drop(columns=["acs.k3", "acs.core"])
+    result = fs_correlation(complete, 0.8, weights="pw")
+    assert result.pairs["Correlation"].round(3).tolist() == [-0.81]
+    assert fs_correlation(complete, 0.8, ignore="pw").dropped == [] != result.dropped
+    theirs = bridge.to_array(
+        bridge.evaluate("cov.wt(data[1:5], data$pw, cor = TRUE)$cor", complete)
+    )
+    assert_allclose(upper(result.details.corr_matrix), upper(theirs), rtol=0, atol=1e-12)
+
+    ours = matrix_of(data, weights="pw", na_rm=True)
+    for gappy in ("acs.k3", "acs.core"):
+        code = f"""design <- survey::svydesign(~1, weights = ~pw, data = data)
+        cov2cor(as.matrix(survey::svyvar(~ meals + {gappy}, design, na.rm = TRUE)))[1, 2]"""
+        assert_allclose(ours.loc["meals", gappy], bridge.numbers(code, data), rtol=0, atol=1e-12)
+
+
+def test_weighted_polychoric_is_psychs():
+    data = package_data("psych", "bfi").iloc[:, :6].dropna()
+    data["w"] = np.random.default_rng(0).lognormal(size=len(data))
+    code = """psych::polychoric(
+      data[1:6], weight = data$w, global = FALSE, correct = 0, smooth = FALSE, progress = FALSE
+    )$rho"""
+    theirs = bridge.to_array(bridge.evaluate(f"options(mc.cores = 1); {code}", data))
+    # psych's `optimize` stops within 1e-4.
+    assert_allclose(upper(matrix_of(data, "polychoric", weights="w")), upper(theirs), atol=1e-4)

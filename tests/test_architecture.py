@@ -1,0 +1,64 @@
+"""The folders show the architecture, and keep to it."""
+
+import ast
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+import fsel
+from fsel._measures.methods import METHODS, MethodName
+from fsel._rules.rules import RULES, RuleName
+
+PACKAGE = Path(fsel.__path__[0])
+LAYERS = ["_base", "_tables", "_results", "_measures", "_pairs", "_rules", "_filters", "_interop"]
+
+
+def imports(path):
+    nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+    modules = []
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level
+            modules.append(node.module)
+        elif isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+    return [module.split(".")[1:] for module in modules if module.split(".")[0] == "fsel"]
+
+
+def test_the_readme_lists_the_folders_in_order():
+    folders = {path.name for path in PACKAGE.iterdir()} - {"__init__.py", "__pycache__", "py.typed"}
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    assert folders == set(LAYERS)
+    assert re.findall(r"^\| `(_\w+)/`", readme, re.MULTILINE) == LAYERS
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_go_one_way(layer):
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    for path in (PACKAGE / layer).rglob("*.py"):
+        assert all(module and module[0] in allowed for module in imports(path)), path
+
+
+def test_compiled_code_comes_from_the_files_that_its_cache_watches():
+    compiled = [p for p in PACKAGE.rglob("*.py") if ["_base", "compile"] in imports(p)]
+    own_python = {("_measures", "exact", "double_double")}  # used beside a kernel, not in it
+    assert compiled
+    for path in compiled:
+        folder = list(path.relative_to(PACKAGE).parts[:-1])
+        foreign = {tuple(m) for m in imports(path) if m[:-1] not in (["_base"], folder)}
+        assert foreign <= own_python, path
+
+
+def test_the_literal_types_match_the_tables():
+    assert get_args(MethodName) == tuple(METHODS)
+    assert get_args(RuleName) == tuple(RULES)
+
+
+def test_nothing_branches_on_a_methods_name():
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Compare):
+                constants = {n.value for n in ast.walk(node) if isinstance(n, ast.Constant)}
+                assert not constants & METHODS.keys(), path
