@@ -50,6 +50,7 @@ class Measure(ABC):
     error = 0.0  # a bound on the distance between `block` and `exact_block`
     tie = 0.0  # where there is no last bit of R's to match, values this close count as equal
     sizes: Ints | None = None  # each column's degrees of freedom, unless all have one
+    overlaps: Floats | None = None  # each pair's shared rows, if a block has counted them all
 
     tile_width = 1024  # columns in a tile that is worth a task and still soon done
     seconds_per_cell = 0.0  # a guess, for one core

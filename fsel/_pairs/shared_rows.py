@@ -1,6 +1,7 @@
 """How many rows the two columns of a pair share, and the pairs that share too few to count."""
 
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,9 +10,11 @@ from fsel._base.messages import counted, pair_listing
 from fsel._base.types import Floats, Ints, Mask
 from fsel._base.warnings import FewSharedRowsWarning, warn
 from fsel._measures.cells import covering_tiles
+from fsel._measures.measure import Measure
 from fsel._measures.pearson.presence import Presence
 from fsel._pairs.pairs import Pairs
 from fsel._tables.batch import BatchReader
+from fsel._tables.profile import rows_present
 from fsel._tables.table import Table
 
 
@@ -19,14 +22,30 @@ def too_few_rows(counts: Ints, n_rows: int) -> Mask:
     return (counts < 10) & (2 * counts < n_rows)
 
 
-def shared_rows(table: Table, counts: Ints, first: Ints, second: Ints) -> Ints:
-    """`counts` has each column's own rows."""
-    shared = np.minimum(counts[first], counts[second])
-    both_gappy = np.flatnonzero(np.maximum(counts[first], counts[second]) < table.n_rows)
-    if len(both_gappy):
-        of_batch = partial(_count_shared, first[both_gappy], second[both_gappy])
-        shared[both_gappy] = table.sum_batches(of_batch, WIDEST_STRIP, keep_sparse=True)
-    return shared
+@dataclass(frozen=True)
+class SharedRows:
+    """Reads the table only if the measure has not counted them already."""
+
+    table: Table
+    measure: Measure
+
+    @cached_property
+    def own(self) -> Ints:
+        """Each column's rows."""
+        known = self.measure.overlaps
+        return rows_present(self.table) if known is None else known.diagonal().astype(np.int64)
+
+    def of(self, first: Ints, second: Ints) -> Ints:
+        if (known := self.measure.overlaps) is not None:
+            return np.asarray(known[first, second], np.int64)
+        shared = np.minimum(self.own[first], self.own[second])
+        both_gappy = np.flatnonzero(
+            np.maximum(self.own[first], self.own[second]) < self.table.n_rows
+        )
+        if len(both_gappy):
+            of_batch = partial(_count_shared, first[both_gappy], second[both_gappy])
+            shared[both_gappy] = self.table.sum_batches(of_batch, WIDEST_STRIP, keep_sparse=True)
+        return shared
 
 
 def _count_shared(first: Ints, second: Ints, read: BatchReader) -> Floats:
@@ -40,12 +59,12 @@ def _count_shared(first: Ints, second: Ints, read: BatchReader) -> Floats:
     return counts
 
 
-def split_off_thin(flagged: Pairs, table: Table, counts: Ints) -> tuple[Pairs, Pairs]:
+def split_off_thin(flagged: Pairs, shared: SharedRows) -> tuple[Pairs, Pairs]:
     """The pairs that rest on enough rows, and the others: any two rows correlate at ±1."""
-    at_least = counts[flagged.first] + counts[flagged.second] - table.n_rows
+    table = shared.table
+    at_least = shared.own[flagged.first] + shared.own[flagged.second] - table.n_rows
     thin = too_few_rows(at_least, table.n_rows)
-    shared = shared_rows(table, counts, flagged.first[thin], flagged.second[thin])
-    thin[thin] = too_few_rows(shared, table.n_rows)
+    thin[thin] = too_few_rows(shared.of(flagged.first[thin], flagged.second[thin]), table.n_rows)
     if not thin.any():
         return flagged, flagged[:0]
     warn(

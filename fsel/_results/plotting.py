@@ -42,7 +42,7 @@ def name_ticks(
     axis: Any, places: Any, labels: Sequence[Any], dropped: Mask, n_slots: int, **style: Any
 ) -> None:
     """`n_slots` is how many names would fill the axis."""
-    size = np.clip(0.9 * _height_in_points(axis.axes) / max(n_slots, 1), _SMALLEST_TEXT, 10)
+    size = np.clip(0.8 * _height_in_points(axis.axes) / max(n_slots, 1), _SMALLEST_TEXT, 10)
     names = [short_name(label, 24) for label in labels]
     axis.set_ticks(places, names, parse_math=False, size=size, **style)
     for text, is_dropped in zip(axis.get_ticklabels(), dropped, strict=True):

@@ -37,8 +37,7 @@ class Batch:
         return row_sums(terms, factors)
 
     def counts(self, which: Mask) -> Ints:
-        counts: Ints = np.count_nonzero(which, axis=1)
-        return counts
+        return np.count_nonzero(which, axis=1) if which.any() else np.zeros(len(which), np.int64)
 
     def extremes(self, terms: Floats) -> tuple[Floats, Floats]:
         """Each column's lowest and highest term, gaps aside."""

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from fsel._base.types import Floats
 
+_PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float")
 _TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
 LARGEST_EXACT = 2**53  # a double holds every whole number up to this
 
@@ -81,7 +83,7 @@ def read_column(series: "pd.Series[Any]") -> Column:
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         if plain := plain_type(values := series.to_numpy()):
             return Column(values, plain)
-    elif dtype.kind in "biuf":
+    elif dtype.kind in "biuf" or (dtype.kind == "O" and infer_dtype(series) in _PLAIN_NUMBERS):
         values = series.to_numpy(np.float64, na_value=np.nan)
         if dtype.kind in "bf" or not (np.abs(values) >= LARGEST_EXACT).any():
             return Column(values, BOOLEAN if dtype.kind == "b" else NUMBER)
@@ -89,7 +91,7 @@ def read_column(series: "pd.Series[Any]") -> Column:
 
 
 def _read_distinct_values(series: "pd.Series[Any]") -> Column:
-    is_time = series.dtype.kind in "mM" or pd.api.types.infer_dtype(series) in _TIMES
+    is_time = series.dtype.kind in "mM" or infer_dtype(series) in _TIMES
     try:
         codes, levels = pd.factorize(series)
     except (TypeError, NotImplementedError):  # lists, dicts and the like have no identity as values

@@ -1,6 +1,5 @@
 """What one pass over the rows tells of each column."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -54,33 +53,32 @@ _of_distant_tables: "WeakKeyDictionary[Table, Profile]" = WeakKeyDictionary()
 
 
 def profile(table: Table, columns: Ints | None = None) -> Profile:
-    def in_one_pass(chosen: Ints) -> Profile:
-        return profile_in_strips(
-            table, len(chosen), lambda read, strip: read(chosen[strip]), keep_sparse=True
-        )
-
     columns = table.columns if columns is None else columns
     if not table.is_distant:
-        return in_one_pass(columns)
+        return _in_one_pass(table, columns)
     if table not in _of_distant_tables:
-        _of_distant_tables[table] = in_one_pass(table.columns)
+        _of_distant_tables[table] = _in_one_pass(table, table.columns)
     return _of_distant_tables[table][columns]
 
 
-def profile_in_strips(
-    table: Table,
-    count: int,
-    batch_of: Callable[[BatchReader, slice], Batch],
-    keep_sparse: bool = False,
-) -> Profile:
-    """Of `count` columns, which a function makes from the table's, a strip at a time."""
-    strips = runs(count, WIDEST_STRIP)
+def rows_present(table: Table) -> Ints:
+    """Each column's number of values: `Profile.count`, at a fraction of the cost."""
 
+    def of_rows(read: BatchReader) -> Ints:
+        batches = (read(columns[strip]) for strip in runs(len(columns), WIDEST_STRIP))
+        return np.concatenate([b.n_rows - b.counts(np.isnan(b.values)) for b in batches])
+
+    columns = table.columns
+    return table.sum_batches(of_rows, min(len(columns), WIDEST_STRIP), keep_sparse=True)
+
+
+def _in_one_pass(table: Table, columns: Ints) -> Profile:
     def of_rows(read: BatchReader) -> Profile:
-        parts = [vars(profile_of(batch_of(read, strip))).values() for strip in strips]
+        strips = runs(len(columns), WIDEST_STRIP)
+        parts = [vars(profile_of(read(columns[strip]))).values() for strip in strips]
         return Profile(*map(np.concatenate, zip(*parts, strict=True)))
 
-    return table.sum_batches(of_rows, min(count, WIDEST_STRIP), keep_sparse=keep_sparse)
+    return table.sum_batches(of_rows, min(len(columns), WIDEST_STRIP), keep_sparse=True)
 
 
 @np.errstate(all="ignore")

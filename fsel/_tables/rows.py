@@ -8,7 +8,7 @@ from fsel._base.messages import listing, narrate
 from fsel._base.warnings import RowLossWarning, warn
 from fsel._tables.columns import Kind, Storage, alphabetical
 from fsel._tables.levels import count_values
-from fsel._tables.profile import profile
+from fsel._tables.profile import profile, rows_present
 from fsel._tables.sampling import sample_rows
 from fsel._tables.table import Table
 
@@ -71,6 +71,6 @@ def complete_rows(table: Table, cure: str) -> Table:
 
 def gappy_columns(table: Table) -> str:
     """The names of those with the most gaps; empty if there are none."""
-    counts = profile(table).count
+    counts = rows_present(table)
     order = np.argsort(counts, kind="stable")
     return listing(table.labels[order[counts[order] < table.n_rows]])

@@ -225,7 +225,7 @@ class ArrayTable(MemoryTable):
         chosen = rows if self.rows is None else self.rows[rows]
         if isinstance(self.store, list):
             parts = [_unmasked(stored[chosen]) for stored in self._each(columns)]
-            values = np.concatenate(parts or [[]], dtype=np.float64)
+            values = np.concatenate(parts or [np.empty(0)], dtype=np.float64)
             return values.reshape(len(columns), len(range(self.n_rows)[rows]))
         wanted = as_slice(columns)
         if isinstance(wanted, np.ndarray) and isinstance(chosen, np.ndarray):

@@ -63,7 +63,7 @@ def test_near_twins_are_no_twins():
 
 
 def test_cancellation_is_mended_in_blocks(monkeypatch):
-    monkeypatch.setattr(exact, "_sums_of_pairs", lambda *_: pytest.fail("pair by pair"))
+    monkeypatch.setattr(exact, "sums_of_pairs", lambda *_: pytest.fail("pair by pair"))
     data = pd.DataFrame(awkward_table("cohorts", 300))
     assert_allclose(matrix_of(data, na_rm=True, diag_value=1), data.corr(), rtol=0, atol=1e-12)
 
@@ -90,3 +90,10 @@ def test_bit_counts(cuts, spoiler, monkeypatch):
     assert decisions(result) == decisions(expected)
     assert_allclose(result.details.corr_matrix, expected.details.corr_matrix, rtol=0, atol=1e-14)
     assert result.details.corr_matrix.equals(result.details.corr_matrix.T)
+
+
+def test_a_question_that_is_constant_where_another_is_asked(monkeypatch):
+    monkeypatch.setattr(exact, "sums_of_pairs", lambda *_: pytest.fail("pair by pair"))
+    gate, data = np.arange(300) % 3, grouped(300, 6)
+    data = data.where(gate[:, None] == np.arange(6) % 3).assign(gate=0.1 + 0.3 * gate)
+    assert matrix_of(data, na_rm=True)["gate"][:6].isna().all()

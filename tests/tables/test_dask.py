@@ -119,7 +119,7 @@ def test_the_passes_are_few_however_many_ties_there_are(n_conversions, tmp_path)
     hard.iloc[:200, 1::2] += 1e12
     hard.iloc[200:, ::4] = hard.iloc[5:, 8] = np.nan
     # Each count includes the look at the first partition.
-    for data, most in ((plain, 3), (hard, 11)):
+    for data, most in ((plain, 3), (hard, 7)):
         dd.from_pandas(data, 3).to_parquet(tmp_path, overwrite=True)
         table = dd.read_parquet(tmp_path)
         with Passes() as passes:

@@ -95,12 +95,12 @@ def _flagged_pairs_alone(result: FsResult, leaders: Ints) -> tuple[Ints, Floats]
 
 
 def _paint(ax: Axes, image: Floats, size: int, threshold: float | None, is_partial: bool) -> None:
-    """The colours span the values and the threshold, which the colour bar marks."""
+    """The colours span the values, and the colour bar marks the threshold."""
     if len(image) == size:
         np.fill_diagonal(image, np.nan)
     marks = [] if threshold is None else [threshold]
-    shown = np.concatenate([image[~np.isnan(image)], marks or [1.0]])
-    low, high, colours = shown.min(), np.abs(shown).max(), "Reds"
+    shown = image[~np.isnan(image)]
+    low, high, colours = shown.min(initial=1), max([np.abs(shown).max(initial=0), *marks]), "Reds"
     if low < 0:
         low, colours, marks = -high, "RdBu_r", marks + [-mark for mark in marks]
     low = min(low, high - 1e-3)
@@ -109,7 +109,9 @@ def _paint(ax: Axes, image: Floats, size: int, threshold: float | None, is_parti
     palette = plt.get_cmap(colours).with_extremes(bad="white" if is_partial else _UNDEFINED)
     edges = (-0.5, size - 0.5, size - 0.5, -0.5)
     painted = ax.imshow(image, palette, vmin=low, vmax=high, extent=edges, interpolation="nearest")
-    label = "correlation" + (f" (line: threshold {threshold:g})" if marks else "")
+    marks, label = [mark for mark in marks if mark >= low], "correlation"
+    if threshold is not None:
+        label += f" ({'line:' if marks else 'all are above the'} threshold {threshold:g})"
     bar = ax.figure.colorbar(painted, ax=ax, shrink=0.7, aspect=30, label=label)
     for mark in marks:
         bar.ax.plot(

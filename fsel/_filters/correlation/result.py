@@ -15,7 +15,6 @@ from fsel._filters.correlation.details import (
 from fsel._filters.correlation.selection import Selection
 from fsel._filters.inputs import kinds_of
 from fsel._pairs.groups import Groups
-from fsel._pairs.shared_rows import shared_rows
 from fsel._results.result import FsResult
 from fsel._rules.drops import Drops
 
@@ -27,8 +26,8 @@ def correlation_result(
     labels, all_labels = table.labels, selection.inputs.container.labels
     n_rows = table.n_rows if selection.method.has_rows else None
     shared: Any = np.full(len(drops.columns), np.nan if n_rows is None else n_rows)
-    if selection.counts is not None:
-        shared = shared_rows(table, selection.counts, drops.columns, drops.partners)
+    if selection.shared and len(drops.columns):
+        shared = selection.shared.of(drops.columns, drops.partners)
 
     matrix = None
     if correlations.matrix is not None and options.output_format != "none":

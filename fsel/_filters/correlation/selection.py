@@ -20,12 +20,11 @@ from fsel._measures.precomputed import refuse_a_correlation_matrix, rows_of_the_
 from fsel._pairs.groups import Groups, find_groups
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations, scan
-from fsel._pairs.shared_rows import split_off_thin, too_few_rows
+from fsel._pairs.shared_rows import SharedRows, split_off_thin, too_few_rows
 from fsel._rules.drops import Drops
 from fsel._rules.preference import Preference
 from fsel._rules.rules import RULES
 from fsel._rules.target import target_preference
-from fsel._tables.profile import profile
 from fsel._tables.rows import complete_rows, gappy_columns, sampled_rows
 from fsel._tables.table import Table
 
@@ -43,7 +42,7 @@ class Selection:
     settings: Settings
     inputs: Inputs
     table: Table  # on the rows in use
-    counts: Ints | None  # each column's rows, if each pair uses its own
+    shared: SharedRows | None  # if each pair uses its own rows
     correlations: Correlations
     flagged: Pairs  # at the lowest threshold
     thin: Pairs  # above it, but on too few rows
@@ -68,7 +67,7 @@ class Selection:
         if self.options.target is not None:
             contenders = np.flatnonzero(self.flagged.members(table.n_columns))
             preference = target_preference(table, contenders, self.method, self.settings)
-        nearly_empty = None if self.counts is None else too_few_rows(self.counts, table.n_rows)
+        nearly_empty = None if self.shared is None else too_few_rows(self.shared.own, table.n_rows)
         return (preference or Preference.none(table.n_columns)).order(nearly_empty)
 
 
@@ -98,13 +97,12 @@ def correlate(
         refuse_a_correlation_matrix(inputs.container, table, inputs.left_out)
 
     table = method.read_rows(_rows_in_use(table, options, method))
-    counts = profile(table).count if options.na_rm == "pairwise" else None
-    if only_if_gappy and counts is not None and (counts == table.n_rows).all():
-        options, counts = replace(options, na_rm=False), None
+    if only_if_gappy and options.na_rm == "pairwise" and not gappy_columns(table):
+        options = replace(options, na_rm=False)
 
     narrate(f"Computing {method.name} correlations of {counted(table.n_columns, 'column')}.")
     workers = Workers.requested(options.parallel, options.n_cores)
-    settings = Settings(counts is not None, options.min_overlap, options.as_in_r, workers)
+    settings = Settings(options.na_rm == "pairwise", options.min_overlap, options.as_in_r, workers)
     store = options.output_format != "none" or (
         len(thresholds) > 1 and fits(32 * table.n_columns**2)
     )
@@ -112,10 +110,13 @@ def correlate(
     warn_of_undefined(correlations, table, method, settings)
 
     flagged = correlations.above(min(thresholds), correlations.pairs)
-    thin = flagged[:0]
-    if counts is not None and not options.as_in_r:
-        flagged, thin = split_off_thin(flagged, table, counts)
-    return Selection(options, method, settings, inputs, table, counts, correlations, flagged, thin)
+    thin, shared = (
+        flagged[:0],
+        SharedRows(table, correlations.measure) if settings.pairwise else None,
+    )
+    if shared and len(flagged) and not options.as_in_r:
+        flagged, thin = split_off_thin(flagged, shared)
+    return Selection(options, method, settings, inputs, table, shared, correlations, flagged, thin)
 
 
 def _rows_in_use(table: Table, options: Options, method: Method) -> Table:

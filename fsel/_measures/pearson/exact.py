@@ -12,10 +12,10 @@ from fsel._measures.cells import covering_tiles
 from fsel._measures.exact.double_double import DoubleDouble
 from fsel._measures.exact.rounding import Rounding, rounded_correlation
 from fsel._measures.measure import Stored, Tile
-from fsel._measures.pearson.sums import Deviations, Scale, Sums, tile_sums
+from fsel._measures.pearson.pair_by_pair import ranges_on_shared_rows, sums_of_pairs
+from fsel._measures.pearson.sums import Scale, Sums, tile_sums
 from fsel._measures.tiles import cut_up
-from fsel._tables.batch import Batch, BatchReader, row_sums
-from fsel._tables.profile import Profile, profile, profile_in_strips, safe_exponents
+from fsel._tables.profile import profile, safe_exponents
 from fsel._tables.table import Table
 
 _NOISE = 2.0**-66  # a smaller correlation is what the remainders' rounding leaves of a zero
@@ -23,14 +23,12 @@ _CELLS_AT_ONCE = CACHED_VALUES // 8  # double-double arithmetic holds many array
 
 
 @np.errstate(all="ignore")
-def _scale_for_split(table: Table, facts: Profile, may_be_shifted: Any = True) -> Scale:
+def _scale_for_split(table: Table, low: Floats, high: Floats, middle: Floats) -> Scale:
     # With whole parts of this length, the products of a batch add up exactly.
     bits = (52 - (min(table.n_rows, table.most_batch_rows) - 1).bit_length()) // 2
-    safe = safe_exponents(facts.low, facts.high)
-    spread = np.ldexp(facts.high, safe) - np.ldexp(facts.low, safe)
-    exponents = safe + bits - np.frexp(spread)[1]
-    centres = np.nan_to_num(np.rint(np.ldexp(facts.middle, exponents))) * may_be_shifted
-    return Scale(exponents, centres, facts.varies, bits)
+    safe = safe_exponents(low, high)
+    exponents = safe + bits - np.frexp(np.ldexp(high, safe) - np.ldexp(low, safe))[1]
+    return Scale(exponents, np.nan_to_num(np.rint(np.ldexp(middle, exponents))), low < high, bits)
 
 
 def _at(rows: Ints, columns: Ints, total: Any) -> Any:
@@ -136,7 +134,8 @@ class ExactPearson:
     def _sums(self, tile: Tile) -> _ExactSums:
         def scale(columns: Ints) -> Scale:
             facts = profile(self.table, columns)
-            return _scale_for_split(self.table, facts, self.table.may_be_shifted(columns))
+            middle = facts.middle * self.table.may_be_shifted(columns)
+            return _scale_for_split(self.table, facts.low, facts.high, middle)
 
         left = scale(tile.left)
         right = left if tile.symmetric else scale(tile.right)
@@ -162,46 +161,15 @@ class ExactPearson:
     @np.errstate(all="ignore")
     def _pair_by_pair(self, first: Ints, second: Ints) -> Floats:
         """Each pair centred and scaled on its own shared rows. Slow, and never misled."""
+        values = np.full(len(first), np.nan)
         if not len(first):
-            return np.empty(0)
+            return values
         own, partners = np.concatenate([first, second]), np.concatenate([second, first])
-        on_shared_rows = partial(_on_shared_rows, own, partners)
-        scale = _scale_for_split(
-            self.table, profile_in_strips(self.table, len(own), on_shared_rows)
-        )
-        of_batch = partial(_sums_of_pairs, on_shared_rows, scale)
-        sums = self.table.sum_batches(of_batch, WIDEST_STRIP, Sums.joined)
-        places = np.arange(len(first))
-        values = _correlations(
-            self.rounding, *_ExactSums(sums, scale, scale).moments(places, places)
-        )
-        return np.where(scale.varies.reshape(2, -1).all(axis=0), values, np.nan)
-
-
-def _on_shared_rows(own: Ints, partners: Ints, read: BatchReader, which: slice) -> Batch:
-    batch = read(own[which])
-    return Batch(
-        np.where(np.isnan(read(partners[which]).values), np.nan, batch.values), batch.weights
-    )
-
-
-@np.errstate(all="ignore")
-def _sums_of_pairs(on_shared_rows: Any, scale: Scale, read: BatchReader) -> Sums:
-    """The sums of each pair, as columns. The pairs' first members are listed before the second."""
-    n_pairs, parts = len(scale.centres) // 2, []
-    for ones in runs(n_pairs, 32):
-        others = slice(ones.start + n_pairs, ones.stop + n_pairs)
-        x, y = (Deviations(on_shared_rows(read, side), scale[side]) for side in (ones, others))
-        present = ~np.isnan(x.batch.values)
-        n_rows = np.count_nonzero(present, axis=1) * 1.0
-        weight, xy = x.weight(present.dot, n_rows), x.sum_of_products(row_sums, x.terms, y.terms)
-        parts.append([DoubleDouble(n_rows), weight, xy, *x.moments(row_sums), *y.moments(row_sums)])
-
-    def stacked(pieces: Any) -> DoubleDouble:
-        lows = [np.broadcast_to(piece.low, piece.high.shape) for piece in pieces]
-        return DoubleDouble(np.concatenate([p.high for p in pieces]), np.concatenate(lows))
-
-    counts, *totals = (
-        stacked(pieces).map(lambda a: a[:, None]) for pieces in zip(*parts, strict=True)
-    )
-    return Sums(counts.high, 0.0, False, *totals)
+        low, high = ranges_on_shared_rows(self.table, own, partners)
+        scale = _scale_for_split(self.table, low, high, low / 2 + high / 2)
+        # Most are constant there, as when one answer decides whether a question is asked.
+        if len(pairs := np.flatnonzero(scale.varies.reshape(2, -1).all(axis=0))):
+            x, y, places = scale[pairs], scale[pairs + len(first)], np.arange(len(pairs))
+            sums = _ExactSums(sums_of_pairs(self.table, first[pairs], second[pairs], x, y), x, y)
+            values[pairs] = _correlations(self.rounding, *sums.moments(places, places))
+        return values

@@ -46,12 +46,15 @@ def rough_scale(table: Table) -> Scale:
 
 
 @np.errstate(all="ignore")
-def summed_block(table: Table, scale: Scale, exact: ExactPearson, tile: Tile) -> Floats:
-    is_whole_matrix = tile.symmetric and len(tile.left) == table.n_columns
+def summed_block(
+    table: Table, scale: Scale, exact: ExactPearson, tile: Tile
+) -> tuple[Floats, Floats | None]:
+    """The correlations; and, if the tile is the whole matrix, each pair's shared rows."""
+    is_whole_matrix = tile.symmetric and np.array_equal(tile.left, table.columns)
     scale = scale if is_whole_matrix else Scale(scale.exponents, scale.centres, scale.varies)
     left, right = scale[tile.left], scale[tile.right]
     sums = tile_sums(table, tile, left, right)
-    if sums.are_whole and np.max(sums.xx) < LARGEST_EXACT and (tile.left == table.columns).all():
+    if sums.are_whole and np.max(sums.xx) < LARGEST_EXACT:
         exact.remember(sums, scale)
     # Weights that are summed in two orders may differ in the last bit, and the matrix must not.
     weight = (
@@ -82,7 +85,7 @@ def summed_block(table: Table, scale: Scale, exact: ExactPearson, tile: Tile) ->
             values[rows, columns] = exact.cells(tile.right[columns], tile.left[rows], False)
     if not defined.all():
         values[~defined] = np.nan
-    return values
+    return values, np.broadcast_to(sums.n_rows, tile.shape) if is_whole_matrix else None
 
 
 def _spread(sums: Floats, squares: Floats, weight: Floats) -> tuple[Any, Any]:

@@ -1,7 +1,5 @@
 """Pearson's correlation, by the fastest way that suits each column."""
 
-from functools import partial
-
 import numpy as np
 
 from fsel._base.memory import fits
@@ -65,12 +63,15 @@ class Pearson(Measure):
                 self.tile_width = 512  # sums take a dozen arrays of the tile's size
 
     def block(self, tile: Tile) -> Floats:
-        if self.prepared and not self.summed.any():
-            return self.prepared.block(tile)
-        summed = partial(summed_block, self.table, self.scale, self.exact)
         if not self.prepared:
-            return summed(tile)
-        return block_with_gaps(tile, self.summed, self.prepared.block, summed)
+            return self._summed(tile)
+        return block_with_gaps(tile, self.summed, self.prepared.block, self._summed)
+
+    def _summed(self, tile: Tile) -> Floats:
+        values, overlaps = summed_block(self.table, self.scale, self.exact, tile)
+        if overlaps is not None:
+            self.overlaps = overlaps
+        return values
 
     def exact_block(self, tile: Tile) -> Floats:
         return self.exact.block(tile)

@@ -1,6 +1,7 @@
 """Columns that are equal, or mirror images, but for a constant."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,9 @@ from fsel._tables.table import Table
 
 def are_twins(table: Table, first: Ints, second: Ints, signs: Floats) -> Mask:
     """Whether first − sign · second is exactly constant, with the gaps in the same rows."""
-
-    def joined(one: Floats, other: Floats) -> Floats:
-        return np.fmax(one, other)
-
     of_batch = partial(_extreme_differences, first, second, signs, min(table.n_rows, 2**14))
-    highest, negated_lowest = table.sum_batches(of_batch, min(len(first), 32), joined)
+    larger: Any = np.fmax
+    highest, negated_lowest = table.sum_batches(of_batch, min(len(first), 32), larger)
     return np.asarray(highest == -negated_lowest)
 
 

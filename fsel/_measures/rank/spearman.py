@@ -18,7 +18,7 @@ from fsel._measures.pearson.unit_vectors import column_products
 from fsel._measures.rank.sorting import SortedStrip, sorted_strips
 from fsel._measures.tiles import kernel_width
 from fsel._tables.batch import row_sums
-from fsel._tables.profile import profile
+from fsel._tables.profile import rows_present
 from fsel._tables.table import ArrayTable, MemoryTable, Table
 
 
@@ -30,7 +30,7 @@ class Spearman(Measure):
         self.rounding = round_deviations if settings.pairwise else round_variances
         self.gappy = np.zeros(self.n_columns, bool)
         if settings.pairwise:
-            counts = profile(table).count
+            counts = rows_present(table)
             self.gappy = (counts < n_rows) & (counts >= self.fewest_rows)
         self._rank(table)
         self.exact = ExactPearson(
