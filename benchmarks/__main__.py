@@ -1,4 +1,4 @@
-"""Time fsel beside its peers and print a Markdown table: python -m benchmarks [part ...]"""
+"""Time fsel beside its peers and check its goals: python -m benchmarks [part ...]"""
 
 import logging
 import sys
@@ -6,12 +6,14 @@ import warnings
 
 from fsel import FselWarning
 
-from . import against_itself, against_peers, bins, large, start_up
+from . import against_itself, against_peers, bins, large, start_up, vif
 from .report import Report
 
 PARTS = {
     "peers": against_peers.run,
+    "vif": vif.run,
     "hard-data": against_itself.hard_data,
+    "weights": against_itself.weights,
     "workers": against_itself.workers,
     "growth": against_itself.growth,
     "interfaces": against_itself.interfaces,
@@ -19,6 +21,8 @@ PARTS = {
     "bins": bins.run,
     "wide": large.wide,
     "long": large.long,
+    "parquet": large.parquet,
+    "beyond-memory": large.beyond_memory,
     "cluster": large.cluster,
 }
 

@@ -1,13 +1,29 @@
 """What harder data, more workers, larger sizes and the other interfaces cost."""
 
+import io
+import subprocess
 from functools import partial
+from unittest import mock
 
 import numpy as np
+import pandas as pd
 
-from fsel import CorrelationSelector, fs_correlation
+from fsel import CorrelationSelector, compare, fs_correlation, threshold_path
+from fsel._filters.correlation import selection
 
-from .report import best_times, peak_bytes
-from .workloads import clustered, half_binary, likert, with_conversions, with_gaps
+from .report import best_times, peak_bytes, shape
+from .workloads import (
+    clustered,
+    dummy_pairs,
+    half_binary,
+    likert,
+    mixed_kinds,
+    staggered_series,
+    two_cohorts,
+    with_conversions,
+    with_copies,
+    with_gaps,
+)
 
 
 def _selection(table, threshold=0.8, **arguments):
@@ -19,13 +35,45 @@ def _beside(report, name, function, other_name, other, goal):
     report.row(name, ours, other_name, theirs, goal)
 
 
+def _hard_tables():
+    """(name, the hard table, the plain one, arguments, most times as long)."""
+    wide, long, gaps = clustered(2000, 2000), clustered(500_000, 50), {"na_rm": True}
+    yield "dummy pairs", dummy_pairs(2000, 2000), wide, {}, 1.5
+    yield "dummy pairs", dummy_pairs(200_000, 50), clustered(200_000, 50), {}, 1.5
+    yield "one copy", with_copies(long, 1), long, {}, 1.5
+    table = clustered(50, 8000)
+    yield "half copies, no matrix", with_copies(table, 4000), table, {"output_format": "none"}, 1.5
+    yield "five-level items", likert(5, 3000).astype(float), clustered(5, 3000), {}, 2
+    table = with_gaps(clustered(2000, 500))
+    yield "two cohorts", two_cohorts(2000, 500), table, gaps, 3
+    yield "staggered series", staggered_series(2000, 500), table, gaps, 3
+    yield "a tenth unit conversions", with_conversions(wide), wide, {}, 3
+    table = with_gaps(clustered(2000, 1000))
+    yield "a tenth unit conversions, 5% gaps", with_conversions(table), table, gaps, 3
+
+
+def _caret_table(dataset):
+    code = f"data({dataset}, package = 'caret'); write.csv({dataset}Descr, row.names = FALSE)"
+    run = subprocess.run(["Rscript", "-e", code], capture_output=True, check=True)
+    return pd.read_csv(io.BytesIO(run.stdout))
+
+
 def hard_data(report):
-    for name, table, arguments in (
-        ("2,000 × 2,000", clustered(2000, 2000), {}),
-        ("5% gaps, 2,000 × 1,000", with_gaps(clustered(2000, 1000)), {"na_rm": True}),
-    ):
-        hard, plain = (_selection(t, **arguments) for t in (with_conversions(table), table))
-        _beside(report, f"Pearson, a tenth unit conversions, {name}", hard, "none", plain, 1 / 3)
+    cases = list(_hard_tables())
+    try:
+        real = {name: _caret_table(name) for name in ("mdrr", "cox2")}
+        cases += [(f"caret's {name}", t, clustered(*t.shape), {}, 2.5) for name, t in real.items()]
+    except (OSError, subprocess.CalledProcessError):
+        report.absent.add("caret")
+    for name, hard, plain, arguments, most in cases:
+        calls = (_selection(table, **arguments) for table in (hard, plain))
+        _beside(
+            report, f"Pearson, {name}, {shape(hard)}", next(calls), "plain", next(calls), 1 / most
+        )
+
+    table = clustered(2000, 2000)
+    mixed, pearson = (_selection(table, method=method) for method in ("mixed", "pearson"))
+    _beside(report, "mixed, no labels, 2,000 × 2,000", mixed, "Pearson", pearson, 1 / 1.2)
 
     table = clustered(1000, 300)
     gappy, full = (_selection(t, method="kendall", na_rm=True) for t in (with_gaps(table), table))
@@ -37,6 +85,26 @@ def hard_data(report):
         gappy, full = (_selection(t, method=method, na_rm=True) for t in (few, table))
         name = f"{method.title()}, gaps in 10 columns, 2,000 × 1,000"
         _beside(report, name, gappy, "no gaps", full, None)
+
+
+def weights(report):
+    gaps = {"na_rm": True}
+    for table, arguments in (
+        (clustered(2000, 2000), {}),
+        (clustered(500_000, 50), {}),
+        (with_gaps(clustered(2000, 1000)), gaps),
+        (half_binary(5000, 400), {"method": "pointbiserial"}),
+        (clustered(2000, 1000).round(1), {"method": "spearman"}),
+        (with_gaps(clustered(1000, 300)), gaps | {"method": "spearman"}),
+        (likert(2000, 40), {"method": "polychoric"}),
+        (mixed_kinds(10_000, 60), {"method": "mixed"}),
+    ):
+        per_row = np.random.default_rng(0).uniform(0.5, 3, len(table))
+        weighted, plain = (_selection(table, weights=w, **arguments) for w in (per_row, None))
+        name = (
+            f"weighted {arguments.get('method', 'pearson')}{', 5% gaps' * ('na_rm' in arguments)}"
+        )
+        _beside(report, f"{name}, {shape(table)}", weighted, "unweighted", plain, 1 / 1.5)
 
 
 def workers(report):
@@ -63,7 +131,7 @@ def growth(report):
         ("Kendall", (2000, 60), (20_000, 60), {"method": "kendall"}, 13),
         ("Kendall", (500, 80), (500, 800), {"method": "kendall"}, 100),
     ):
-        larger, smaller = (_selection(clustered(*shape), **arguments) for shape in (large, small))
+        larger, smaller = (_selection(clustered(*size), **arguments) for size in (large, small))
         name, other = f"{name} {large[0]:,} × {large[1]:,}", f"{small[0]:,} × {small[1]:,}"
         times = best_times(larger, smaller)
         limit = factor * peak_bytes(smaller)
@@ -82,6 +150,21 @@ def interfaces(report):
     for name, call in calls.items():
         goal = None if "max_kept" in name else 1 / 1.3
         _beside(report, f"{name}, 2,000 × 2,000", call, "the default call", default, goal)
+
+    path = partial(threshold_path, table, np.linspace(0.5, 0.975, 20))
+    _beside(
+        report, "threshold_path, 20 thresholds, 2,000 × 2,000", path, "one call", default, 1 / 3
+    )
+    with mock.patch.object(selection, "find_groups", wraps=selection.find_groups) as find_groups:
+        default()
+    groups = partial(selection.find_groups, *find_groups.call_args.args)
+    _beside(report, "finding the groups, 2,000 × 2,000", groups, "the whole call", default, 20)
+    all_pairs = _selection(table, 0)
+    for name, other in (("equal", all_pairs()), ("unequal", _selection(table[1:], 0)())):
+        comparison = partial(compare, all_pairs(), other)
+        _beside(
+            report, f"compare, two million pairs, {name}", comparison, "selecting", all_pairs, 1
+        )
 
     result = default()
     seconds, indexing = best_times(partial(result.transform, table), lambda: table[result.selected])

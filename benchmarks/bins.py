@@ -24,7 +24,8 @@ def run(report):
         for i, j in itertools.combinations(range(len(bins)), 2):
             np.bincount(keys[i] + bins[j], minlength=90)
 
-    name, loop = "bin redundancy 10,000 × 784", best_time(count_all_pairs)[0]
+    name, loop = "bin redundancy, 10,000 × 784", best_time(count_all_pairs)[0]
+    report.publish(name, seconds, peak_bytes(select), "a numpy.bincount loop", loop)
     report.row(
         name, seconds, "numpy.bincount loop", loop, loop / 3, peak_bytes(select), values.nbytes
     )

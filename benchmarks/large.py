@@ -5,13 +5,17 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import dask.array as da
+import dask.dataframe as dd
 import joblib
 import numpy as np
+from distributed import Client, LocalCluster
 
 from fsel import fs_correlation
 
+from .against_peers import check_agreement
 from .report import MIB, best_time, peak_bytes
-from .workloads import clustered
+from .workloads import clustered, with_copies, with_gaps
 
 
 def wide(report):
@@ -24,8 +28,9 @@ def wide(report):
 
     select = partial(fs_correlation, table, 0.8, output_format="none")
     seconds, product = best_time(select)[0], best_time(bare_product)[0]
-    name = "Pearson 500 × 50,000, no matrix"
-    report.row(name, seconds, "the bare product", product, 0.5, peak_bytes(select), 1536 * MIB)
+    name, peak = "Pearson, no matrix, 500 × 50,000", peak_bytes(select)
+    report.row(name, seconds, "the bare product", product, 0.5, peak, 1536 * MIB)
+    report.publish(name, seconds, peak)
 
 
 def long(report):
@@ -39,21 +44,46 @@ def long(report):
                 array.reshape(20, *part.shape)[:] = np.where(gaps, np.nan, part)
             array.flush()
             select = partial(fs_correlation, np.load(path, mmap_mode="r"), 0.8, **arguments)
-            name = f"Pearson{name}, memory-mapped 20,000,000 × 30"
-            report.row(name, best_time(select)[0], peak=peak_bytes(select), limit=300 * MIB)
+            name = f"Pearson{name}, memory-mapped, 20,000,000 × 30"
+            seconds, peak = best_time(select)[0], peak_bytes(select)
+            report.row(name, seconds, peak=peak, limit=300 * MIB)
+            report.publish(name, seconds, peak)
+
+
+def parquet(report):
+    plain = clustered(500_000, 50)
+    hard = with_copies(with_gaps(plain), 5)
+    for label, table, goal in (("", plain, 10), (", gaps and copies", hard, 4)):
+        with tempfile.TemporaryDirectory() as folder:
+            dd.from_pandas(table, 8).to_parquet(folder)
+            lazy = dd.read_parquet(folder)
+            select = partial(fs_correlation, lazy, 0.8, na_rm=True)
+            (seconds, result), (theirs, matrix) = best_time(select), best_time(lazy.corr().compute)
+            peak = peak_bytes(select)
+        check_agreement(result.details.corr_matrix.to_numpy(), matrix.to_numpy(), "pearson")
+        name = f"Pearson{label}, Dask on Parquet, 500,000 × 50"
+        report.row(name, seconds, "Dask's corr()", theirs, goal)
+        report.publish(name, seconds, peak, "Dask's corr()", theirs)
+
+
+def _local_cluster(**options):
+    options |= {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    return LocalCluster(n_workers=2, **options)
+
+
+def beyond_memory(report):
+    noise = da.random.default_rng(0).random((30_000_000, 10), chunks=(250_000, 10))
+    select = partial(fs_correlation, da.concatenate([noise, 2 * noise + noise[:, ::-1]], 1), 0.8)
+    with _local_cluster(memory_limit="500MiB") as local, Client(local):
+        seconds, peak = best_time(select)[0], peak_bytes(select)
+    name = "Pearson, 4.8 GB on two workers of 500 MiB, 30,000,000 × 20"
+    report.row(name, seconds, peak=peak, limit=300 * MIB)
 
 
 def cluster(report):
-    try:
-        from distributed import Client, LocalCluster
-    except ImportError:
-        return report.absent.add("dask")
     select = partial(fs_correlation, clustered(2000, 600), 0.8, "kendall", parallel=True)
     threads, expected = best_time(select, 4)
-    local = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
-    with local, Client(local), joblib.parallel_config(backend="dask"):
+    with _local_cluster() as local, Client(local), joblib.parallel_config(backend="dask"):
         seconds, result = best_time(select, 6)
     assert result.dropped == expected.dropped
     report.row("Kendall 2,000 × 600 on Dask", seconds, "two threads", threads, 1 / 1.3)

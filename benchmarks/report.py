@@ -7,6 +7,10 @@ HEADER = (
     "| workload | fsel | beside | its time | speed-up | goal | fsel's peak |\n"
     "| --- | --- | --- | --- | --- | --- | --- |"
 )
+PUBLISHED_HEADER = (
+    "| workload, rows × columns | fsel | its memory | fastest peer | its time | speed-up |\n"
+    "| --- | --- | --- | --- | --- | --- |"
+)
 MIB = 2**20
 
 
@@ -43,7 +47,7 @@ def duration(seconds):
 
 class Report:
     def __init__(self):
-        self.missed, self.absent = [], set()
+        self.missed, self.absent, self.published = [], set(), []
         print(HEADER, flush=True)
 
     def row(self, workload, seconds, beside="", theirs=None, goal=None, peak=None, limit=None):
@@ -59,6 +63,12 @@ class Report:
             cells[6] += f" of {limit / MIB:,.0f}" + self._verdict(workload, peak <= limit)
         print(f"| {' | '.join(cells)} |", flush=True)
 
+    def publish(self, workload, seconds, peak, peer="", theirs=None):
+        """A row of the manual's table, which has the fastest peer and no goals."""
+        ratio = ["", ""] if theirs is None else [duration(theirs), f"{theirs / seconds:.3g}×"]
+        memory = "" if peak is None else f"{peak / MIB:,.0f} MiB"
+        self.published.append([workload, duration(seconds), memory, peer, *ratio])
+
     def _verdict(self, workload, met):
         if not met:
             self.missed.append(workload)
@@ -67,3 +77,10 @@ class Report:
     def close(self):
         print(f"\nGoals missed: {'; '.join(dict.fromkeys(self.missed)) or 'none'}.")
         print(f"Peers that are not installed: {', '.join(sorted(self.absent)) or 'none'}.")
+        if self.published:
+            print(f"\n{PUBLISHED_HEADER}")
+            print("\n".join(f"| {' | '.join(cells)} |" for cells in self.published))
+
+
+def shape(table):
+    return f"{table.shape[0]:,} × {table.shape[1]:,}"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import is_name, positions
+from fsel._base.extras import is_dask
 from fsel._base.messages import show
 from fsel._base.types import Ints
 from fsel._measures.method import Method
@@ -50,7 +51,7 @@ def read_inputs(data: Any, given: Choices, method: Method, fewest_columns: int) 
         if value is not None:
             vectors[name], own_column = container.vector_table(name, value)
             left_out = np.union1d(left_out, own_column)
-    priority = given.priority(data) if callable(given.priority) else given.priority
+    priority = _called(given.priority, data) if callable(given.priority) else given.priority
     preference = None if priority is None else read_priority(priority, labels, left_out)
 
     table = examined_table(container, left_out, fewest_columns)
@@ -72,11 +73,16 @@ def read_inputs(data: Any, given: Choices, method: Method, fewest_columns: int) 
     return Inputs(container, table, left_out, keep, preference, recorded)
 
 
+def _called(function: Any, data: Any) -> Any:
+    value = function(data)
+    return value.compute() if is_dask(value) else value
+
+
 def _names(value: Any, data: Any, labels: pd.Index) -> Any:
     """A function of the table may give names, or True and False for each column."""
     if not callable(value):
         return value
-    names = value(data)
+    names = _called(value, data)
     if isinstance(names, pd.Series) and names.dtype.kind == "b":
         return names.index[names]
     is_mask = isinstance(names, list | np.ndarray) and len(names) == len(labels)

@@ -72,9 +72,10 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             self._output or get_config()["transform_output"],
         ):
             return container.select(support)  # keeps each column's own type
+        if not len(support):
+            return np.empty((container.n_rows, 0))
         if all(column.dtype.kind in "biuf" for column in container.columns(support)):
-            chosen = container.select(support)
-            return check_array(chosen, dtype=None, ensure_all_finite=False, ensure_min_features=0)
+            return check_array(container.select(support), dtype=None, ensure_all_finite=False)
         return np.column_stack([column.to_numpy(object) for column in container.columns(support)])
 
     def _places_in(self, container: Container) -> Ints:

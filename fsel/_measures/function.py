@@ -30,7 +30,7 @@ class FunctionMeasure(Measure):
     def __init__(self, function: PairFunction, table: Table, settings: Settings) -> None:
         self.function, self.table, self.n_columns = function, table.in_memory(), table.n_columns
         self.fewest_rows = settings.fewest_rows(table.n_rows)
-        self.seconds_per_cell, self.tile_width = 1e-4, 16
+        self.seconds_per_cell, self.tile_width, self.can_travel = 1e-4, 16, self.table.can_travel
 
     def block(self, tile: Tile) -> Floats:
         columns = {column: self.table.read_one(column) for column in {*tile.left, *tile.right}}
@@ -87,6 +87,7 @@ def method_of(function: PairFunction) -> Method:
         whole_matrix,
         partial(FunctionMeasure, function),
         instead_for_weights='Compute the weighted matrix yourself, and pass method="precomputed".',
+        ranks_target=True,
         ranks_infinity=True,
         own_reason="a NaN from the function",
     )

@@ -34,6 +34,7 @@ class Method:
 
     needs_complete_rows: bool = False  # na_rm=True means "complete", and False refuses gaps
     instead_for_weights: str | None = None  # what to use, if it has no weighted form
+    ranks_target: bool = False  # so the target may be infinite
     tolerance: float = 1e-12  # how far from R's its values may lie
 
     # Why a cell may be undefined.

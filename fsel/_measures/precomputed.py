@@ -63,7 +63,7 @@ def refuse_a_correlation_matrix(container: Container, table: Table, left_out: In
     size = len(container.labels)
     if table.n_rows == size:
         table = table.take_rows(np.delete(np.arange(size), left_out))
-    if table.n_rows != table.n_columns or table.is_distant or not are_numeric(table).all():
+    if table.n_rows != table.n_columns or not are_numeric(table).all():
         return
     labelled = container.index is not None and container.index.equals(container.labels)
     # A corner settles it for nearly every table of rows.

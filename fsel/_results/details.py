@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
@@ -27,7 +28,7 @@ class Details(ABC):
     filter_name: ClassVar[str]  # in saved files, so it never changes
 
     def __repr__(self) -> str:
-        derived = [name for name in ("kinds", "groups") if name in vars(type(self))]
+        derived = [k for k, v in vars(type(self)).items() if isinstance(v, cached_property)]
         names = [field.name for field in fields(self) if not field.name.startswith("_")]
         return f"{type(self).__name__}({', '.join(names + derived)})"
 

@@ -33,7 +33,7 @@ def check_target(target: Table, method: Method) -> None:
             f"{MEMORISED}. If they are numbers, convert them with `pd.to_numeric`; otherwise merge "
             "the rare ones."
         )
-    if not (method.ranks_infinity or method.needs_complete_rows) and profile(target).infinite[0]:
+    if not method.ranks_target and profile(target).infinite[0]:
         raise ValueError(
             "`target` has infinite values, with which no Pearson correlation is defined. "
             'Set them to NaN, or use method="spearman".'

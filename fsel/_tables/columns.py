@@ -1,10 +1,12 @@
 """One column, of any dtype and from any library, as numbers and a type."""
 
+import datetime as dt
 import unicodedata
 from decimal import Decimal
 from enum import Enum
 from numbers import Integral, Real
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from pandas.api.types import infer_dtype
 from fsel._base.types import Floats
 
 _PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float")
+_LABELS = (str, bytes, Real, UUID)
 _TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
 LARGEST_EXACT = 2**53  # a double holds every whole number up to this
 
@@ -97,7 +100,9 @@ def _read_distinct_values(series: "pd.Series[Any]") -> Column:
     except (TypeError, NotImplementedError):  # lists, dicts and the like have no identity as values
         return Column(np.arange(len(series)), ColumnType(Storage.OTHER, Kind.NOMINAL))
     if is_time:
-        seconds = np.append(seconds_since(levels, levels.min()) if len(levels) else [], np.nan)
+        seconds, order = np.full(len(levels) + 1, np.nan), levels.argsort()
+        if len(levels):
+            seconds[order] = _strictly_rising(seconds_since(levels[order], levels.min()))
         return Column(seconds[codes], ColumnType(Storage.TIME, Kind.NUMBER))
     if all(isinstance(level, Real | Decimal | np.bool_) for level in levels):
         numbers, type_ = _as_doubles(levels.tolist())
@@ -105,8 +110,8 @@ def _read_distinct_values(series: "pd.Series[Any]") -> Column:
     # Only with two values does the order matter: it gives a correlation its sign.
     if len(levels) == 2 and alphabetical(levels[0]) > alphabetical(levels[1]):
         codes, levels = np.where(codes < 0, codes, 1 - codes), levels[::-1]
-    storage = Storage.TEXT if isinstance(levels[0], str | bytes) else Storage.OTHER
-    return _coded(codes, levels, storage)
+    is_text = infer_dtype(levels) == "string" or all(isinstance(x, _LABELS) for x in levels)
+    return _coded(codes, levels, Storage.TEXT if is_text else Storage.OTHER)
 
 
 def _coded(codes: NDArray[Any], levels: pd.Index, storage: Storage) -> Column:
@@ -122,12 +127,34 @@ def _coded(codes: NDArray[Any], levels: pd.Index, storage: Storage) -> Column:
 
 def seconds_since(times: Any, start: Any) -> Floats:
     """For dates, durations, periods and times of day, in a Series or an Index."""
-    if isinstance(start, pd.Period):
-        times, start = pd.PeriodIndex(times).to_timestamp(), start.to_timestamp()
-    elif hasattr(start, "hour") and not hasattr(start, "day"):
-        times, start = pd.to_timedelta(times.astype(str)), pd.Timedelta(str(start))
-    seconds: Floats = np.asarray(pd.to_timedelta(pd.Index(times) - start) / pd.Timedelta(1, "s"))
+    (whole, fraction), (origin, its_fraction) = (
+        _seconds(pd.Index(times)),
+        _seconds(pd.Index([start])),
+    )
+    seconds: Floats = (whole - origin) + (fraction - its_fraction)
     return seconds
+
+
+def _seconds(times: Any) -> tuple[Floats, Floats]:
+    """The whole seconds and the rest, which one double could not hold together."""
+    if isinstance(times, pd.PeriodIndex):
+        times = times.to_timestamp()
+    elif not isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
+        times = pd.Index([_as_moment(time) for time in times.tolist()])
+    if times.isna().all():
+        return np.full(len(times), np.nan), np.zeros(len(times))
+    per_second = np.timedelta64(1, "s") // np.timedelta64(1, times.unit)
+    whole, rest = np.divmod(times.asi8, per_second)
+    return np.where(times.isna(), np.nan, whole), rest / per_second
+
+
+def _as_moment(time: Any) -> Any:
+    if isinstance(time, dt.time):
+        return pd.Timedelta(time.replace(tzinfo=None).isoformat())
+    if isinstance(time, dt.timedelta | np.timedelta64):
+        return pd.Timedelta(time)
+    moment: Any = pd.NaT if pd.isna(time) else pd.Timestamp(getattr(time, "start_time", time))
+    return moment.tz_convert(None) if moment.tzinfo else moment
 
 
 def _as_doubles(distinct: list[Any]) -> tuple[Floats, ColumnType]:

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fsel._base.blocks import MOST_BATCH_ROWS, as_slice, row_batches
+from fsel._base.memory import fits
 from fsel._base.messages import progress
 from fsel._base.types import Floats, Ints, Mask
 from fsel._base.workers import Outcome, on_blas_threads
@@ -76,6 +77,11 @@ class Table(ABC):
             "types": self.types + other.types,
             "marks": None if self.marks is other.marks is None else np.concatenate(marks),
         }
+
+    @property
+    def can_travel(self) -> bool:
+        """Whether it may be sent to other processes."""
+        return not self.is_distant
 
     def may_be_shifted(self, columns: Ints) -> Mask:
         """Whether a sum over batches may subtract a constant from these columns."""
@@ -220,6 +226,11 @@ class ArrayTable(MemoryTable):
     @cached_property
     def n_rows(self) -> int:
         return len(self.store[0] if self.rows is None else self.rows)
+
+    @property
+    def can_travel(self) -> bool:
+        # All the stored rows would go, and a memory-mapped array may not fit.
+        return fits(24 * len(self.store[0]) * self.n_columns)
 
     def _stored(self, columns: Ints, rows: slice) -> Floats:
         chosen = rows if self.rows is None else self.rows[rows]

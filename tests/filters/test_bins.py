@@ -247,6 +247,12 @@ def test_huge_integers_are_no_constant():
     assert result.details.bins["time"][0].startswith("1700000000000000000 to ")
 
 
+def test_times_keep_their_order_to_the_nanosecond():
+    k = np.arange(40)
+    times = pd.to_datetime(np.where(k, 1_700_000_000_000_000_000 + k, 0))
+    assert fs_bin_redundancy({"time": times, "k": k}, k < 15).scores.nunique() == 1
+
+
 def test_labels_that_name_their_rows_are_refused():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.random(2930), "town": rng.integers(60, size=2930).astype(str)})

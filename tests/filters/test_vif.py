@@ -165,6 +165,7 @@ def test_only_complete_rows_count():
         (lambda t: t, {"threshold": 0.9}, "`threshold`"),
         (lambda t: t, {"threshold": np.nan}, "`threshold`"),
         (lambda t: t, {"priority": ["wt"], "target": "mpg"}, "no effect"),
+        (lambda t: t[:1], {}, "1 complete row"),
         (lambda t: t[:11], {}, "11 columns.*11 complete rows.*`priority`"),
         (lambda t: t.assign(id=t.index.astype(str)), {}, "ID-like 'id'"),
         (lambda t: t.assign(x=np.inf), {}, "infinite values in 'x'"),

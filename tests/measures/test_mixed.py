@@ -2,6 +2,7 @@
 
 import datetime as dt
 import itertools
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -102,6 +103,7 @@ def test_gap_policies():
         lambda days: pd.Timestamp("2020") + pd.to_timedelta(days, "D"),
         lambda days: pd.Timestamp("2020", tz="Asia/Tokyo") + pd.to_timedelta(days, "ns"),
         lambda days: pd.to_timedelta(days, "h"),
+        lambda days: np.array([(day - 25) * 3 * 10**17 for day in days], "datetime64[ns]"),
         lambda days: [dt.date(1500, 1, 1) + dt.timedelta(day) for day in days],
         lambda days: [dt.time(0, day) for day in days],
         lambda days: pd.PeriodIndex([pd.Period("2020-01-01") + day for day in days]),
@@ -148,6 +150,14 @@ def test_the_smaller_member_of_a_one_sided_pair_goes(rule):
     assert result.dropped[0] == "is_capital"
     assert result.selected in (["city"], ["again"])
     assert fs_correlation(data, 0.8, keep="is_capital", **arguments).selected == ["is_capital"]
+
+
+@pytest.mark.parametrize(
+    "levels", [[1, "a", 2.5], ["a", 1, 2.5], [uuid.UUID(int=k) for k in (7, 8, 9)]]
+)
+def test_labels_of_other_types(levels):
+    x = [1, 2, 4, 1, 3, 5]
+    assert correlation(levels * 2, x, "mixed") == correlation(list("abcabc"), x, "mixed")
 
 
 def test_odd_values():

@@ -95,12 +95,20 @@ def test_arrays_vectors_and_vif():
         fs_correlation(array, 0.5, weights=da.from_array(weights, 50))
 
 
+def test_a_function_may_return_a_lazy_priority():
+    data, arguments = grouped(90, 8, gaps=0.1), {"na_rm": True, "priority": lambda t: t.count()}
+    one, other = (fs_correlation(t, 0.4, **arguments) for t in (dd.from_pandas(data, 3), data))
+    assert fsel.compare(one, other)
+
+
 def test_errors():
     data = grouped(20_002, 2).assign(id=np.arange(20_002).astype(str))
     with pytest.raises(TypeError, match=r"'id'.*ignore"):
         fs_correlation(dd.from_pandas(data, 4), 0.9)
     with pytest.raises(ValueError, match="at least 1 row"):
         fs_correlation(dd.from_pandas(data[:0], 2), 0.9, ignore="id")
+    with pytest.raises(ValueError, match="precomputed"):
+        fs_correlation(dd.from_pandas(grouped(30, 6).corr(), 2), 0.9)
     with pytest.raises(TypeError, match=r"compute\(\)"):
         fsel.fs_bin_redundancy(dd.from_pandas(data, 4), "id")
 
@@ -119,7 +127,7 @@ def test_the_passes_are_few_however_many_ties_there_are(n_conversions, tmp_path)
     hard.iloc[:200, 1::2] += 1e12
     hard.iloc[200:, ::4] = hard.iloc[5:, 8] = np.nan
     # Each count includes the look at the first partition.
-    for data, most in ((plain, 3), (hard, 7)):
+    for data, most in ((plain, 3), (hard, 8)):
         dd.from_pandas(data, 3).to_parquet(tmp_path, overwrite=True)
         table = dd.read_parquet(tmp_path)
         with Passes() as passes:

@@ -100,6 +100,8 @@ def select_by_vif(data: Any, given: Options, in_pipeline: bool = False) -> FsRes
         inputs = read_inputs(data, options, MIXED, fewest_columns=1)
         table = require_plain_values(inputs.table, "`fs_vif`")
         table = complete_rows(table, "Fill the gaps, or leave those columns out with `ignore`.")
+        if table.n_rows < 2:
+            raise ValueError("A VIF needs more than one sample; `data` has 1 complete row.")
         terms, preference = Terms.of(table), inputs.priority
         if options.target is not None:
             preference = target_preference(table, table.columns, MIXED, Settings(pairwise=True))

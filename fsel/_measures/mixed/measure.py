@@ -34,6 +34,7 @@ class Mixed(Measure):
         self.n_columns, self.fewest_rows = table.n_columns, settings.fewest_rows(table.n_rows)
         self.seconds_per_cell = 1e-9 * table.n_rows + 1e-7
         self.tile_width = 2 * kernel_width(self.seconds_per_cell, self.n_columns)
+        self.can_travel = table.can_travel
         self.nominal = table.of_kind(Kind.NOMINAL)
         labels, numbers = np.flatnonzero(self.nominal), np.flatnonzero(~self.nominal)
         # Each column's place among those of its own kind.

@@ -33,7 +33,7 @@ class Pearson(Measure):
         rounding = rounding or (round_once if settings.pairwise else round_variances)
         self.exact = ExactPearson(table, settings.fewest_rows(n_rows), rounding)
         self.seconds_per_cell = 2e-11 * n_rows
-        self.can_travel = not table.is_distant and fits(24 * n_rows * self.n_columns)
+        self.can_travel = table.can_travel
 
         # Correlations are plain products of prepared columns; the other columns go through sums.
         self.prepared: BitPlanes | UnitVectors | None = None
@@ -59,8 +59,8 @@ class Pearson(Measure):
             units = UnitVectors(table, layout)
             self.summed = units.gappy & pairwise
             self.prepared = None if self.summed.all() else units
-            if self.summed.mean() > 0.25:
-                self.tile_width = 512  # sums take a dozen arrays of the tile's size
+            if self.summed.mean() > 0.25 and table.n_columns > 512:
+                self.tile_width = 384  # sums take a dozen arrays of the tile's size
 
     def block(self, tile: Tile) -> Floats:
         if not self.prepared:

@@ -48,6 +48,7 @@ class Polychoric(Measure):
         if len(continuous):
             self.continuous = np.ascontiguousarray(table.read(continuous))
             self.pearson = Pearson(table.take_columns(continuous), settings)
+            self.can_travel = table.can_travel
             self.seconds_per_cell += 5e-8 * table.n_rows
         self.tile_width = kernel_width(self.seconds_per_cell, self.n_columns)
 

@@ -100,6 +100,7 @@ POLYCHORIC = Method(
     _matrix,
     partial(ranks_with_target, _with_ordered_target),
     needs_complete_rows=True,
+    ranks_target=True,
     tolerance=1e-6,
     own_reason="under as_in_r=True a search that fails in R",
 )

@@ -32,6 +32,7 @@ SPEARMAN = Method(
     partial(_read_columns, "spearman"),
     Spearman,
     partial(ranks_with_target, Spearman),
+    ranks_target=True,
     ranks_infinity=True,
 )
 KENDALL = Method(
@@ -40,5 +41,6 @@ KENDALL = Method(
     _kendall,
     partial(ranks_with_target, _kendall),
     instead_for_weights='Use method="spearman".',
+    ranks_target=True,
     ranks_infinity=True,
 )
