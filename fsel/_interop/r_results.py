@@ -56,7 +56,7 @@ def _as_result(saved: Mapping[str, Any], arguments: dict[str, Any]) -> FsResult[
     if not method.startswith("correlation_"):
         raise ValueError(method)
     scores, matrix = saved["scores"], details.get("corr_matrix")
-    labels = pd.Index(_names(scores.coords[scores.dims[0]]))
+    labels = pd.Index(_names(saved["labels"]))
     is_long = isinstance(matrix, pd.DataFrame)
     values = np.broadcast_to(np.nan, (len(labels), len(labels)))
     if matrix is not None:

@@ -19,13 +19,15 @@ class TooLargeError(ValueError):
 
 
 def read_fields(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The fields as Python values, and the arguments of the call as far as they can be read."""
+    """The fields and the columns' `labels`; and the call's arguments, if they can be read."""
     import rdata
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # rdata warns of each R class that it does not know
         nodes, parsed = _parse(_inflated(path))
         arguments = _call_parts(nodes.pop("call")) if "call" in nodes else {}
+        if "scores" in nodes:  # older rdata drops a vector's names
+            nodes["labels"] = _tagged(nodes["scores"].attributes)["names"]
         # Files of version 2 do not say what their text is in.
         convert = rdata.conversion.SimpleConverter(
             default_encoding=parsed.extra.encoding or "utf-8"

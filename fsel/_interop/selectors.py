@@ -66,11 +66,8 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         container = open_container(X, "X")
         if container.is_named and self._had_labels:
             support = self._places_in(container)[support]
-        library = type(X).__module__.split(".")[0]
-        if not container.is_named or library in (
-            "dask",
-            self._output or get_config()["transform_output"],
-        ):
+        output = self._output or get_config()["transform_output"]
+        if is_dask(X) or not container.is_named or type(X).__module__.split(".")[0] == output:
             return container.select(support)  # keeps each column's own type
         if not len(support):
             return np.empty((container.n_rows, 0))

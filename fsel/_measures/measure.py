@@ -91,5 +91,5 @@ class Stored(Measure):
         if isinstance(rows, slice) or isinstance(columns, slice):
             return np.array(self.matrix[rows, columns])
         if not self.matrix.flags.c_contiguous:
-            return self.matrix[np.ix_(rows, columns)]
+            return np.asarray(self.matrix[np.ix_(rows, columns)])
         return self.matrix.take(rows[:, None].astype(np.intp) * self.n_columns + columns)

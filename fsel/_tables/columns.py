@@ -137,24 +137,25 @@ def seconds_since(times: Any, start: Any) -> Floats:
 
 def _seconds(times: Any) -> tuple[Floats, Floats]:
     """The whole seconds and the rest, which one double could not hold together."""
-    if isinstance(times, pd.PeriodIndex):
-        times = times.to_timestamp()
-    elif not isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
-        times = pd.Index([_as_moment(time) for time in times.tolist()])
-    if times.isna().all():
-        return np.full(len(times), np.nan), np.zeros(len(times))
-    per_second = np.timedelta64(1, "s") // np.timedelta64(1, times.unit)
-    whole, rest = np.divmod(times.asi8, per_second)
-    return np.where(times.isna(), np.nan, whole), rest / per_second
+    if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
+        whole, rest = _in_seconds(times.asi8, times.unit)  # type: ignore[union-attr]
+        return np.where(times.isna(), np.nan, whole), rest
+    parts = [(np.nan, 0.0) if pd.isna(time) else _one_in_seconds(time) for time in times.tolist()]
+    whole, rest = np.array(parts, np.float64).reshape(-1, 2).T
+    return whole, rest
 
 
-def _as_moment(time: Any) -> Any:
+def _one_in_seconds(time: Any) -> tuple[Any, Any]:
     if isinstance(time, dt.time):
-        return pd.Timedelta(time.replace(tzinfo=None).isoformat())
-    if isinstance(time, dt.timedelta | np.timedelta64):
-        return pd.Timedelta(time)
-    moment: Any = pd.NaT if pd.isna(time) else pd.Timestamp(getattr(time, "start_time", time))
-    return moment.tz_convert(None) if moment.tzinfo else moment
+        time = pd.Timedelta(time.replace(tzinfo=None).isoformat())
+    is_duration = isinstance(time, dt.timedelta | np.timedelta64)
+    time = pd.Timedelta(time) if is_duration else pd.Timestamp(getattr(time, "start_time", time))
+    return _in_seconds(time.asm8.view(np.int64), time.unit)
+
+
+def _in_seconds(ticks: Any, unit: Any) -> tuple[Any, Any]:
+    per_second = np.timedelta64(1, "s") // np.timedelta64(1, unit)
+    return ticks // per_second, ticks % per_second / per_second
 
 
 def _as_doubles(distinct: list[Any]) -> tuple[Floats, ColumnType]:

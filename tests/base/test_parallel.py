@@ -70,14 +70,17 @@ def test_processes():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_cluster(method, client):
+def test_cluster(method, client, monkeypatch):
     data = grouped(400, 60, method, gaps=0.02)
     arguments = {"threshold": 0.5, "method": method, "na_rm": "pairwise"}
     expected = fs_correlation(data, **arguments)
+    sent, lodge = [], _workers._lodged_with_dask
+    monkeypatch.setattr(_workers, "_lodged_with_dask", lambda *a: sent.append(1) or lodge(*a))
+    monkeypatch.setattr(client, "scatter", lambda *_, **__: pytest.fail("could be lost"))
     with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
         result = fs_correlation(data, parallel=True, **arguments)
     assert len({task["worker"] for task in stream.data}) == 2
-    assert sum(str(task["key"]).startswith("fsel-data") for task in stream.data) == 1
+    assert len(sent) == 1
     assert decisions(result) == decisions(expected)
     assert_allclose(result.details.corr_matrix, expected.details.corr_matrix, rtol=0, atol=1e-12)
 

@@ -6,6 +6,7 @@ for all four orthants but for its sign, so each corner is integrated once for al
 """
 
 import math
+from decimal import Context, Decimal, localcontext
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,24 @@ from fsel._base.compile import helper, section
 STRONG = 0.925  # from here on, integrate from ρ = ±1
 MOST_NODES = 20
 
-# Gauss-Legendre rules on [0, 1] with 6, 12 and 20 points, end to end.
-_NODES, _WEIGHTS = np.hstack([np.polynomial.legendre.leggauss(n) for n in (6, 12, MOST_NODES)]) / 2
-_NODES += 0.5
+
+def _gauss_legendre(n: int) -> list[tuple[float, float]]:
+    """Nodes and weights on [0, 1], correctly rounded. NumPy's last bits vary between versions."""
+    rule = []
+    with localcontext(Context(prec=40)):
+        for x in map(Decimal, np.polynomial.legendre.leggauss(n)[0].tolist()):
+            for _ in range(2):  # Newton's method on the Legendre polynomial
+                before, value = Decimal(1), x
+                for k in range(2, n + 1):
+                    before, value = value, ((2 * k - 1) * x * value - (k - 1) * before) / k
+                slope = n * (x * value - before) / (x * x - 1)
+                x -= value / slope
+            rule.append((float((x + 1) / 2), float(1 / ((1 - x * x) * slope * slope))))
+    return rule
+
+
+# The rules with 6, 12 and 20 points, end to end.
+_NODES, _WEIGHTS = np.vstack([_gauss_legendre(n) for n in (6, 12, MOST_NODES)]).T.copy()
 
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _LOG_2_HEAD = round(math.log(2) * 2**32) / 2**32
