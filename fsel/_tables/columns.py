@@ -1,6 +1,5 @@
 """One column, of any dtype and from any library, as numbers and a type."""
 
-import datetime as dt
 import unicodedata
 from decimal import Decimal
 from enum import Enum
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from fsel._base.types import Floats
+from fsel._tables.times import seconds_since
 
 _PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float")
 _LABELS = (str, bytes, Real, UUID)
@@ -123,39 +123,6 @@ def _coded(codes: NDArray[Any], levels: pd.Index, storage: Storage) -> Column:
     gaps = codes < 0
     type_ = ColumnType(storage, Kind.NOMINAL if is_nominal else Kind.ORDERED, levels)
     return Column(np.where(gaps, np.nan, codes) if gaps.any() else codes, type_)
-
-
-def seconds_since(times: Any, start: Any) -> Floats:
-    """For dates, durations, periods and times of day, in a Series or an Index."""
-    (whole, fraction), (origin, its_fraction) = (
-        _seconds(pd.Index(times)),
-        _seconds(pd.Index([start])),
-    )
-    seconds: Floats = (whole - origin) + (fraction - its_fraction)
-    return seconds
-
-
-def _seconds(times: Any) -> tuple[Floats, Floats]:
-    """The whole seconds and the rest, which one double could not hold together."""
-    if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
-        whole, rest = _in_seconds(times.asi8, times.unit)  # type: ignore[union-attr]
-        return np.where(times.isna(), np.nan, whole), rest
-    parts = [(np.nan, 0.0) if pd.isna(time) else _one_in_seconds(time) for time in times.tolist()]
-    whole, rest = np.array(parts, np.float64).reshape(-1, 2).T
-    return whole, rest
-
-
-def _one_in_seconds(time: Any) -> tuple[Any, Any]:
-    if isinstance(time, dt.time):
-        time = pd.Timedelta(time.replace(tzinfo=None).isoformat())
-    is_duration = isinstance(time, dt.timedelta | np.timedelta64)
-    time = pd.Timedelta(time) if is_duration else pd.Timestamp(getattr(time, "start_time", time))
-    return _in_seconds(time.asm8.view(np.int64), time.unit)
-
-
-def _in_seconds(ticks: Any, unit: Any) -> tuple[Any, Any]:
-    per_second = np.timedelta64(1, "s") // np.timedelta64(1, unit)
-    return ticks // per_second, ticks % per_second / per_second
 
 
 def _as_doubles(distinct: list[Any]) -> tuple[Floats, ColumnType]:

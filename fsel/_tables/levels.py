@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fsel._base.blocks import WIDEST_STRIP, runs
 from fsel._base.types import Floats, Ints, Mask
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.table import Table
@@ -33,46 +32,39 @@ class ValueCounts(NamedTuple):
         low, high = batch.extremes(batch.values)
         return cls(low, high, batch.any_between(low, high))
 
-    def joined(self, later_rows: "ValueCounts") -> "ValueCounts":
-        ends = ValueCounts.of(Batch(np.column_stack([*self[:2], *later_rows[:2]])))
-        return ends._replace(has_more=ends.has_more | self.has_more | later_rows.has_more)
+
+def _joined(one: list[Any], other: list[Any]) -> ValueCounts:
+    (*ends, has_more), (*later_ends, later_has_more) = one, other
+    counts = ValueCounts.of(Batch(np.column_stack([*ends, *later_ends])))
+    return counts._replace(has_more=counts.has_more | has_more | later_has_more)
 
 
 def count_values(table: Table, columns: Ints) -> ValueCounts:
-    def in_strips(read: BatchReader, chosen: Ints) -> ValueCounts:
-        parts = [ValueCounts.of(read(chosen[strip])) for strip in runs(len(chosen), WIDEST_STRIP)]
-        return ValueCounts(*map(np.concatenate, zip(*parts, strict=True)))
-
-    # A glance settles most continuous columns.
-    counts = in_strips(lambda chosen: Batch(table.glance(chosen)), columns)
+    counts = ValueCounts.of(Batch(table.glance(columns)))  # which settles most continuous columns
     if len(few := np.flatnonzero(~counts.has_more)):
-        counts.low[few], counts.high[few], counts.has_more[few] = table.sum_batches(
-            lambda read: in_strips(read, columns[few]),
-            min(len(few), WIDEST_STRIP),
-            ValueCounts.joined,
-            keep_sparse=True,
-        )
+        found = table.sum_strips(columns[few], lambda batch, _: ValueCounts.of(batch), _joined)
+        counts.low[few], counts.high[few], counts.has_more[few] = found
     return counts
 
 
 def distinct_values(table: Table, columns: Ints, most: int) -> list[Floats]:
     """Each column's values in order; if it has more than `most`, then `most` + 1 of them."""
 
-    def distinct(values: Floats) -> Floats:
-        found = pd.unique(values[: 4 * most])
-        if len(found) <= most + 1:
-            found = pd.unique(values)
-        return np.sort(found[~np.isnan(found)][: most + 1])
+    def padded(rows: Floats) -> list[Floats]:
+        distinct = np.full((len(rows), most + 1), np.nan)
+        for target, values in zip(distinct, rows, strict=True):
+            found = pd.unique(values[: 4 * most])
+            found = pd.unique(values) if len(found) <= most + 1 else found
+            found = found[~np.isnan(found)][: most + 1]
+            target[: len(found)] = found
+        return [distinct]
 
-    def of_rows(read: BatchReader) -> list[Floats]:
-        strips = runs(len(columns), WIDEST_STRIP)
-        return [distinct(values) for strip in strips for values in read(columns[strip]).values]
-
-    def joined(one: list[Floats], other: list[Floats]) -> list[Floats]:
-        return [np.union1d(a, b)[: most + 1] for a, b in zip(one, other, strict=True)]
-
-    width = min(len(columns), WIDEST_STRIP)
-    return table.sum_batches(of_rows, width, joined) if len(columns) else []
+    if not len(columns):
+        return []
+    (distinct,) = table.sum_strips(
+        columns, lambda b, _: padded(b.values), lambda a, b: padded(np.hstack(a + b)), False
+    )
+    return [np.sort(values[~np.isnan(values)]) for values in distinct]
 
 
 def level_sizes(table: Table, column: int) -> Any:

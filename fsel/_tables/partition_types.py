@@ -12,10 +12,10 @@ from fsel._tables.columns import (
     ColumnType,
     Storage,
     read_column,
-    seconds_since,
 )
 from fsel._tables.containers import Container
 from fsel._tables.table import ArrayTable
+from fsel._tables.times import seconds_since
 
 _MOST_LEVELS = 10_000  # each travels to every partition
 

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from operator import add
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fsel._base.blocks import WIDEST_STRIP, runs
 from fsel._base.types import Floats, Ints, Mask
-from fsel._tables.batch import Batch, BatchReader
+from fsel._tables.batch import Batch
 from fsel._tables.table import Table
 
 
@@ -38,13 +39,6 @@ class Profile:
         halfway = self.low / 2 + self.high / 2
         return np.clip(np.where(np.isfinite(mean), mean, halfway), self.low, self.high)
 
-    def __add__(self, later_rows: "Profile") -> "Profile":
-        with np.errstate(all="ignore"):
-            total = self.total + later_rows.total
-        low, high = np.fmin(self.low, later_rows.low), np.fmax(self.high, later_rows.high)
-        n_finite, count = self.n_finite + later_rows.n_finite, self.count + later_rows.count
-        return Profile(low, high, total, n_finite, count)
-
     def __getitem__(self, columns: Ints) -> "Profile":
         return Profile(*(getattr(self, field.name)[columns] for field in fields(self)))
 
@@ -63,22 +57,18 @@ def profile(table: Table, columns: Ints | None = None) -> Profile:
 
 def rows_present(table: Table) -> Ints:
     """Each column's number of values: `Profile.count`, at a fraction of the cost."""
-
-    def of_rows(read: BatchReader) -> Ints:
-        batches = (read(columns[strip]) for strip in runs(len(columns), WIDEST_STRIP))
-        return np.concatenate([b.n_rows - b.counts(np.isnan(b.values)) for b in batches])
-
-    columns = table.columns
-    return table.sum_batches(of_rows, min(len(columns), WIDEST_STRIP), keep_sparse=True)
+    (n_gaps,) = table.sum_strips(table.columns, lambda b, _: [b.counts(np.isnan(b.values))])
+    return np.asarray(table.n_rows - n_gaps)
 
 
 def _in_one_pass(table: Table, columns: Ints) -> Profile:
-    def of_rows(read: BatchReader) -> Profile:
-        strips = runs(len(columns), WIDEST_STRIP)
-        parts = [vars(profile_of(read(columns[strip]))).values() for strip in strips]
-        return Profile(*map(np.concatenate, zip(*parts, strict=True)))
+    return Profile(*table.sum_strips(columns, lambda b, _: vars(profile_of(b)).values(), _joined))
 
-    return table.sum_batches(of_rows, min(len(columns), WIDEST_STRIP), keep_sparse=True)
+
+@np.errstate(all="ignore")
+def _joined(one: list[Any], other: list[Any]) -> list[Any]:
+    (low, high, *sums), (later_low, later_high, *later_sums) = one, other
+    return [np.fmin(low, later_low), np.fmax(high, later_high), *map(add, sums, later_sums)]
 
 
 @np.errstate(all="ignore")

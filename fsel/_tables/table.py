@@ -1,7 +1,7 @@
 """The table seam: labelled columns of numbers, wherever and however they are held."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fsel._base.blocks import MOST_BATCH_ROWS, as_slice, row_batches
+from fsel._base.blocks import MOST_BATCH_ROWS, WIDEST_STRIP, as_slice, row_batches, runs
 from fsel._base.memory import fits
 from fsel._base.messages import progress
 from fsel._base.types import Floats, Ints, Mask
@@ -86,6 +86,22 @@ class Table(ABC):
     def may_be_shifted(self, columns: Ints) -> Mask:
         """Whether a sum over batches may subtract a constant from these columns."""
         return np.ones(len(columns), bool)
+
+    def sum_strips(
+        self,
+        columns: Ints,
+        function: Callable[[Batch, slice], Iterable[NDArray[Any]]],
+        join: Callable[[Any, Any], Iterable[NDArray[Any]]] = lambda a, b: map(add, a, b),
+        keep_sparse: bool = True,
+    ) -> list[Any]:
+        """One pass for arrays with an item per column, read a strip of the columns at a time."""
+
+        def of_rows(read: BatchReader) -> list[Any]:
+            parts = [function(read(columns[run]), run) for run in runs(len(columns), WIDEST_STRIP)]
+            return list(map(np.concatenate, zip(*parts, strict=True)))
+
+        width = min(len(columns), WIDEST_STRIP)
+        return self.sum_batches(of_rows, width, lambda a, b: list(join(a, b)), keep_sparse)
 
     @property
     @abstractmethod

@@ -1,18 +1,16 @@
 """Exact dependencies as equations in the columns' own units."""
 
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from fsel._base.blocks import WIDEST_STRIP, runs
 from fsel._base.messages import show
 from fsel._base.types import Floats
 from fsel._filters.vif.design import Design
 from fsel._filters.vif.search import Drop
 from fsel._measures.pearson.sums import Deviations, Scale, centred_scale
-from fsel._tables.batch import BatchReader
+from fsel._tables.batch import Batch
 from fsel._tables.columns import Kind, Storage
 from fsel._tables.profile import profile
 from fsel._tables.table import Table
@@ -42,9 +40,7 @@ class Relations:
         """The mean and standard deviation of each of the design's columns."""
         table = self.design.indicators
         scale = centred_scale(table, table.columns)[0]
-        weight, sums, squares = table.sum_batches(
-            partial(_moments_of_batch, scale), min(table.n_columns, WIDEST_STRIP), keep_sparse=True
-        )
+        weight, sums, squares = table.sum_strips(table.columns, partial(_moments_of_batch, scale))
         means, variances = sums / weight, (squares - sums * sums / weight) / weight
         origins = np.array([type_.origin for type_ in table.types], np.float64)
         means = np.ldexp(means + scale.centres, -scale.exponents) + origins
@@ -113,14 +109,10 @@ class Relations:
         )
 
 
-def _moments_of_batch(scale: Scale, read: BatchReader) -> Any:
-    parts = []
-    for strip in runs(len(scale.centres), WIDEST_STRIP):
-        batch = read(np.arange(strip.start, strip.stop))
-        sums, squares = Deviations(batch, scale[strip]).moments(batch.sums)
-        weight = batch.n_rows if batch.weights is None else batch.weights.sum()
-        parts.append([np.full(len(sums), weight), sums, squares])
-    return np.hstack(parts)
+def _moments_of_batch(scale: Scale, batch: Batch, strip: slice) -> list[Floats]:
+    sums, squares = Deviations(batch, scale[strip]).moments(batch.sums)
+    weight = batch.n_rows if batch.weights is None else batch.weights.sum()
+    return [np.full(len(sums), weight), sums, squares]
 
 
 def _sum(parts: list[tuple[float, str]], constant: float = 0) -> str:
