@@ -75,6 +75,10 @@ def hard_data(report):
     mixed, pearson = (_selection(table, method=method) for method in ("mixed", "pearson"))
     _beside(report, "mixed, no labels, 2,000 × 2,000", mixed, "Pearson", pearson, 1 / 1.2)
 
+    table = mixed_kinds(10_000, 60)
+    gappy, full = (_selection(t, method="mixed", na_rm=True) for t in (with_gaps(table), table))
+    _beside(report, "mixed, 5% gaps, 10,000 × 60", gappy, "no gaps", full, None)
+
     table = clustered(1000, 300)
     gappy, full = (_selection(t, method="kendall", na_rm=True) for t in (with_gaps(table), table))
     _beside(report, "Kendall, 5% gaps, 1,000 × 300", gappy, "no gaps", full, 0.5)

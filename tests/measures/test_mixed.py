@@ -165,7 +165,7 @@ def test_odd_values():
     assert np.isnan(correlation([1, 2, 3, 4, 5, np.inf], labels, "mixed"))
     assert np.isnan(correlation([0.1] * 6 + [7], [*labels, None], "mixed", na_rm=True))
     x = np.array([1.0, 2, 4, 5, 9, 8])
-    for changed in (np.r_[x * 1e200, 0], np.r_[x + 1e15, 0], np.r_[x, 1e300]):
+    for changed in (np.r_[x * 1e200, 0], np.r_[x + 1e15, 0], np.r_[x, 1e300], np.r_[x, np.inf]):
         found = correlation(changed, [*labels, None], "mixed", na_rm=True)
         assert found == pytest.approx(correlation(x, labels, "mixed"), abs=1e-12)
     with pytest.raises(TypeError, match=r"'x'.*other objects"):

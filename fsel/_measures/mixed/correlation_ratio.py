@@ -1,47 +1,66 @@
 """η²: the share of a number's variance that lies between the levels of a label."""
 
 from functools import partial
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsel._base.blocks import WIDEST_STRIP, runs
+from fsel._base.blocks import MOST_BATCH_ROWS, WIDEST_STRIP, runs
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints
 from fsel._measures.measure import Measure, Settings, Tile
+from fsel._measures.pearson.fast import WORST_CANCELLATION
+from fsel._measures.pearson.presence import Presence
 from fsel._measures.pearson.sums import Deviations, Scale, centred_scale
-from fsel._tables.batch import BatchReader
+from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.table import Table
 
 _MOST_TOTALS = 2**21  # levels × numbers that are summed at a time
 
 
 class Explained(NamedTuple):
-    """Arrays that broadcast to [label, number], on each pair's shared rows."""
+    """For each [label, number], on the pair's shared rows."""
 
     share: Floats  # NaN if the number is constant or has an infinity
-    n_levels: Any
+    n_levels: Floats
+    n_rows: Floats
+    effective_rows: Floats  # Kish's (Σw)² / Σw²
+
+
+class _Totals(NamedTuple):
+    level_sums: Any  # [level, number]
+    level_weights: Any
+    squares: Any  # [label, number]
     n_rows: Any
-    effective_rows: Any  # Kish's (Σw)² / Σw²
+    squared_weights: Any
+
+    def joined(self, later: "_Totals") -> "_Totals":
+        return _Totals(*map(add, self, later))
 
 
 def explained_by_levels(table: Table, labels: Ints, numbers: Ints) -> Explained:
-    """The labels must have no gaps, so that each number can be centred once."""
     n_levels = np.array([len(table.types[label].levels) for label in labels.tolist()])
-    width = max(1, min(WIDEST_STRIP, _MOST_TOTALS // int(n_levels.sum())))
+    # With very many levels, a batch's totals would outgrow it, so all rows are taken at once.
+    at_once = n_levels.sum() > MOST_BATCH_ROWS and not table.is_distant
+    width = min(WIDEST_STRIP, _MOST_TOTALS // max(int(n_levels.sum()), at_once * table.n_rows))
     strips = runs(len(numbers), len(numbers) if table.is_distant else width)
-    parts = [_explained(table, labels, n_levels, numbers[strip]) for strip in strips]
+    parts = [_explained(table, labels, n_levels, numbers[strip], at_once) for strip in strips]
     return Explained(*map(np.hstack, zip(*parts, strict=True)))
 
 
 @np.errstate(all="ignore")
-def _explained(table: Table, labels: Ints, n_levels: Ints, numbers: Ints) -> Explained:
+def _explained(
+    table: Table, labels: Ints, n_levels: Ints, numbers: Ints, at_once: bool
+) -> Explained:
     (scale, facts), starts = centred_scale(table, numbers), np.cumsum([0, *n_levels])
-    sums, weights, squares, squared_weights = table.sum_batches(
-        partial(_totals_by_level, labels, starts, numbers, scale),
-        len(labels) + len(numbers),
-        lambda one, other: [a + b for a, b in zip(one, other, strict=True)],
-    )
+    of_batch = partial(_totals, labels, starts, numbers, scale)
+    if at_once:
+        whole = table.in_memory()
+        totals = of_batch(lambda columns: Batch(whole.read(columns), whole.weights))
+    else:
+        totals = table.sum_batches(of_batch, len(labels) + len(numbers), _Totals.joined)
+    sums, weights = totals.level_sums, totals.level_weights
 
     def by_label(terms: Any) -> Any:
         return np.add.reduceat(np.broadcast_to(terms, sums.shape), starts[:-1], dtype=float)
@@ -49,34 +68,51 @@ def _explained(table: Table, labels: Ints, n_levels: Ints, numbers: Ints) -> Exp
     weight = by_label(weights)
     offset = by_label(sums) ** 2 / weight
     between = by_label(np.where(weights > 0, sums * sums / weights, 0)) - offset
-    share = np.where(facts.varies & ~facts.infinite, between / (squares - offset), np.nan)
-    effective_rows = weight**2 / squared_weights
-    return Explained(share.clip(0, 1), by_label(weights > 0), facts.count[None], effective_rows)
+    spread, n_rows = totals.squares - offset, np.broadcast_to(totals.n_rows, weight.shape).copy()
+    share = np.where(facts.varies & ~facts.infinite, between / spread, np.nan).clip(0, 1)
+    found = Explained(share, by_label(weights > 0), n_rows, weight**2 / totals.squared_weights)
+
+    # A number is centred on all of its rows. That may not suit those that it shares with a label.
+    is_sound = (spread * WORST_CANCELLATION > totals.squares) & (spread > 1e-200) & ~facts.infinite
+    doubtful = ~is_sound & facts.varies & (n_rows > 0) & (n_rows < facts.count)
+    for row in np.flatnonzero(doubtful.any(axis=1)):
+        label, again = labels[[row]], doubtful[row]
+        share[row, again] = explained_by_levels(
+            table.complete_rows(label), label, numbers[again]
+        ).share
+    return found
 
 
 @np.errstate(all="ignore")
-def _totals_by_level(
-    labels: Ints, starts: Ints, numbers: Ints, scale: Scale, read: BatchReader
-) -> list[Any]:
+def _totals(labels: Ints, starts: Ints, numbers: Ints, scale: Scale, read: BatchReader) -> _Totals:
     from scipy import sparse
 
-    batch = read(numbers)
-    deviations, weights = Deviations(batch, scale), batch.weights
-    weights = np.ones(batch.n_rows) if weights is None else weights
-    levels = np.ascontiguousarray((read(labels).values + starts[:-1, None]).T, np.int32)
-    row_starts = np.arange(batch.n_rows + 1, dtype=np.int32) * len(labels)
-    roots, shape = np.sqrt(weights), (starts[-1], batch.n_rows)
-    members = sparse.csc_array((roots.repeat(len(labels)), levels.reshape(-1), row_starts), shape)
+    batch, coded = read(numbers), read(labels)
+    deviations, gaps = Deviations(batch, scale), np.isnan(coded.values)
+    labelled, terms = Presence(coded, coded.counts(gaps) > 0), deviations.terms.whole
+    roots = np.ones(batch.n_rows) if batch.weights is None else np.sqrt(batch.weights)
 
-    terms = deviations.terms.whole
+    # [level, row]: the root of the row's weight, at its level of each label.
+    levels = np.ascontiguousarray((np.fmax(coded.values, 0) + starts[:-1, None]).T, np.int32)
+    row_starts = np.arange(batch.n_rows + 1, dtype=np.int32) * len(labels)
+    stored = (~gaps.T * roots[:, None]).reshape(-1), levels.reshape(-1), row_starts
+    members = sparse.csc_array(stored, (starts[-1], batch.n_rows))
+
     present = ~np.isnan(batch.values) if len(deviations.presence.gappy) else np.ones((1, 1))
-    level_weights = members @ (present * roots).T
-    squared_weights = (present * weights**2).sum(axis=1)
-    return [members @ terms.T, level_weights, batch.sums(terms, terms), squared_weights]
+    n_rows = labelled.shared(deviations.presence)
+    return _Totals(
+        level_sums=members @ terms.T,
+        level_weights=members @ (present * roots).T,
+        squares=labelled.sums(batch, terms, terms).T,
+        n_rows=n_rows,
+        squared_weights=n_rows
+        if batch.weights is None
+        else labelled.shared(deviations.presence, batch.weights**2),
+    )
 
 
 class CorrelationRatio(Measure):
-    """η between one column of classes, on a tile's left, and numbers."""
+    """η between columns of classes, on a tile's left, and numbers."""
 
     tie = SAME_SCORE
 
@@ -85,7 +121,5 @@ class CorrelationRatio(Measure):
         self.fewest_rows = settings.fewest_rows(table.n_rows)
 
     def block(self, tile: Tile) -> Floats:
-        if not (labelled := self.table.complete_rows(tile.left)).n_rows:
-            return np.full(tile.shape, np.nan)
-        found = explained_by_levels(labelled, tile.left, tile.right)
+        found = explained_by_levels(self.table, tile.left, tile.right)
         return np.where(found.n_rows >= self.fewest_rows, np.sqrt(found.share), np.nan)

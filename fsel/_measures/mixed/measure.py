@@ -15,6 +15,8 @@ from fsel._measures.tiles import kernel_width
 from fsel._tables.columns import Kind
 from fsel._tables.table import Table
 
+_MOST_LEVELS_TOGETHER = 500  # a label with more would slow down the others that are summed with it
+
 
 @np.errstate(all="ignore")
 def corrected_association(phi_squared: Any, x_size: Any, y_size: Any, n_rows: Any) -> Floats:
@@ -49,13 +51,12 @@ class Mixed(Measure):
         )
         self.codes, self.order = np.empty((2, len(labels), table.n_rows), np.uint32)
         self.n_codes = np.array([len(table.types[label].levels) for label in labels], np.int64)
-        self.sizes, self.gappy = np.ones(self.n_columns, np.int64), np.zeros(self.n_columns, bool)
+        self.sizes = np.ones(self.n_columns, np.int64)
         for place, label in enumerate(labels.tolist()):
             narrow = np.min_scalar_type(self.n_codes[place])  # which NumPy sorts in linear time
             codes = np.fmax(table.read_one(label) + 1, 0).astype(narrow)
             self.codes[place], self.order[place] = codes, np.argsort(codes, kind="stable")
-            n_gaps, *level_sizes = np.bincount(codes)
-            self.sizes[label], self.gappy[label] = np.count_nonzero(level_sizes) - 1, n_gaps > 0
+            self.sizes[label] = np.count_nonzero(np.bincount(codes)[1:]) - 1
 
     def block(self, tile: Tile) -> Floats:
         return block_of_two_kinds(
@@ -79,13 +80,12 @@ class Mixed(Measure):
         return np.where(n_rows >= self.fewest_rows, values, np.nan)
 
     def _labels_with_numbers(self, tile: Tile) -> Floats:
-        values, gappy = np.full(tile.shape, np.nan), self.gappy[tile.left]
-        # The complete labels share their rows, and each of the others has its own.
-        for rows in [np.flatnonzero(~gappy), *np.flatnonzero(gappy)[:, None]]:
-            labels = tile.left[rows]
-            table = self.table.complete_rows(labels) if gappy[rows].any() else self.table
-            if len(rows) and table.n_rows >= self.fewest_rows:
-                share, n_levels, n_rows, effective = explained_by_levels(table, labels, tile.right)
-                found = corrected_association(share, 1, n_levels - 1, effective)
-                values[rows] = np.where(n_rows >= self.fewest_rows, found, np.nan)
+        values = np.empty(tile.shape)
+        alone = self.n_codes[self.places[tile.left]] > _MOST_LEVELS_TOGETHER
+        for rows in filter(len, [np.flatnonzero(~alone), *np.flatnonzero(alone)[:, None]]):
+            found = explained_by_levels(self.table, tile.left[rows], tile.right)
+            corrected = corrected_association(
+                found.share, 1, found.n_levels - 1, found.effective_rows
+            )
+            values[rows] = np.where(found.n_rows >= self.fewest_rows, corrected, np.nan)
         return values

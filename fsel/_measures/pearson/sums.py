@@ -56,7 +56,7 @@ class Sums(NamedTuple):
 
     n_rows: Any
     n_infinite: Any
-    are_whole: bool  # all deviations were whole numbers, as far as that was checked
+    are_whole: bool  # all values were whole numbers, as far as that was checked
     weight: Any
     xy: Any
     x: Any
@@ -95,7 +95,7 @@ class Deviations:
             if (infinite := np.isinf(raw)).any():
                 self.infinite = infinite.astype(np.float64)
         self.terms = Split(whole, rest if rest is not None and rest.any() else None)
-        self.are_whole = scale.looks_whole and _are_whole(whole)
+        self.are_whole = scale.looks_whole and _are_whole(raw)
 
     def _centred(self, scaled: Floats, scale: Scale) -> Split:
         batch, self.roots = self.batch, None
@@ -163,7 +163,8 @@ class Deviations:
 
 def _are_whole(values: Floats) -> bool:
     parts = (values[run] for run in runs(len(values), len(values) // 4))
-    return all((np.rint(part) == part).all() for part in parts)
+    matches = ((part, np.rint(part) == part) for part in parts)
+    return all(is_whole.all() or (is_whole | np.isnan(part)).all() for part, is_whole in matches)
 
 
 def transposed(total: Any) -> Any:
