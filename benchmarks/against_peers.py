@@ -85,11 +85,12 @@ def _cases():
     yield "mixed, parallel", mixed_kinds(10_000, 60), {"method": "mixed"} | parallel, goals
 
 
-def check_agreement(ours, theirs, method):
+def check_agreement(ours, theirs, method, present=None):
     compared = ~np.eye(len(ours), dtype=bool)
     if method == "pointbiserial":  # the peer also pairs columns of one kind, which alternate
         compared = np.add.outer(*[np.arange(len(ours))] * 2) % 2 == 1
-    compared &= ~np.isnan(theirs)
+    if present is not None:  # on a handful of shared rows, some peers give noise
+        compared &= present.T @ present >= 10
     assert compared.any()
     # The polychoric peers reach the optimum, which R's search, and so fsel, stops just short of.
     tolerance = 2e-3 if method == "polychoric" else 1e-10
@@ -117,7 +118,7 @@ def run(report):
                 continue
             if matrix is not None:
                 ours = select(output_format="matrix").details.corr_matrix.to_numpy()
-                check_agreement(ours, matrix, method)
+                check_agreement(ours, matrix, method, table.notna().to_numpy(float))
             memory = (peak, _memory_limit(table)) if len(times) == 1 else ()
             report.row(name, seconds, peer, times[peer], goal, *memory)
         fastest = min(times.keys() - BOUNDS, key=times.get, default="")
