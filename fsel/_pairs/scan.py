@@ -17,7 +17,7 @@ from fsel._pairs.contested import Twins, find_twins, settle_pairs
 from fsel._pairs.exact_rows import ExactRows
 from fsel._pairs.pairs import Pairs
 
-ALWAYS_STORED = 1024  # columns; a matrix this small spares the rules a second look at the data
+ALWAYS_STORED = 2048  # columns; a matrix this small spares the rules a second look at the data
 _BYTES_PER_PAIR = 100  # at the peak: sorting, pruning and the table of labels
 
 
