@@ -35,7 +35,8 @@ def _computed(*lazy: Any) -> Any:
 def _folded(outcomes: list[Any], join: Callable[[Any, Any], Any]) -> Any:
     """Join the partitions' outcomes where they lie, in a tree that depends only on their number."""
     bag = dask.bag.from_delayed([dask.delayed(_listed)(outcome) for outcome in outcomes])
-    return _computed(bag.fold(join, split_every=8).to_delayed())[0]
+    # Fusing would give the tasks that all passes share another meaning in each.
+    return _computed(bag.fold(join, split_every=8).to_delayed(optimize_graph=False))[0]
 
 
 def _listed(outcome: Outcome) -> list[Outcome]:
