@@ -1,11 +1,13 @@
 """Assembling a block from parts that are computed in different ways."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from fsel._base.types import Floats, Ints, Mask
+from fsel._base.workers import Workers
 from fsel._measures.measure import Tile
 
 BlockFunction: TypeAlias = Callable[[Tile], Floats]
@@ -33,12 +35,22 @@ def fill_across(values: Floats, tile: Tile, block: BlockFunction, kind: Mask, ot
 
 
 def block_of_two_kinds(
-    tile: Tile, kind: Mask, within: BlockFunction, across: BlockFunction, others: BlockFunction
+    tile: Tile,
+    kind: Mask,
+    within: BlockFunction,
+    across: BlockFunction,
+    others: BlockFunction,
+    workers: Workers | None = None,
+    seconds: float = 0,
 ) -> Floats:
+    """The workers may take a part each."""
     values = np.empty(tile.shape)
-    fill_within(values, tile, within, kind)
-    fill_across(values, tile, across, kind, ~kind)
-    fill_within(values, tile, others, ~kind)
+    parts = [
+        partial(fill_across, values, tile, across, kind, ~kind),
+        partial(fill_within, values, tile, within, kind),
+        partial(fill_within, values, tile, others, ~kind),
+    ]
+    list((workers or Workers()).map(lambda _, fill: fill(), None, parts, seconds))
     return values
 
 

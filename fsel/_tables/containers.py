@@ -131,6 +131,8 @@ class _Pandas(Container):
 
     @cached_property
     def _own_memory(self) -> NDArray[Any] | None:
+        if not all(isinstance(dtype, np.dtype) for dtype in self.frame.dtypes.to_numpy()):
+            return None
         # One row shows whether pandas would hand over its own memory or assemble a copy.
         head = self.frame.iloc[:1]
         values = head.to_numpy()

@@ -223,3 +223,9 @@ def test_a_function_gets_its_own_copy_of_each_pairs_shared_rows():
 def test_a_function_must_return_a_correlation(value):
     with pytest.raises((TypeError, ValueError), match=r"-1 to 1.*\('x', 'y'\)"):
         correlation([1, 2, 3], [1, 3, 2], lambda x, y: value)
+
+
+def test_threads_share_a_single_tile():
+    data = with_labels(grouped(6000, 36, gaps=0.01))
+    one, other = (fs_correlation(data, 0.5, "mixed", na_rm=True, parallel=p) for p in (True, False))
+    assert fsel.compare(one, other)

@@ -93,9 +93,11 @@ def _totals(labels: Ints, starts: Ints, numbers: Ints, scale: Scale, read: Batch
     roots = np.ones(batch.n_rows) if batch.weights is None else np.sqrt(batch.weights)
 
     # [level, row]: the root of the row's weight, at its level of each label.
-    levels = np.ascontiguousarray((np.fmax(coded.values, 0) + starts[:-1, None]).T, np.int32)
-    row_starts = np.arange(batch.n_rows + 1, dtype=np.int32) * len(labels)
-    stored = (~gaps.T * roots[:, None]).reshape(-1), levels.reshape(-1), row_starts
+    codes, entries = coded.values, roots.repeat(len(labels))
+    if len(labelled.gappy):
+        codes, entries = np.fmax(codes, 0), entries * ~gaps.T.reshape(-1)
+    levels = (codes.astype(np.int32) + starts[:-1, None].astype(np.int32)).T.reshape(-1)
+    stored = entries, levels, np.arange(batch.n_rows + 1, dtype=np.int32) * len(labels)
     members = sparse.csc_array(stored, (starts[-1], batch.n_rows))
 
     present = ~np.isnan(batch.values) if len(deviations.presence.gappy) else np.ones((1, 1))

@@ -36,7 +36,7 @@ class Mixed(Measure):
         self.n_columns, self.fewest_rows = table.n_columns, settings.fewest_rows(table.n_rows)
         self.seconds_per_cell = 1e-9 * table.n_rows + 1e-7
         self.tile_width = 2 * kernel_width(self.seconds_per_cell, self.n_columns)
-        self.can_travel = table.can_travel
+        self.can_travel, self.workers = table.can_travel, settings.workers.local()
         self.nominal = table.of_kind(Kind.NOMINAL)
         labels, numbers = np.flatnonzero(self.nominal), np.flatnonzero(~self.nominal)
         # Each column's place among those of its own kind.
@@ -54,7 +54,8 @@ class Mixed(Measure):
         self.sizes = np.ones(self.n_columns, np.int64)
         for place, label in enumerate(labels.tolist()):
             narrow = np.min_scalar_type(self.n_codes[place])  # which NumPy sorts in linear time
-            codes = np.fmax(table.read_one(label) + 1, 0).astype(narrow)
+            values = table.read_one(label) + 1
+            codes = (np.fmax(values, 0) if np.isnan(values.max()) else values).astype(narrow)
             self.codes[place], self.order[place] = codes, np.argsort(codes, kind="stable")
             self.sizes[label] = np.count_nonzero(np.bincount(codes)[1:]) - 1
 
@@ -65,6 +66,8 @@ class Mixed(Measure):
             lambda part: block_of_cells(self._between_labels, part.through(self.places)),
             self._labels_with_numbers,
             lambda part: self.pearson.block(part.through(self.places)),
+            self.workers if len(tile.left) == self.n_columns else None,  # idle beside a single tile
+            self.seconds_per_cell * self.n_columns**2,
         )
 
     def _between_labels(self, first: Ints, second: Ints) -> Floats:
