@@ -26,17 +26,17 @@ from fsel._tables.partition_types import Survey, read_partition
 from fsel._tables.table import ArrayTable, MemoryTable, Table
 
 
-def _computed(*lazy: Any) -> Any:
+def _computed(lazy: Any) -> Any:
     with ProgressBar(minimum=1, out=sys.stderr) if shows_progress() else nullcontext():
         # Alone, a bag would go to a pool of processes, and the partitions with it.
-        return dask.compute(*(dask.delayed(each) for each in lazy))
+        return dask.delayed(lazy).compute()
 
 
 def _folded(outcomes: list[Any], join: Callable[[Any, Any], Any]) -> Any:
     """Join the partitions' outcomes where they lie, in a tree that depends only on their number."""
     bag = dask.bag.from_delayed([dask.delayed(_listed)(outcome) for outcome in outcomes])
     # Fusing would give the tasks that all passes share another meaning in each.
-    return _computed(bag.fold(join, split_every=8).to_delayed(optimize_graph=False))[0]
+    return _computed(bag.fold(join, split_every=8).to_delayed(optimize_graph=False))
 
 
 def _listed(outcome: Outcome) -> list[Outcome]:
@@ -75,7 +75,7 @@ class DaskTable(Table):
 
     def _with(self, partitions: list[Any], lengths: Any = None, **changes: Any) -> "DaskTable":
         if lengths is None:
-            lengths = _computed([partition.n_rows for partition in partitions])[0]
+            lengths = _computed([partition.n_rows for partition in partitions])
         partitions = [part for part, length in zip(partitions, lengths, strict=True) if length]
         lengths = np.array([length for length in lengths if length], np.int64)
         return replace(self, partitions=partitions, lengths=lengths, **changes)
@@ -92,7 +92,7 @@ class DaskTable(Table):
 
     @cached_property
     def _glanced(self) -> Floats:
-        rows: Floats = _computed(self._each(lambda table: table.glance(table.columns))[0])[0]
+        rows: Floats = _computed(self._each(lambda table: table.glance(table.columns))[0])
         return rows
 
     def glance(self, columns: Ints) -> Floats:
@@ -109,7 +109,7 @@ class DaskTable(Table):
             f"{self.n_columns:,} values",
             'Lower `sample_frac`, or use method="pearson", which leaves the rows where they lie.',
         )
-        parts = _computed(self._each(lambda table: (table.read(table.columns), table.weights)))[0]
+        parts = _computed(self._each(lambda table: (table.read(table.columns), table.weights)))
         values, weights = zip(*parts, strict=True)
         return ArrayTable(
             labels=self.labels,
@@ -178,7 +178,10 @@ class DaskContainer(Container):
 
     @property
     def n_rows(self) -> int:  # type: ignore[override]
-        return len(self.data) if self.is_named else int(self.data.compute_chunk_sizes().shape[0])
+        if self.is_named or not np.isnan(self.data.shape[0]):
+            return len(self.data)
+        # On a copy, since this changes the array in place.
+        return len(self.data.copy().compute_chunk_sizes())
 
     def column(self, position: int) -> "pd.Series[Any]":
         return pd.Series(self.select(np.array([position])).compute().squeeze(axis=1))

@@ -95,6 +95,13 @@ def test_arrays_vectors_and_vif():
         fs_correlation(array, 0.5, weights=da.from_array(weights, 50))
 
 
+def test_an_array_of_unknown_length_is_left_as_it_is():
+    array = da.from_array(grouped(60, 4).to_numpy(), chunks=(20, 4))
+    filtered = array[array[:, 0] != 99]
+    assert fs_correlation(filtered, 0.5, weights=np.ones(60)).details.n_rows == 60
+    assert np.isnan(filtered.shape[0])
+
+
 def test_a_function_may_return_a_lazy_priority():
     data, arguments = grouped(90, 8, gaps=0.1), {"na_rm": True, "priority": lambda t: t.count()}
     one, other = (fs_correlation(t, 0.4, **arguments) for t in (dd.from_pandas(data, 3), data))
