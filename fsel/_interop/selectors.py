@@ -201,10 +201,8 @@ class VifSelector(_Selector):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "VifSelector":
         """Choose the columns, and keep the full account in `result_`."""
         X, y = self._inputs(X, y)
-        rule, priority = (
-            self.rule and one_of("rule", self.rule, ("priority", "target")),
-            self.priority,
-        )
+        rule = self.rule and one_of("rule", self.rule, ("priority", "target"))
+        priority = self.priority
         if rule == "target":
             refuse_unused('The rule is "target"', priority=priority is not None)
         elif rule and priority is None:

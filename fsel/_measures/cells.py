@@ -12,7 +12,7 @@ from fsel._measures.measure import Tile
 
 BlockFunction: TypeAlias = Callable[[Tile], Floats]
 
-_MOST_GROUPED = 256  # columns; preparing so many costs about as much as multiplying them
+MOST_GROUPED = 256  # columns; preparing so many costs about as much as multiplying them
 
 
 def fill_within(values: Floats, tile: Tile, block: BlockFunction, kind: Mask) -> None:
@@ -32,6 +32,12 @@ def fill_across(values: Floats, tile: Tile, block: BlockFunction, kind: Mask, ot
             if part is None or not tile.symmetric:
                 part = block(Tile(left[rows], right[columns]))
             cells[np.ix_(rows, columns)] = part
+
+
+def places_within_kind(kind: Mask) -> Ints:
+    """Each column's place among the columns of this kind, or among the others."""
+    places: Ints = np.where(kind, kind.cumsum(), (~kind).cumsum()) - 1
+    return places
 
 
 def block_of_two_kinds(
@@ -87,7 +93,7 @@ def block_of_cells(cells: Callable[[Ints, Ints], Floats], tile: Tile) -> Floats:
 
 
 def covering_tiles(
-    first: Ints, second: Ints, most: int = _MOST_GROUPED
+    first: Ints, second: Ints, most: int = MOST_GROUPED
 ) -> Iterator[tuple[Tile, Ints, Ints, Ints]]:
     """Small tiles that hold these pairs: each, its pairs' numbers, and their rows and columns."""
     if not len(first):

@@ -110,10 +110,8 @@ def correlate(
     warn_of_undefined(correlations, table, method, settings)
 
     flagged = correlations.above(min(thresholds), correlations.pairs)
-    thin, shared = (
-        flagged[:0],
-        SharedRows(table, correlations.measure) if settings.pairwise else None,
-    )
+    thin = flagged[:0]
+    shared = SharedRows(table, correlations.measure) if settings.pairwise else None
     if shared and len(flagged) and not options.as_in_r:
         flagged, thin = split_off_thin(flagged, shared)
     return Selection(options, method, settings, inputs, table, shared, correlations, flagged, thin)

@@ -7,7 +7,7 @@ import numpy as np
 from fsel._base.memory import require_memory
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints
-from fsel._measures.cells import block_of_cells, block_of_two_kinds
+from fsel._measures.cells import block_of_cells, block_of_two_kinds, places_within_kind
 from fsel._measures.measure import Measure, Settings, Tile
 from fsel._measures.mixed.correlation_ratio import explained_by_levels
 from fsel._measures.pearson.measure import Pearson
@@ -39,8 +39,7 @@ class Mixed(Measure):
         self.can_travel, self.workers = table.can_travel, settings.workers.local()
         self.nominal = table.of_kind(Kind.NOMINAL)
         labels, numbers = np.flatnonzero(self.nominal), np.flatnonzero(~self.nominal)
-        # Each column's place among those of its own kind.
-        self.places = np.where(self.nominal, self.nominal.cumsum(), (~self.nominal).cumsum()) - 1
+        self.places = places_within_kind(self.nominal)
         if len(numbers):
             self.pearson = Pearson(table.take_columns(numbers), settings)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fsel._base.blocks import CACHED_VALUES, WIDEST_STRIP, runs
 from fsel._base.types import Floats, Ints, Mask
-from fsel._measures.cells import covering_tiles
+from fsel._measures.cells import MOST_GROUPED, covering_tiles
 from fsel._measures.exact.double_double import DoubleDouble
 from fsel._measures.exact.rounding import Rounding, rounded_correlation
 from fsel._measures.measure import Stored, Tile
@@ -122,7 +122,9 @@ class ExactPearson:
         values, doubtful = np.empty(len(first)), np.empty(len(first), bool)
         groups: Any = [(None, np.arange(len(first)), first, second)]
         if not self._known:
-            groups = covering_tiles(first, second, 256 if to_last_bit else 2 * WIDEST_STRIP)
+            groups = covering_tiles(
+                first, second, MOST_GROUPED if to_last_bit else 2 * WIDEST_STRIP
+            )
         for tile, pairs, rows, columns in groups:
             sums = self._known or self._sums(tile)
             for run in runs(len(pairs), _CELLS_AT_ONCE):

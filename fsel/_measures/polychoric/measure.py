@@ -10,7 +10,7 @@ from fsel._base.messages import counted, pair_listing, show
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints
 from fsel._base.warnings import DiffersFromRWarning, EmptyCellWarning, RepairedMatrixWarning, warn
-from fsel._measures.cells import block_of_cells, block_of_two_kinds
+from fsel._measures.cells import block_of_cells, block_of_two_kinds, places_within_kind
 from fsel._measures.measure import Measure, Settings, Stored, Tile
 from fsel._measures.pearson.measure import Pearson
 from fsel._measures.polychoric.kernel import EMPTY_CELL, FAILED, fit_pairs, workspace
@@ -29,8 +29,7 @@ class Polychoric(Measure):
         self.as_in_r, self.is_item = settings.as_in_r, table.of_kind(Kind.ORDERED)
         self.weights = np.empty(0) if table.weights is None else table.weights
         items, continuous = np.flatnonzero(self.is_item), np.flatnonzero(~self.is_item)
-        # Each column's place among those of its own kind.
-        self.places = np.where(self.is_item, self.is_item.cumsum(), (~self.is_item).cumsum()) - 1
+        self.places = places_within_kind(self.is_item)
         self.tie = SAME_SCORE if table.is_weighted or len(continuous) else 0
         require_memory(
             table.n_rows * (2 * len(items) + 16 * len(continuous)),
@@ -102,10 +101,8 @@ def polychoric_matrix(table: Table, settings: Settings) -> Stored:
     measure, departures = Polychoric(table, settings), []
     matrix = np.empty((table.n_columns, table.n_columns))
     for tile, (values, noted) in map_upper_half(Polychoric.noted_block, measure, settings.workers):
-        matrix[np.ix_(tile.left, tile.right)], matrix[np.ix_(tile.right, tile.left)] = (
-            values,
-            values.T,
-        )
+        matrix[np.ix_(tile.left, tile.right)] = values
+        matrix[np.ix_(tile.right, tile.left)] = values.T
         departures.append(noted)
     np.fill_diagonal(matrix, 1)
 
