@@ -1,13 +1,13 @@
 """What the rules compare: each column's sum of |r|, whether or not the matrix is stored."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.blocks import cached_runs
+from fsel._base.blocks import cached_runs, runs
 from fsel._base.types import EPSILON, Floats, Ints
 from fsel._base.workers import Workers
 from fsel._measures.measure import Measure, Tile
@@ -15,6 +15,10 @@ from fsel._measures.tiles import cut_up, map_tiles
 from fsel._pairs.exact_rows import as_strengths
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations
+
+Turn: TypeAlias = tuple[int, int, int, float, float]  # a pair's number, its members, their sums
+
+_PAIRS_AT_ONCE = 1024
 
 
 class StrengthSums:
@@ -27,9 +31,6 @@ class StrengthSums:
     def __init__(self, correlations: Correlations, workers: Workers) -> None:
         measure, self._correlations = correlations.measure, correlations
         self._source, self._workers = correlations.source, workers.local()
-        self._round_width = (
-            128 if correlations.matrix is not None else min(measure.tile_width, 1024)
-        )
         self.originals, self.close_is_tied = correlations.twins.originals, measure.tie > 0
 
         self.n_columns = self.n_retained = measure.n_columns
@@ -57,26 +58,43 @@ class StrengthSums:
         """For columns whose sums are close."""
         return self.close_is_tied or self.originals[first] == self.originals[second]
 
-    def walk(self, pairs: Pairs) -> Iterator[tuple[int, int, int, float, float]]:
-        """Yield each pair whose members are retained at its turn: its number, them, their sums.
-
-        The caller drops one of the two by `drop`. Drops are applied at once to the few columns of
-        the current round, and between rounds to the others that still have a pair to come.
-        """
+    def walk(self, pairs: Pairs) -> Iterator[Turn]:
+        """Yield each pair whose members are retained at its turn. The caller must `drop` one."""
         if len(contested := self.contested(pairs, self.tolerance)):
             self.expect(_interleaved(contested))
+        if (matrix := self._correlations.matrix) is None:
+            return self._in_rounds(pairs)
+        return self._along_rows(pairs, matrix)
+
+    def _along_rows(self, pairs: Pairs, matrix: Floats) -> Iterator[Turn]:
+        has_undefined = self._correlations.margins.n_undefined > 0
+
+        def strengths_of(column: int) -> Floats:
+            strengths = np.abs(matrix[column])
+            return np.fmax(strengths, 0, out=strengths) if has_undefined[column] else strengths
+
+        names = list(range(self.n_columns))
+        for window in runs(len(pairs), _PAIRS_AT_ONCE):
+            waiting = self._live(pairs, np.arange(window.start, window.stop))
+            places = _interleaved(pairs[waiting])
+            yield from self._turns(waiting, places, names, self.sums, strengths_of)
+
+    def _in_rounds(self, pairs: Pairs) -> Iterator[Turn]:
+        """Without a matrix, drops are applied at once only to the few columns of the current round.
+
+        Between rounds they are applied to the others that still have a pair to come.
+        """
         last_pair = np.full(self.n_columns, -1)
         for members in (pairs.first, pairs.second):
             np.maximum.at(last_pair, members, np.arange(len(pairs)))
 
         # Looking at a window of the pairs keeps a round's cost apart from their number.
-        window = 8 * self.n_columns
-        for start in range(0, len(pairs), window):
-            waiting = self._live(pairs, np.arange(start, min(start + window, len(pairs))))
+        for window in runs(len(pairs), 8 * self.n_columns):
+            waiting = self._live(pairs, np.arange(window.start, window.stop))
             while len(waiting):
                 columns = yield from self._round(pairs, waiting)
                 waiting = self._live(pairs, waiting)
-                needed = pairs[waiting].members(self.n_columns) | (last_pair >= start + window)
+                needed = pairs[waiting].members(self.n_columns) | (last_pair >= window.stop)
                 needed[columns] = False
                 dropped = columns[~self.retained[columns]]
                 self._subtract(dropped, np.flatnonzero(needed & self.retained))
@@ -84,28 +102,36 @@ class StrengthSums:
     def _live(self, pairs: Pairs, chosen: Ints) -> Ints:
         return chosen[self.retained[pairs.first[chosen]] & self.retained[pairs.second[chosen]]]
 
-    def _round(
-        self, pairs: Pairs, waiting: Ints
-    ) -> Generator[tuple[int, int, int, float, float], None, Ints]:
+    def _round(self, pairs: Pairs, waiting: Ints) -> Generator[Turn, None, Ints]:
         """Walk as many of the waiting pairs as involve few columns; return those columns."""
-        waiting = waiting[: 8 * self._round_width]
-        places, columns = pd.factorize(_interleaved(pairs[waiting]))
-        n_pairs = np.searchsorted(np.maximum.accumulate(places), max(self._round_width, 2)) // 2
+        width = int(np.clip(self._source.tile_width, 2, 1024))
+        places, columns = pd.factorize(_interleaved(pairs[waiting[: 8 * width]]))
+        n_pairs = np.searchsorted(np.maximum.accumulate(places), width) // 2
         places = places[: 2 * n_pairs]
         columns = columns[: places.max() + 1]
         strengths, sums = as_strengths(self._source.block(Tile.square(columns))), self.sums[columns]
-        names, gone = columns.tolist(), [False] * len(columns)
-        for pair, (a, b) in zip(
-            waiting[:n_pairs].tolist(), places.reshape(-1, 2).tolist(), strict=True
-        ):
-            if not (gone[a] or gone[b]):
-                yield pair, names[a], names[b], sums.item(a), sums.item(b)
-                loser = b if self.retained[names[a]] else a
-                gone[loser] = True
-                self.total -= 2 * sums.item(loser)
-                sums -= strengths[loser]
+        yield from self._turns(
+            waiting[:n_pairs], places, columns.tolist(), sums, strengths.__getitem__
+        )
         self.sums[columns] = sums
         return columns
+
+    def _turns(
+        self,
+        pairs: Ints,
+        places: Ints,
+        names: list[int],
+        sums: Floats,
+        strengths_of: Callable[[int], Floats],
+    ) -> Iterator[Turn]:
+        """`places` has each pair's members, numbered as in `names`, `sums` and `strengths_of`."""
+        gone, members = set(), iter(places.tolist())
+        for pair, a, b in zip(pairs.tolist(), members, members, strict=True):
+            if a not in gone and b not in gone:
+                yield pair, names[a], names[b], sums.item(a), sums.item(b)
+                gone.add(loser := b if self.retained[names[a]] else a)
+                self.total -= 2 * sums.item(loser)
+                sums -= strengths_of(loser)
 
     def drop(self, column: int) -> None:
         """Drop a member of the pair that `walk` has just yielded."""
