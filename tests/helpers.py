@@ -7,7 +7,7 @@ from distributed import Client, LocalCluster
 
 from fsel import fs_correlation
 from fsel._measures import measure, methods
-from fsel._tables.table import ArrayTable
+from fsel._tables.array import ArrayTable
 
 MOMENT_AND_RANK = ("pearson", "spearman", "kendall", "pointbiserial")
 METHODS = (*MOMENT_AND_RANK, "polychoric", "mixed")

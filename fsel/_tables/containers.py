@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fsel._base.arguments import is_name, positions, refusal
 from fsel._base.messages import listing, show
 from fsel._base.types import Ints
+from fsel._tables.array import ArrayTable
 from fsel._tables.columns import (
     BOOLEAN,
     LARGEST_EXACT,
@@ -21,7 +22,9 @@ from fsel._tables.columns import (
     plain_type,
     read_column,
 )
-from fsel._tables.table import ArrayTable, Table
+from fsel._tables.table import Table
+
+_PLAIN_KINDS = {"b": "b", "i": "i", "u": "i", "f": "f"}
 
 
 class Container(ABC):
@@ -114,12 +117,12 @@ class _Pandas(Container):
         # Short columns are copied together sooner than pandas hands them over one by one.
         is_small = self.n_rows <= 4096 and 0 < self.n_rows * len(columns) <= 2**23
         if is_small and self.matrix() is None:
-            frame = self.frame if len(columns) == len(self.labels) else self.select(columns)
-            kinds = [dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in frame.dtypes]
-            if set(kinds) <= set("biuf"):
+            kinds = self._kinds[columns]
+            if (kinds != "O").all():
+                frame = self.frame if len(columns) == len(self.labels) else self.select(columns)
                 store = frame.to_numpy(np.float64).T
-                if not (np.abs(store[np.isin(kinds, ["i", "u"])]) >= LARGEST_EXACT).any():
-                    types = [BOOLEAN if kind == "b" else NUMBER for kind in kinds]
+                if not (np.abs(store[kinds == "i"]) >= LARGEST_EXACT).any():
+                    types = [BOOLEAN if kind == "b" else NUMBER for kind in kinds.tolist()]
                     return ArrayTable(labels=frame.columns, types=types, store=store)
         return super().table(columns)
 
@@ -130,15 +133,20 @@ class _Pandas(Container):
         return self._own_memory
 
     @cached_property
+    def _kinds(self) -> NDArray[np.str_]:
+        """NumPy's letter for each column of its booleans, integers or floats; "O" for any other."""
+        dtypes = self.frame.dtypes.to_numpy()
+        letters = (dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in dtypes)
+        return np.array([_PLAIN_KINDS.get(letter, "O") for letter in letters])
+
+    @cached_property
     def _own_memory(self) -> NDArray[Any] | None:
-        if not all(isinstance(dtype, np.dtype) for dtype in self.frame.dtypes.to_numpy()):
+        if not len(kinds := self._kinds) or kinds[0] == "O" or (kinds != kinds[0]).any():
             return None
         # One row shows whether pandas would hand over its own memory or assemble a copy.
         head = self.frame.iloc[:1]
-        values = head.to_numpy()
-        if values.dtype.kind in "biuf" and np.may_share_memory(values, head.to_numpy()):
-            return self.frame.to_numpy()
-        return None
+        is_view = np.may_share_memory(head.to_numpy(), head.to_numpy())
+        return self.frame.to_numpy() if is_view else None
 
 
 class _Array(Container):

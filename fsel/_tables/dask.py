@@ -20,10 +20,11 @@ from fsel._base.memory import require_memory
 from fsel._base.messages import shows_progress
 from fsel._base.types import Floats, Ints
 from fsel._base.workers import Outcome
+from fsel._tables.array import ArrayTable
 from fsel._tables.batch import BatchReader
 from fsel._tables.containers import Container, in_memory_container
 from fsel._tables.partition_types import Survey, read_partition
-from fsel._tables.table import ArrayTable, MemoryTable, Table
+from fsel._tables.table import MemoryTable, Table
 
 
 def _computed(lazy: Any) -> Any:

@@ -8,13 +8,13 @@ import pandas as pd
 
 from fsel._base.messages import listing
 from fsel._base.types import Ints
+from fsel._tables.array import ArrayTable
 from fsel._tables.columns import (
     ColumnType,
     Storage,
     read_column,
 )
 from fsel._tables.containers import Container
-from fsel._tables.table import ArrayTable
 from fsel._tables.times import seconds_since
 
 _MOST_LEVELS = 10_000  # each travels to every partition

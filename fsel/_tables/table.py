@@ -1,9 +1,9 @@
 """The table seam: labelled columns of numbers, wherever and however they are held."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fsel._base.blocks import MOST_BATCH_ROWS, WIDEST_STRIP, as_slice, row_batches, runs
-from fsel._base.memory import fits
+from fsel._base.blocks import MOST_BATCH_ROWS, WIDEST_STRIP, row_batches, runs
 from fsel._base.messages import progress
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.types import Bytes, Floats, Ints, Mask
 from fsel._base.workers import Outcome, on_blas_threads
 from fsel._tables.batch import Batch, BatchReader
-from fsel._tables.columns import NUMBER, ColumnType, Kind
+from fsel._tables.columns import ColumnType, Kind
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -170,6 +169,10 @@ class MemoryTable(Table):
         values.flags.writeable = False
         return values
 
+    def read_bytes(self, columns: Ints, rows: slice = ALL) -> Bytes | None:
+        """The same values, if all are whole numbers from −128 to 127."""
+        return as_bytes(self.read(columns, rows))
+
     def _indicators(self, values: Floats, marks: Floats) -> Floats:
         return np.where(np.isnan(values), np.nan, values == marks)
 
@@ -230,55 +233,9 @@ class MemoryTable(Table):
         return replace(self, target=target.in_memory())
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ArrayTable(MemoryTable):
-    store: NDArray[Any] | list[NDArray[Any]]  # store[j] is column j; often the caller's own memory
-
-    @classmethod
-    def of_numbers(cls, store: NDArray[Any]) -> "ArrayTable":
-        labels = pd.RangeIndex(len(store))
-        return cls(labels=labels, types=[NUMBER] * len(store), store=store)
-
-    @cached_property
-    def n_rows(self) -> int:
-        return len(self.store[0] if self.rows is None else self.rows)
-
-    @property
-    def can_travel(self) -> bool:
-        # All the stored rows would go, and a memory-mapped array may not fit.
-        return fits(24 * len(self.store[0]) * self.n_columns)
-
-    def _stored(self, columns: Ints, rows: slice) -> Floats:
-        chosen = rows if self.rows is None else self.rows[rows]
-        if isinstance(self.store, list):
-            parts = [_unmasked(stored[chosen]) for stored in self._each(columns)]
-            values = np.concatenate(parts or [np.empty(0)], dtype=np.float64)
-            return values.reshape(len(columns), len(range(self.n_rows)[rows]))
-        wanted = as_slice(columns)
-        if isinstance(wanted, np.ndarray) and isinstance(chosen, np.ndarray):
-            wanted = wanted[:, None]
-        values = _unmasked(self.store[wanted, chosen])
-        # One layout for every input, so that sums are taken in one order.
-        if values.dtype != np.float64 or values.strides[1] != values.itemsize:
-            values = np.ascontiguousarray(values, np.float64)
-        return values
-
-    def _each(self, columns: Ints) -> Iterator[NDArray[Any]]:
-        return (self.store[column] for column in columns.tolist())
-
-    def take_columns(self, columns: Ints) -> "ArrayTable":
-        run = as_slice(columns)
-        store = self.store[run] if isinstance(run, slice) else list(self._each(columns))
-        return replace(self, store=store, **self._described(columns))
-
-    def beside_target(self, columns: Ints) -> "ArrayTable":
-        assert self.target is not None
-        described = self.take_columns(columns)._described_beside(self.target)
-        store = [*self._each(columns), self.target.read_one(0)]
-        return replace(self, store=store, **described)
-
-
-def _unmasked(values: NDArray[Any]) -> NDArray[Any]:
-    if hasattr(values, "mask"):
-        return np.ma.filled(values.astype(np.float64), np.nan)
-    return values
+@np.errstate(all="ignore")
+def as_bytes(values: NDArray[Any], room: Bytes | None = None) -> Bytes | None:
+    """None if that would change a value."""
+    room = np.empty_like(values, np.int8) if room is None else room
+    room[:] = values
+    return room if (room == values).all() else None

@@ -49,14 +49,12 @@ class BitPlanes:
         return values
 
 
-@np.errstate(all="ignore")
 def _packed(table: MemoryTable, strip: slice) -> NDArray[np.uint64] | None:
     """[column, bit of the value, word of the rows]; None if two bits will not do."""
-    values = table.read(table.columns[strip])
-    low = values.min(axis=1, keepdims=True)
-    steps = values - low if low.any() else values
-    codes = steps.astype(np.uint8) & 3
-    if not ((low == np.rint(low)).all() and (codes == steps).all()):
+    if (values := table.read_bytes(table.columns[strip])) is None:
+        return None
+    codes = (values - values.min(axis=1, keepdims=True)).view(np.uint8)
+    if codes.max() > 3:
         return None
     planes = np.zeros((len(codes), 2, 8 * -(-table.n_rows // 64)), np.uint8)
     for bit in range(2):

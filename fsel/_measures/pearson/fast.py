@@ -1,5 +1,6 @@
 """Pearson correlations from plain sums: for gaps, and for tables that are not to be copied."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from fsel._base.blocks import WIDEST_STRIP, runs
 from fsel._base.types import Floats, Ints, Mask
 from fsel._measures.measure import Tile
 from fsel._measures.pearson.exact import ExactPearson
+from fsel._measures.pearson.small_numbers import sums_of_small_numbers
 from fsel._measures.pearson.sums import Scale, Sums, tile_sums
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.columns import LARGEST_EXACT
@@ -51,10 +53,11 @@ def summed_block(
 ) -> tuple[Floats, Floats | None]:
     """The correlations; and, if the tile is the whole matrix, each pair's shared rows."""
     is_whole_matrix = tile.symmetric and np.array_equal(tile.left, table.columns)
-    scale = scale if is_whole_matrix else Scale(scale.exponents, scale.centres, scale.varies)
+    sums = sums_of_small_numbers(table, tile, scale.centres) if scale.looks_whole else None
+    scale = scale if is_whole_matrix else replace(scale, looks_whole=False)
     left, right = scale[tile.left], scale[tile.right]
-    sums = tile_sums(table, tile, left, right)
-    if sums.are_whole and np.max(sums.xx) < LARGEST_EXACT:
+    sums = sums or tile_sums(table, tile, left, right)
+    if is_whole_matrix and sums.are_whole and np.max(sums.xx) < LARGEST_EXACT:
         exact.remember(sums, scale)
     # Weights that are summed in two orders may differ in the last bit, and the matrix must not.
     weight = (

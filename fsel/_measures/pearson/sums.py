@@ -125,12 +125,17 @@ class Deviations:
     def _sum(self, add_up: Callable[..., Floats], a: Split) -> Any:
         return self._joined(add_up(a.whole), 0.0 if a.rest is None else add_up(a.rest))
 
-    def _sum_of_squares(self, add_up: Callable[..., Floats], a: Split) -> Any:
+    def _sum_of_squares(
+        self, add_up: Callable[..., Floats], a: Split, is_dear: bool = False
+    ) -> Any:
+        """If adding up is dear, a new array is made to spare one sum."""
         if a.rest is None:
-            return self._joined(add_up(a.whole, a.whole), 0.0)
-        factors = a.whole * 2
-        factors += a.rest
-        return self._joined(add_up(a.whole, a.whole), add_up(a.rest, factors))
+            small: Any = 0.0
+        elif is_dear:
+            small = add_up(a.rest, 2 * a.whole + a.rest)
+        else:
+            small = 2 * add_up(a.rest, a.whole) + add_up(a.rest, a.rest)
+        return self._joined(add_up(a.whole, a.whole), small)
 
     def sum_of_products(self, add_up: Callable[..., Floats], a: Split, b: Split) -> Any:
         small = 0.0 if a.rest is None else add_up(a.rest, b.whole)
@@ -141,9 +146,9 @@ class Deviations:
     def _joined(self, large: Floats, small: Any) -> Any:
         return DoubleDouble(large, small) if self.is_split else large
 
-    def moments(self, add_up: Callable[..., Floats]) -> tuple[Any, Any]:
+    def moments(self, add_up: Callable[..., Floats], is_dear: bool = False) -> tuple[Any, Any]:
         """The weighted sums of the deviations and of their squares."""
-        squares = self._sum_of_squares(add_up, self.terms)
+        squares = self._sum_of_squares(add_up, self.terms, is_dear)
         if self.roots is None:
             return self._sum(add_up, self.terms), squares
         roots = Split(*(self._per_value(part, self.terms.whole) for part in self.roots))
@@ -158,7 +163,8 @@ class Deviations:
     def beside(self, other: "Deviations") -> tuple[Any, Any, Any]:
         """The moments and the infinities, over the rows shared with each other column."""
         add_up = partial(other.presence.sums, self.batch)
-        return *self.moments(add_up), 0.0 if self.infinite is None else add_up(self.infinite)
+        moments = self.moments(add_up, is_dear=len(other.presence.gappy) > 0)
+        return *moments, 0.0 if self.infinite is None else add_up(self.infinite)
 
 
 def _are_whole(values: Floats) -> bool:

@@ -17,9 +17,10 @@ from fsel._measures.pearson.twins import are_twins
 from fsel._measures.pearson.unit_vectors import column_products
 from fsel._measures.rank.sorting import SortedStrip, sorted_strips
 from fsel._measures.tiles import kernel_width
+from fsel._tables.array import ArrayTable
 from fsel._tables.batch import row_sums
 from fsel._tables.profile import rows_present
-from fsel._tables.table import ArrayTable, MemoryTable, Table
+from fsel._tables.table import MemoryTable, Table
 
 
 class Spearman(Measure):
