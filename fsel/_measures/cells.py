@@ -92,29 +92,26 @@ def block_of_cells(cells: Callable[[Ints, Ints], Floats], tile: Tile) -> Floats:
     return values
 
 
+def distinct_columns(*lists: Ints) -> tuple[Ints, Ints]:
+    """The columns in these lists, in order; and, by its own number, each one's place among them."""
+    used = np.zeros(max(int(columns.max()) for columns in lists) + 1, bool)
+    for columns in lists:
+        used[columns] = True
+    return np.flatnonzero(used), np.cumsum(used) - 1
+
+
 def covering_tiles(
     first: Ints, second: Ints, most: int = MOST_GROUPED
 ) -> Iterator[tuple[Tile, Ints, Ints, Ints]]:
     """Small tiles that hold these pairs: each, its pairs' numbers, and their rows and columns."""
     if not len(first):
         return
-    n_columns = int(max(first.max(), second.max())) + 1
-
-    def among(*members: Ints) -> tuple[Ints, Ints]:
-        used = np.zeros(n_columns, bool)
-        for columns in members:
-            used[columns] = True
-        return np.flatnonzero(used), np.cumsum(used) - 1
-
-    groups = (among(first)[1] // most).astype(np.uint16)[first]
+    groups = (distinct_columns(first)[1] // most).astype(np.uint16)[first]
     by_group = np.argsort(groups, kind="stable")
     for pairs in np.split(by_group, np.cumsum(np.bincount(groups))[:-1]):
         ones, others = first[pairs], second[pairs]
-        (left, rows), (right, columns), (both, places) = (
-            among(ones),
-            among(others),
-            among(ones, others),
-        )
+        (left, rows), (right, columns) = distinct_columns(ones), distinct_columns(others)
+        both, places = distinct_columns(ones, others)
         if len(both) ** 2 <= 2 * len(left) * len(right):
             yield Tile.square(both), pairs, places[ones], places[others]
         else:

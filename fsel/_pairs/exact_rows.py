@@ -25,6 +25,8 @@ class ExactRows:
     def __init__(self, measure: Measure, originals: Ints) -> None:
         self._measure, self._originals = measure, originals
         self._distinct, self._slots = np.unique(originals, return_inverse=True)
+        if len(self._distinct) > 0.9 * len(originals):  # leaving out a few would cost a copy
+            self._distinct, self._slots = np.arange(len(originals)), originals
         self._rows: dict[int, Floats] = {}
         self._expected: deque[int] = deque()
 

@@ -70,7 +70,7 @@ class StrengthSums:
         has_undefined = self._correlations.margins.n_undefined > 0
 
         def strengths_of(column: int) -> Floats:
-            strengths = np.abs(matrix[column])
+            strengths: Floats = np.abs(matrix[column])
             return np.fmax(strengths, 0, out=strengths) if has_undefined[column] else strengths
 
         names = list(range(self.n_columns))

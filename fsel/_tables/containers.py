@@ -116,14 +116,13 @@ class _Pandas(Container):
     def table(self, columns: Ints) -> Table:
         # Short columns are copied together sooner than pandas hands them over one by one.
         is_small = self.n_rows <= 4096 and 0 < self.n_rows * len(columns) <= 2**23
-        if is_small and self.matrix() is None:
-            kinds = self._kinds[columns]
-            if (kinds != "O").all():
-                frame = self.frame if len(columns) == len(self.labels) else self.select(columns)
-                store = frame.to_numpy(np.float64).T
-                if not (np.abs(store[kinds == "i"]) >= LARGEST_EXACT).any():
-                    types = [BOOLEAN if kind == "b" else NUMBER for kind in kinds.tolist()]
-                    return ArrayTable(labels=frame.columns, types=types, store=store)
+        kinds = self._kinds[columns]
+        if is_small and "O" not in kinds and ("f" in kinds or self.matrix() is None):
+            frame = self.frame if len(columns) == len(self.labels) else self.select(columns)
+            store = frame.to_numpy(np.float64).T
+            if not (np.abs(store[kinds == "i"]) >= LARGEST_EXACT).any():
+                types = [BOOLEAN if kind == "b" else NUMBER for kind in kinds.tolist()]
+                return ArrayTable(labels=frame.columns, types=types, store=store)
         return super().table(columns)
 
     def select(self, columns: Ints) -> pd.DataFrame:

@@ -62,11 +62,13 @@ def rows_present(table: Table) -> Ints:
 
 
 def _in_one_pass(table: Table, columns: Ints) -> Profile:
-    return Profile(*table.sum_strips(columns, lambda b, _: vars(profile_of(b)).values(), _joined))
+    totals = table.sum_strips(columns, lambda b, _: vars(profile_of(b)).values(), join_profiles)
+    return Profile(*totals)
 
 
 @np.errstate(all="ignore")
-def _joined(one: list[Any], other: list[Any]) -> list[Any]:
+def join_profiles(one: list[Any], other: list[Any]) -> list[Any]:
+    """Each is a list of a `Profile`'s fields."""
     (low, high, *sums), (later_low, later_high, *later_sums) = one, other
     return [np.fmin(low, later_low), np.fmax(high, later_high), *map(add, sums, later_sums)]
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from fsel._base.arguments import refusal
 from fsel._base.blocks import as_slice, row_batches, runs
 from fsel._base.types import Floats, Ints, Mask
-from fsel._tables.batch import Batch, BatchReader
+from fsel._tables.batch import Batch, BatchReader, RaggedBatch
 from fsel._tables.columns import NUMBER, plain_type, read_column
 from fsel._tables.containers import Container
 from fsel._tables.table import MemoryTable, Table
@@ -21,49 +21,28 @@ _FULLEST = 0.05  # with more values stored, dense batches are multiplied faster
 
 
 @dataclass(frozen=True)
-class SparseBatch(Batch):
-    pattern: Any = field(kw_only=True)  # CSR, [column, row]; `values` are its stored ones
+class SparseBatch(RaggedBatch):
+    """The rows that a column lacks are zeros."""
+
+    shape: tuple[int, int] = field(kw_only=True)
 
     @property
     def n_rows(self) -> int:
-        return int(self.pattern.shape[1])
-
-    @cached_property
-    def _n_stored(self) -> Ints:
-        return np.asarray(np.diff(self.pattern.indptr))
-
-    def by_column(self, per_column: NDArray[Any]) -> NDArray[Any]:
-        return np.repeat(per_column, self._n_stored)
-
-    def by_row(self, per_row: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(per_row[self.pattern.indices])
-
-    def _reduced(self, operation: np.ufunc, terms: NDArray[Any], dtype: Any = np.float64) -> Any:
-        totals, filled = np.zeros(len(self._n_stored), dtype), self._n_stored > 0
-        totals[filled] = operation.reduceat(terms, self.pattern.indptr[:-1][filled], dtype=dtype)
-        return totals
-
-    def sums(self, terms: NDArray[Any], factors: Floats | None = None) -> Floats:
-        sums: Floats = self._reduced(np.add, terms if factors is None else terms * factors)
-        return sums
-
-    def counts(self, which: Mask) -> Ints:
-        counts: Ints = self._reduced(np.add, which, np.int64)
-        return counts
+        return self.shape[1]
 
     def extremes(self, terms: Floats) -> tuple[Floats, Floats]:
-        zeros = np.where(self._n_stored < self.n_rows, 0, np.nan)
-        low, high = (pick(self._reduced(pick, terms), zeros) for pick in (np.fmin, np.fmax))
-        return low, high
+        (low, high), zeros = super().extremes(terms), np.where(self._has_zeros, 0, np.nan)
+        return np.fmin(low, zeros), np.fmax(high, zeros)
 
     def any_between(self, low: Floats, high: Floats) -> Mask:
-        has_zeros = self._n_stored < self.n_rows
-        return super().any_between(low, high) | (has_zeros & (low < 0) & (high > 0))
+        return super().any_between(low, high) | (self._has_zeros & (low < 0) & (high > 0))
+
+    @property
+    def _has_zeros(self) -> Mask:
+        return self.lengths < self.n_rows
 
     def matrix(self, terms: NDArray[Any]) -> Any:
-        return sparse.csr_array(
-            (terms, self.pattern.indices, self.pattern.indptr), self.pattern.shape
-        )
+        return sparse.csr_array((terms, self.rows, self.starts), self.shape)
 
     def present(self, columns: Ints) -> Mask:
         gaps: Mask = self.matrix(np.isnan(self.values))[columns].toarray()
@@ -114,7 +93,9 @@ class SparseTable(MemoryTable):
             def read(columns: Ints) -> Batch:
                 part = self._part(columns, rows)
                 weights = None if self.weights is None else self.weights[rows]
-                batch = SparseBatch(part.data, weights, pattern=part)
+                batch = SparseBatch(
+                    part.data, weights, starts=part.indptr, rows=part.indices, shape=part.shape
+                )
                 if self.marks is None:
                     return batch
                 marks = batch.by_column(self.marks[columns])

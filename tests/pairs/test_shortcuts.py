@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from fsel import fs_correlation
 from fsel._measures.measure import Tile
 from fsel._measures.pearson import bit_planes, exact
+from fsel._measures.pearson.pair_by_pair import SeparatePairs
 
 from ..helpers import RULES, decisions, grouped, matrix_of, measure_of
 
@@ -63,7 +64,7 @@ def test_near_twins_are_no_twins():
 
 
 def test_cancellation_is_mended_in_blocks(monkeypatch):
-    monkeypatch.setattr(exact, "sums_of_pairs", lambda *_: pytest.fail("pair by pair"))
+    monkeypatch.setattr(SeparatePairs, "sums", lambda *_: pytest.fail("pair by pair"))
     data = pd.DataFrame(awkward_table("cohorts", 300))
     assert_allclose(matrix_of(data, na_rm=True, diag_value=1), data.corr(), rtol=0, atol=1e-12)
 
@@ -93,7 +94,7 @@ def test_bit_counts(cuts, spoiler, monkeypatch):
 
 
 def test_a_question_that_is_constant_where_another_is_asked(monkeypatch):
-    monkeypatch.setattr(exact, "sums_of_pairs", lambda *_: pytest.fail("pair by pair"))
+    monkeypatch.setattr(SeparatePairs, "sums", lambda *_: pytest.fail("pair by pair"))
     gate, data = np.arange(300) % 3, grouped(300, 6)
     data = data.where(gate[:, None] == np.arange(6) % 3).assign(gate=0.1 + 0.3 * gate)
     assert matrix_of(data, na_rm=True)["gate"][:6].isna().all()

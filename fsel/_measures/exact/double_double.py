@@ -3,7 +3,7 @@
 It stands in for R's 80-bit sums. numpy.longdouble cannot: it differs between platforms.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,14 @@ class DoubleDouble:
         high = a + b
         b_taken = high - a
         return cls(high, (a - (high - b_taken)) + (b - b_taken))
+
+    @classmethod
+    def joined(cls, parts: "Sequence[DoubleDouble]") -> "DoubleDouble":
+        lows = [part.low + np.zeros_like(part.high) for part in parts]
+        return cls(np.concatenate([part.high for part in parts]), np.concatenate(lows))
+
+    def __getitem__(self, places: Any) -> "DoubleDouble":
+        return self.map(lambda part: part[places])
 
     def __add__(self, other: "DoubleDouble") -> "DoubleDouble":
         highs = DoubleDouble.sum_of(self.high, other.high)

@@ -1,4 +1,8 @@
-"""Pearson correlations from plain sums: for gaps, and for tables that are not to be copied."""
+"""Pearson correlations from plain sums: for gaps, and for tables that are not to be copied.
+
+A column is centred once, and that may not suit the rows that it shares with another. Such a cell is
+unsound. It is found constant, or summed again about its own means, or from split values.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -6,89 +10,111 @@ from typing import Any
 
 import numpy as np
 
-from fsel._base.blocks import WIDEST_STRIP, runs
 from fsel._base.types import Floats, Ints, Mask
 from fsel._measures.measure import Tile
+from fsel._measures.pearson.constants import are_constant
 from fsel._measures.pearson.exact import ExactPearson
+from fsel._measures.pearson.pair_by_pair import SeparatePairs
+from fsel._measures.pearson.rough_scale import rough_scale
 from fsel._measures.pearson.small_numbers import sums_of_small_numbers
-from fsel._measures.pearson.sums import Scale, Sums, tile_sums
-from fsel._tables.batch import Batch, BatchReader
+from fsel._measures.pearson.sums import Scale, Sums, at_cells, tile_sums
+from fsel._tables.batch import BatchReader
 from fsel._tables.columns import LARGEST_EXACT
-from fsel._tables.profile import profile, profile_of, safe_exponents
 from fsel._tables.table import Table
 
 # A cell needs better sums if its variance is this many times smaller than its sum of squares.
 WORST_CANCELLATION = 32
+_LOOKS_CONSTANT = 1e10  # so much cancellation that it is worth asking
 
 
-@np.errstate(all="ignore")
-def rough_scale(table: Table) -> Scale:
-    """A point near the middle of each column, mostly found without reading all the rows."""
-    low, high, centres = np.empty((3, table.n_columns))
-    looks_whole = not table.is_weighted
-    for strip in runs(table.n_columns, WIDEST_STRIP):
-        glanced = np.sort(table.glance(table.columns[strip]))
-        facts = profile_of(Batch(glanced))
-        low[strip], high[strip] = facts.low, facts.high
-        # The median is a rare flag's usual value, so rows without the flag sum to exactly 0.
-        first, median, third = (
-            glanced[np.arange(len(glanced)), facts.count * k // 4] for k in (1, 2, 3)
-        )
-        # Zero will do where it lies near most values, and it spares a subtraction.
-        centres[strip] = np.where(np.abs(median) <= third - first, 0, median)
-        looks_whole = looks_whole and not (np.abs(np.rint(glanced) - glanced) > 0).any()
-    if len(unknown := np.flatnonzero(~(low < high) | ~np.isfinite(centres))):
-        facts = profile(table, unknown)
-        low[unknown], high[unknown] = facts.low, facts.high
-        middles = np.rint(facts.middle) if looks_whole else facts.middle
-        centres[unknown] = np.where(np.isfinite(centres[unknown]), centres[unknown], middles)
-    exponents = safe_exponents(low, high)
-    centres = np.nan_to_num(np.ldexp(centres, exponents)) * table.may_be_shifted(table.columns)
-    return Scale(exponents, centres, low < high, looks_whole=looks_whole and not exponents.any())
+class FastPearson:
+    def __init__(self, table: Table, exact: ExactPearson) -> None:
+        self.table, self.exact, self.scale = table, exact, rough_scale(table)
+
+    @np.errstate(all="ignore")
+    def block(self, tile: Tile) -> tuple[Floats, Floats | None]:
+        """The correlations; and, if the tile is the whole matrix, each pair's shared rows."""
+        is_whole_matrix = tile.symmetric and np.array_equal(tile.left, self.table.columns)
+        sums = self._sums(tile, is_whole_matrix)
+        values, x_sound, y_sound = _correlations(sums)
+        defined = np.logical_and.outer(self.scale.varies[tile.left], self.scale.varies[tile.right])
+        defined &= (sums.n_rows >= self.exact.fewest_rows) & (sums.n_infinite == 0)
+
+        if not (x_sound.all() and y_sound.all()):
+            # Each side has its own turn, which keeps the tiles that are summed again narrow.
+            self._rule_out_constants(tile, sums, defined, ~x_sound)
+            if tile.symmetric:
+                defined &= defined.T
+                unsound = defined & ~x_sound
+                rows, columns = np.nonzero(unsound & ~np.tril(unsound.T))
+                values[rows, columns] = values[columns, rows] = self._mended(
+                    tile, sums, rows, columns
+                )
+            else:
+                other_way = Tile(tile.right, tile.left), sums.transposed()
+                self._rule_out_constants(*other_way, defined.T, ~y_sound.T)
+                rows, columns = np.nonzero(defined & ~x_sound)
+                values[rows, columns] = self._mended(tile, sums, rows, columns)
+                rows, columns = np.nonzero(defined & x_sound & ~y_sound)
+                values[rows, columns] = self._mended(*other_way, columns, rows)
+        if not defined.all():
+            values[~defined] = np.nan
+        return values, np.broadcast_to(sums.n_rows, tile.shape) if is_whole_matrix else None
+
+    def _sums(self, tile: Tile, is_whole_matrix: bool) -> Sums:
+        table, scale = self.table, self.scale
+        sums = sums_of_small_numbers(table, tile, scale.centres) if scale.looks_whole else None
+        if sums is None:
+            scale = scale if is_whole_matrix else replace(scale, looks_whole=False)
+            sums = tile_sums(table, tile, scale[tile.left], scale[tile.right])
+        if is_whole_matrix and sums.are_whole and np.max(sums.xx) < LARGEST_EXACT:
+            self.exact.remember(sums, scale)
+        if tile.symmetric and table.is_weighted:
+            # Weights that are summed in two orders may differ in the last bit; the matrix must not.
+            return sums._replace(weight=(sums.weight + sums.weight.T) / 2)
+        return sums
+
+    def _rule_out_constants(self, tile: Tile, sums: Sums, defined: Mask, unsound: Mask) -> None:
+        """Where the left column is constant."""
+        # No deviation on the shared rows means so, unless its square was too small to show.
+        is_zero = defined & (sums.xx == 0)
+        if len(rows := np.flatnonzero(is_zero.any(axis=1))):
+            any_tiny = partial(_any_tiny, tile.left[rows], self.scale[tile.left[rows]])
+            is_zero[rows[self.table.sum_batches(any_tiny, len(rows), keep_sparse=True)]] = False
+            defined &= ~is_zero
+        if self.exact.reads_rows_each_time:
+            rows, columns = np.nonzero(defined & unsound)
+            x, xx, weight = (at_cells(rows, columns, s) for s in (sums.x, sums.xx, sums.weight))
+            flat = np.broadcast_to((xx - x * x / weight) * _LOOKS_CONSTANT <= xx, rows.shape)
+            rows, columns = rows[flat], columns[flat]
+            defined[rows, columns] = ~are_constant(self.table, tile.left[rows], tile.right[columns])
+
+    def _mended(self, tile: Tile, sums: Sums, rows: Ints, columns: Ints) -> Floats:
+        first, second = tile.left[rows], tile.right[columns]
+        at = partial(at_cells, rows, columns)
+        values, sound = np.empty(len(rows)), np.zeros(len(rows), bool)
+        if len(rows) and self.exact.reads_rows_each_time:
+            pairs = SeparatePairs(first, second, np.mean(at(sums.n_rows)) / self.table.n_rows)
+            if pairs.beat_a_tile(split=False):
+                x, y = (
+                    replace(scale, centres=scale.centres + at(total) / at(sums.weight))
+                    for scale, total in ((self.scale[first], sums.x), (self.scale[second], sums.y))
+                )
+                found, x_sound, y_sound = _correlations(pairs.sums(self.table, x, y))
+                values, sound = found[:, 0], (x_sound & y_sound)[:, 0]
+        values[~sound] = self.exact.cells(first[~sound], second[~sound], to_last_bit=False)
+        return values
 
 
-@np.errstate(all="ignore")
-def summed_block(
-    table: Table, scale: Scale, exact: ExactPearson, tile: Tile
-) -> tuple[Floats, Floats | None]:
-    """The correlations; and, if the tile is the whole matrix, each pair's shared rows."""
-    is_whole_matrix = tile.symmetric and np.array_equal(tile.left, table.columns)
-    sums = sums_of_small_numbers(table, tile, scale.centres) if scale.looks_whole else None
-    scale = scale if is_whole_matrix else replace(scale, looks_whole=False)
-    left, right = scale[tile.left], scale[tile.right]
-    sums = sums or tile_sums(table, tile, left, right)
-    if is_whole_matrix and sums.are_whole and np.max(sums.xx) < LARGEST_EXACT:
-        exact.remember(sums, scale)
-    # Weights that are summed in two orders may differ in the last bit, and the matrix must not.
-    weight = (
-        (sums.weight + sums.weight.T) / 2 if tile.symmetric and table.is_weighted else sums.weight
-    )
-
-    x_spread, x_sound = _spread(sums.x, sums.xx, weight)
-    y_spread, y_sound = _spread(sums.y, sums.yy, weight)
+def _correlations(sums: Sums) -> tuple[Floats, Mask, Mask]:
+    """And where either side is sound."""
+    x_spread, x_sound = _spread(sums.x, sums.xx, sums.weight)
+    y_spread, y_sound = _spread(sums.y, sums.yy, sums.weight)
     values: Floats = sums.x * sums.y
-    values /= weight
+    values /= sums.weight
     np.subtract(sums.xy, values, out=values)
     values /= x_spread * y_spread
-
-    defined = np.logical_and.outer(left.varies, right.varies)
-    defined &= (sums.n_rows >= exact.fewest_rows) & (sums.n_infinite == 0)
-    if not (x_sound.all() and y_sound.all()):
-        _rule_out_constants(table, scale, tile, sums, defined)
-        # The unsound member goes first, which keeps the tiles that are summed again narrow.
-        rows, columns = np.nonzero(defined & ~x_sound)
-        if tile.symmetric:
-            is_new = (rows < columns) | np.broadcast_to(x_sound, tile.shape)[columns, rows]
-            rows, columns = rows[is_new], columns[is_new]
-        values[rows, columns] = exact.cells(tile.left[rows], tile.right[columns], to_last_bit=False)
-        if tile.symmetric:
-            values[columns, rows] = values[rows, columns]
-        else:
-            rows, columns = np.nonzero(defined & x_sound & ~y_sound)
-            values[rows, columns] = exact.cells(tile.right[columns], tile.left[rows], False)
-    if not defined.all():
-        values[~defined] = np.nan
-    return values, np.broadcast_to(sums.n_rows, tile.shape) if is_whole_matrix else None
+    return values, x_sound, y_sound
 
 
 def _spread(sums: Floats, squares: Floats, weight: Floats) -> tuple[Any, Any]:
@@ -96,17 +122,6 @@ def _spread(sums: Floats, squares: Floats, weight: Floats) -> tuple[Any, Any]:
     centred = squares - sums * sums / weight
     sound = (centred * WORST_CANCELLATION > squares) & (centred > 1e-200) & (squares < 1e200)
     return np.sqrt(centred), sound
-
-
-def _rule_out_constants(table: Table, scale: Scale, tile: Tile, sums: Sums, defined: Mask) -> None:
-    """No deviation on the shared rows means a constant, unless its square was too small to show."""
-    x_flat, y_flat = defined & (sums.xx == 0), defined & (sums.yy == 0)
-    flat = np.union1d(tile.left[x_flat.any(axis=1)], tile.right[y_flat.any(axis=0)])
-    if len(flat):
-        any_tiny = partial(_any_tiny, flat, scale[flat])
-        tiny = flat[table.sum_batches(any_tiny, len(flat), keep_sparse=True)]
-        defined &= ~(x_flat & ~np.isin(tile.left, tiny)[:, None])
-        defined &= ~(y_flat & ~np.isin(tile.right, tiny))
 
 
 @np.errstate(all="ignore")

@@ -10,7 +10,8 @@ from fsel._measures.exact.rounding import Rounding, round_once, round_variances
 from fsel._measures.measure import Measure, Settings, Tile
 from fsel._measures.pearson.bit_planes import BitPlanes
 from fsel._measures.pearson.exact import ExactPearson
-from fsel._measures.pearson.fast import WORST_CANCELLATION, rough_scale, summed_block
+from fsel._measures.pearson.fast import WORST_CANCELLATION, FastPearson
+from fsel._measures.pearson.pair_by_pair import SeparatePairs
 from fsel._measures.pearson.twins import are_twins
 from fsel._measures.pearson.unit_vectors import UnitVectors
 from fsel._tables.table import Table
@@ -43,7 +44,7 @@ class Pearson(Measure):
         elif may_copy and not table.is_sparse and n_rows >= self.exact.fewest_rows:
             self._prepare(table.columns if layout is None else layout, settings.pairwise)
         if self.summed.any():
-            self.scale = rough_scale(table)
+            self.fast = FastPearson(table, self.exact)
 
         if table.is_weighted:
             self.tie = SAME_SCORE
@@ -68,7 +69,7 @@ class Pearson(Measure):
         return block_with_gaps(tile, self.summed, self.prepared.block, self._summed)
 
     def _summed(self, tile: Tile) -> Floats:
-        values, overlaps = summed_block(self.table, self.scale, self.exact, tile)
+        values, overlaps = self.fast.block(tile)
         if overlaps is not None:
             self.overlaps = overlaps
         return values
@@ -77,6 +78,10 @@ class Pearson(Measure):
         return self.exact.block(tile)
 
     def exact_cells(self, first: Ints, second: Ints) -> Floats:
+        if self.overlaps is not None and self.exact.reads_rows_each_time and len(first):
+            share = self.overlaps[first, second].mean() / self.table.n_rows
+            if share < 1 and (pairs := SeparatePairs(first, second, share)).beat_a_tile(split=True):
+                return self.exact.pair_by_pair(pairs)
         return self.exact.cells(first, second)
 
     def are_twins(self, first: Ints, second: Ints, signs: Floats) -> Mask:

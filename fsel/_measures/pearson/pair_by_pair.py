@@ -1,73 +1,97 @@
-"""The last resort: sums of pairs that are each centred and scaled on their own shared rows."""
+"""Sums of pairs that are each centred and scaled on their own shared rows.
 
+The cost is that of the shared values, so it suits pairs that share few rows, and scattered ones.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fsel._base.blocks import WIDEST_STRIP, cached_runs, runs
-from fsel._base.types import Floats, Ints
+from fsel._base.blocks import cached_runs
+from fsel._base.types import Ints
+from fsel._measures.cells import distinct_columns
 from fsel._measures.exact.double_double import DoubleDouble
 from fsel._measures.pearson.sums import Deviations, Scale, Sums
-from fsel._tables.batch import Batch, BatchReader, row_sums
+from fsel._tables.batch import BatchReader, RaggedBatch
+from fsel._tables.profile import Profile, join_profiles
 from fsel._tables.table import Table
 
-
-def ranges_on_shared_rows(table: Table, own: Ints, partners: Ints) -> tuple[Floats, Floats]:
-    """The lowest and highest value of each column where its partner has one."""
-    of_batch = partial(_extremes, own, partners)
-    negated_low, high = table.sum_batches(of_batch, len(np.unique(partners)), np.fmax)
-    return -negated_low, high
+# In units of what a tile of exact sums spends on one row of one cell.
+_COST_OF_A_COLUMN = 64  # for each row, to split it
+_COST_OF_A_SHARED_ROW = {False: 100, True: 280}  # by whether the sums are split
+_ROWS_SEARCHED = 64  # in the time that one shared row takes
 
 
-def _extremes(own: Ints, partners: Ints, read: BatchReader) -> Any:
-    columns, places = np.unique(partners, return_inverse=True)
-    strips = runs(len(columns), WIDEST_STRIP)
-    present = np.vstack([~np.isnan(read(columns[strip]).values) for strip in strips])
-    extremes, by_own = np.full((2, len(own)), np.nan), np.argsort(own, kind="stable")
-    for pairs in np.split(by_own, np.flatnonzero(np.diff(own[by_own])) + 1):
-        (values,) = read(own[pairs[:1]]).values
-        rows = np.flatnonzero(~np.isnan(values))
-        if len(rows := rows[np.argsort(values[rows])]):
-            shared = present[places[pairs]].take(rows, axis=1)
-            ends = (
-                -values[rows[shared.argmax(axis=1)]],
-                values[rows[~shared[:, ::-1].argmax(axis=1)]],
-            )
-            extremes[:, pairs] = np.where(shared.any(axis=1), ends, np.nan)
-    return extremes
+@dataclass(frozen=True)
+class SeparatePairs:
+    first: Ints
+    second: Ints
+    share: float = 1.0  # of the rows, that a pair has on average
+
+    def __getitem__(self, chosen: Ints) -> "SeparatePairs":
+        return SeparatePairs(self.first[chosen], self.second[chosen], self.share)
+
+    def beat_a_tile(self, split: bool) -> bool:
+        left, right = (len(distinct_columns(side)[0]) for side in (self.first, self.second))
+        each = (self.share + 1 / _ROWS_SEARCHED) * _COST_OF_A_SHARED_ROW[split]
+        return len(self.first) * each < left * right + _COST_OF_A_COLUMN * (left + right)
+
+    def profile(self, table: Table) -> Profile:
+        """On the shared rows: the first members', and then the second members'."""
+        return Profile(*table.sum_batches(self._profile, self._width(), join_profiles))
+
+    def sums(self, table: Table, x: Scale, y: Scale) -> Sums:
+        """With a row for each pair, and one column."""
+        return table.sum_batches(partial(self._sums, x, y), self._width(), Sums.joined)
+
+    def _width(self) -> int:
+        return len(distinct_columns(self.first, self.second)[0])
+
+    def _shared(self, read: BatchReader) -> Iterator[tuple[slice, RaggedBatch, RaggedBatch]]:
+        columns, places = distinct_columns(self.first, self.second)
+        batch = read(columns)
+        values, n_rows = batch.values.reshape(-1), batch.n_rows
+        present = ~np.isnan(batch.values)
+        for pairs in cached_runs(len(self.first), int(n_rows * (self.share + 1 / 16))):
+            ones, others = places[self.first[pairs]], places[self.second[pairs]]
+            rows = np.flatnonzero(present[ones] & present[others])
+            offsets = np.arange(len(ones) + 1) * n_rows
+            starts = rows.searchsorted(offsets)
+            lengths = np.diff(starts)
+            rows -= offsets[:-1].repeat(lengths)
+            x, y = (values.take(rows + (side * n_rows).repeat(lengths)) for side in (ones, others))
+            ragged = partial(RaggedBatch, weights=batch.weights, starts=starts, rows=rows)
+            yield pairs, ragged(x), ragged(y)
+
+    @np.errstate(all="ignore")
+    def _profile(self, read: BatchReader) -> list[Any]:
+        facts = np.empty((5, 2, len(self.first)))
+        for pairs, *sides in self._shared(read):
+            for side, batch in enumerate(sides):
+                values, counts = batch.values, batch.lengths
+                facts[:, side, pairs] = *batch.extremes(values), batch.sums(values), counts, counts
+        return list(facts.reshape(5, -1))
+
+    @np.errstate(all="ignore")
+    def _sums(self, x_scale: Scale, y_scale: Scale, read: BatchReader) -> Sums:
+        parts = [
+            _totals(ones, Deviations(ones, x_scale[pairs]), Deviations(others, y_scale[pairs]))
+            for pairs, ones, others in self._shared(read)
+        ]
+        n_rows, *totals = map(_stacked, zip(*parts, strict=True))
+        return Sums(n_rows, 0.0, False, *totals)
 
 
-def sums_of_pairs(table: Table, first: Ints, second: Ints, x: Scale, y: Scale) -> Sums:
-    """With a row for each pair, and one column."""
-    return table.sum_batches(partial(_sums, first, second, x, y), 32, Sums.joined)
+def _totals(batch: RaggedBatch, x: Deviations, y: Deviations) -> list[Any]:
+    n_rows, add_up = batch.lengths.astype(np.float64), batch.sums
+    weight = x.weight(lambda per_row: add_up(batch.by_row(per_row)), n_rows)
+    xy = x.sum_of_products(add_up, x.terms, y.terms)
+    return [n_rows, weight, xy, *x.moments(add_up), *y.moments(add_up)]
 
 
-@np.errstate(all="ignore")
-def _sums(first: Ints, second: Ints, x_scale: Scale, y_scale: Scale, read: BatchReader) -> Sums:
-    parts = []
-    for pairs in cached_runs(len(first), read(first[:1]).n_rows):
-        ones, others = read(first[pairs]), read(second[pairs])
-        shared = ~(np.isnan(ones.values) | np.isnan(others.values))
-        rows = np.flatnonzero(shared.any(axis=0))
-        shared, weights = (
-            shared.take(rows, axis=1),
-            None if ones.weights is None else ones.weights[rows],
-        )
-        x, y = (
-            Deviations(
-                Batch(np.where(shared, batch.values.take(rows, axis=1), np.nan), weights), scale
-            )
-            for batch, scale in ((ones, x_scale[pairs]), (others, y_scale[pairs]))
-        )
-        n_rows = np.count_nonzero(shared, axis=1) * 1.0
-        weight, xy = x.weight(shared.dot, n_rows), x.sum_of_products(row_sums, x.terms, y.terms)
-        parts.append([DoubleDouble(n_rows), weight, xy, *x.moments(row_sums), *y.moments(row_sums)])
-    counts, *totals = map(_stacked, zip(*parts, strict=True))
-    return Sums(counts.high, 0.0, False, *totals)
-
-
-def _stacked(pieces: Any) -> DoubleDouble:
-    lows = [np.broadcast_to(piece.low, piece.high.shape) for piece in pieces]
-    highs = [piece.high for piece in pieces]
-    return DoubleDouble(np.concatenate(highs)[:, None], np.concatenate(lows)[:, None])
+def _stacked(pieces: Any) -> Any:
+    join: Any = DoubleDouble.joined if isinstance(pieces[0], DoubleDouble) else np.concatenate
+    return join(pieces)[:, None]

@@ -17,10 +17,15 @@ class Presence:
     """
 
     def __init__(self, batch: Batch, suspects: Mask) -> None:
-        self.n_columns, self.n_rows = len(suspects), batch.n_rows
+        self.batch, self.n_columns = batch, len(suspects)
         # Keeping a few complete columns apart would cost more than their products.
         self.gappy = np.flatnonzero(suspects | (suspects.mean() > 0.75))
-        self._mask = batch.present(self.gappy) if len(self.gappy) else np.empty((0, self.n_rows))
+
+    @cached_property
+    def _mask(self) -> Mask:
+        if not len(self.gappy):
+            return np.empty((0, self.batch.n_rows), bool)
+        return self.batch.present(self.gappy)
 
     @cached_property
     def _ones(self) -> Floats:
@@ -49,7 +54,7 @@ class Presence:
 
     def shared(self, other: "Presence", weights: Floats | None = None) -> Floats:
         """[i, j] is the number, or weight, of the rows that column i shares with the other's j."""
-        total = float(self.n_rows if weights is None else weights.sum())
+        total = float(self.batch.n_rows if weights is None else weights.sum())
         if not len(self.gappy) and not len(other.gappy):
             return np.full((1, 1), total)
         own: NDArray[Any] = self._countable if weights is None else self._ones * weights

@@ -15,6 +15,7 @@ from fsel._tables.table import MemoryTable, Table
 
 _LARGEST_SINGLE = 2**24  # a single holds every whole number up to this
 _BYTES_AT_ONCE = 2**23  # with shorter steps, threads mostly wait for each other
+_FEWEST_ROWS = 2**12  # that are worth a thread
 
 
 def sums_of_small_numbers(table: Table, tile: Tile, centres: Floats) -> Sums | None:
@@ -22,10 +23,11 @@ def sums_of_small_numbers(table: Table, tile: Tile, centres: Floats) -> Sums | N
     if table.is_distant or table.is_sparse or table.is_weighted:
         return None
     table, n_rows = table.in_memory(), table.n_rows
-    if table.read_bytes(tile.left, slice(16)) is None:
+    if any(table.read_bytes(side, slice(16)) is None for side in (tile.left, tile.right)):
         return None
     totals: list[Any] = [0.0] * 5
-    tasks = runs(n_rows, min(_BYTES_AT_ONCE // max(tile.shape), -(-n_rows // 4)))
+    longest = min(_BYTES_AT_ONCE // max(tile.shape), max(-(-n_rows // 4), _FEWEST_ROWS))
+    tasks = runs(n_rows, longest)
     for sums in on_blas_threads(partial(_sums_of_rows, table, tile), tasks):
         if sums is None:
             return None

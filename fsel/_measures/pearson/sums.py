@@ -35,6 +35,10 @@ class Scale:
     bits: int = 0  # the length of the whole parts; 0 for no split
     looks_whole: bool = False  # so it is worth checking whether the fast sums are exact
 
+    @classmethod
+    def none(cls, n_columns: int) -> "Scale":
+        return cls(np.zeros(n_columns, np.int32), np.zeros(n_columns), np.ones(n_columns, bool))
+
     def __getitem__(self, columns: Ints | slice) -> "Scale":
         exponents, centres = self.exponents[columns], self.centres[columns]
         return replace(self, exponents=exponents, centres=centres, varies=self.varies[columns])
@@ -67,6 +71,19 @@ class Sums(NamedTuple):
     def joined(self, later: "Sums") -> "Sums":
         totals: Any = (None if a is None else a + b for a, b in zip(self, later, strict=True))
         return Sums(*totals)._replace(are_whole=self.are_whole and later.are_whole)
+
+    def transposed(self) -> "Sums":
+        n_rows, n_infinite, _, weight, xy, x, xx, y, yy = map(transposed, self)
+        return Sums(n_rows, n_infinite, self.are_whole, weight, xy, y, yy, x, xx)
+
+
+def at_cells(rows: Ints, columns: Ints, total: Any) -> Any:
+    """Cells of an array that stands for [left, right], though it may be one row or column."""
+    if not np.ndim(total):
+        return total
+    if total.shape[1] == 1:
+        return total[rows, 0] if len(total) > 1 else total[0]
+    return total[rows, columns] if len(total) > 1 else total[0, columns]
 
 
 class Split(NamedTuple):

@@ -5,18 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from fsel._base.blocks import cached_runs
+from fsel._base.blocks import MOST_BATCH_ROWS, cached_runs
 from fsel._base.types import Floats, Ints, Mask
-from fsel._tables.batch import BatchReader
-from fsel._tables.table import Table
+from fsel._tables.batch import Batch, BatchReader
+from fsel._tables.table import GLANCED_ROWS, Table
 
 
 def are_twins(table: Table, first: Ints, second: Ints, signs: Floats) -> Mask:
     """Whether first − sign · second is exactly constant, with the gaps in the same rows."""
-    of_batch = partial(_extreme_differences, first, second, signs, min(table.n_rows, 2**14))
-    larger: Any = np.fmax
-    highest, negated_lowest = table.sum_batches(of_batch, min(len(first), 32), larger)
-    return np.asarray(highest == -negated_lowest)
+    possible = np.ones(len(first), bool)
+    if table.n_rows > 4 * GLANCED_ROWS:  # a few rows tell most pairs apart
+        of_glance = _extreme_differences(
+            first, second, signs, GLANCED_ROWS, partial(_glance, table)
+        )
+        possible = ~(of_glance[0] > -of_glance[1])
+    if possible.any():
+        pairs = first[possible], second[possible], signs[possible]
+        of_batch = partial(_extreme_differences, *pairs, min(table.n_rows, MOST_BATCH_ROWS))
+        larger: Any = np.fmax
+        highest, negated_lowest = table.sum_batches(of_batch, min(possible.sum(), 32), larger)
+        possible[possible] = highest == -negated_lowest
+    return possible
+
+
+def _glance(table: Table, columns: Ints) -> Batch:
+    return Batch(table.glance(columns))
 
 
 @np.errstate(all="ignore")

@@ -1,0 +1,72 @@
+"""From sums that have no rounding worth the name, to covariances and variances."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from fsel._base.types import Ints
+from fsel._measures.exact.double_double import DoubleDouble
+from fsel._measures.pearson.sums import Scale, Sums, at_cells
+from fsel._tables.profile import Profile, safe_exponents
+from fsel._tables.table import Table
+
+
+@np.errstate(all="ignore")
+def scale_for_split(table: Table, facts: Profile, may_be_shifted: Any = True) -> Scale:
+    # With whole parts of this length, the products of a batch add up exactly.
+    bits = (52 - (min(table.n_rows, table.most_batch_rows) - 1).bit_length()) // 2
+    safe = safe_exponents(facts.low, facts.high)
+    exponents = safe + bits - np.frexp(np.ldexp(facts.high, safe) - np.ldexp(facts.low, safe))[1]
+    centres = np.rint(np.ldexp(facts.middle * may_be_shifted, exponents))
+    return Scale(exponents, np.nan_to_num(centres), facts.varies, bits)
+
+
+@dataclass(frozen=True)
+class ExactSums:
+    sums: Sums
+    left: Scale
+    right: Scale
+
+    @classmethod
+    def of_whole_numbers(cls, sums: Sums, left: Scale, right: Scale) -> "ExactSums":
+        return cls(Sums(*sums[:3], *map(DoubleDouble, sums[3:])), left, right)
+
+    def moments(self, rows: Ints, columns: Ints) -> tuple[DoubleDouble, DoubleDouble, DoubleDouble]:
+        """The covariances, and the variances on either side."""
+        sums, at = self.sums, partial(at_cells, rows, columns)
+        if np.size(sums.n_rows) == 1:
+            n_rows, of_columns = sums.n_rows.item(), self._of_columns
+            x, _, a = (part[rows] for part in of_columns)
+            _, y_mean, b = (part[columns + len(sums.xy.high)] for part in of_columns)
+        else:
+            n_rows, weight = at(sums.n_rows), sums.weight.map(at)
+            x, _, a = _of_column(sums.x.map(at), sums.xx.map(at), weight, n_rows)
+            _, y_mean, b = _of_column(sums.y.map(at), sums.yy.map(at), weight, n_rows)
+        return _covariance(sums.xy.map(at), x, y_mean, n_rows), a, b
+
+    @cached_property
+    def _of_columns(self) -> tuple[DoubleDouble, DoubleDouble, DoubleDouble]:
+        """Of the left columns and then the right ones, if they are the same for all partners."""
+        sums = self.sums
+        totals, squares = (
+            DoubleDouble.joined([side.map(np.ravel) for side in sides])
+            for sides in ((sums.x, sums.y), (sums.xx, sums.yy))
+        )
+        return _of_column(totals, squares, sums.weight.map(np.ndarray.item), sums.n_rows.item())
+
+
+def _of_column(
+    total: DoubleDouble, squares: DoubleDouble, weight: DoubleDouble, n_rows: Any
+) -> tuple[DoubleDouble, DoubleDouble, DoubleDouble]:
+    """The sum, the mean and the variance."""
+    total = DoubleDouble.sum_of(total.high, total.low)
+    mean = total / DoubleDouble.sum_of(weight.high, weight.low)
+    return total, mean, _covariance(squares, total, mean, n_rows)
+
+
+def _covariance(
+    xy: DoubleDouble, x: DoubleDouble, y_mean: DoubleDouble, n_rows: Any
+) -> DoubleDouble:
+    return (DoubleDouble.sum_of(xy.high, xy.low) - x * y_mean) / DoubleDouble(n_rows - 1)
