@@ -11,8 +11,8 @@ construction, and one of each set is computed for all. A measure that R does not
 bit to match: there, values within its `tie` count as equal.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,29 +22,7 @@ from fsel._base.types import Floats, Ints, Mask
 from fsel._measures.measure import Measure
 from fsel._pairs.pairs import Pairs, first_of_each
 
-_MOST_TWIN_TRIALS = 3  # for each column; a twin that is missed only costs time
-
-
-class Twins(NamedTuple):
-    originals: Ints  # for each column, the earliest of its twins
-    signs: Floats  # of its correlation with that one
-
-
-def find_twins(candidates: Pairs, measure: Measure) -> Twins:
-    originals, signs = np.arange(measure.n_columns), np.ones(measure.n_columns)
-    pairs = candidates[np.abs(candidates.values) >= 1 - measure.error]
-    for _ in range(_MOST_TWIN_TRIALS if measure.error else 0):
-        if not len(pairs := pairs.within(originals == np.arange(measure.n_columns))):
-            break
-        earliest = np.full(measure.n_columns, measure.n_columns, pairs.first.dtype)
-        np.minimum.at(earliest, pairs.second, pairs.first)
-        is_tried = pairs.first == earliest[pairs.second]
-        tried, pairs = pairs[is_tried], pairs[~is_tried]
-        found = tried[measure.are_twins(tried.first, tried.second, np.sign(tried.values))]
-        originals[found.second], signs[found.second] = found.first, np.sign(found.values)
-        while (originals[originals] != originals).any():
-            originals, signs = originals[originals], signs * signs[originals]
-    return Twins(originals, signs)
+ExactCells: TypeAlias = Callable[[Ints, Ints], Floats]
 
 
 def near_a_neighbour(ordered: Floats, tolerance: float) -> Mask:
@@ -68,24 +46,35 @@ def _in_doubt(falling: Floats, tolerance: float, limits: Sequence[float]) -> Mas
 
 
 def settle_pairs(
-    candidates: Pairs, measure: Measure, twins: Twins, thresholds: Sequence[float]
-) -> Pairs:
-    """The pairs in featR's order, strongest first, with the contested ones made exact."""
-    pairs, limits = candidates[np.argsort(-np.abs(candidates.values))], [*thresholds, 1]
-    np.clip(pairs.values, -1, 1, out=pairs.values)
+    candidates: Pairs,
+    measure: Measure,
+    originals: Ints,
+    thresholds: Sequence[float],
+    exact_cells: ExactCells,
+) -> tuple[Pairs, Pairs]:
+    """The pairs in featR's order, strongest first; and the contested ones, which are made exact."""
+    np.clip(candidates.values, -1, 1, out=candidates.values)
+    limits = [*thresholds, 1]
+
+    def settled(tied: Pairs) -> Pairs:
+        if measure.error:
+            tied, levels = _made_exact(tied, measure, originals, limits, exact_cells)
+        else:
+            levels = tie_levels(np.abs(tied.values), measure.tie)
+        return tied[_by_level_then_cell(levels, tied.cells(measure.n_columns))]
+
+    if np.mean(originals != np.arange(measure.n_columns)) > 0.25:
+        pairs = settled(candidates)  # most pairs have a twin, so sorting would set few aside
+        return pairs, pairs
+    pairs = candidates[np.argsort(-np.abs(candidates.values))]
     doubtful = _in_doubt(np.abs(pairs.values), measure.error + measure.tie, limits)
     if not doubtful.any():
-        return pairs
-    tied = pairs[doubtful]
-    if measure.error:
-        tied, levels = _made_exact(tied, measure, twins, limits)
-    else:
-        levels = tie_levels(np.abs(tied.values), measure.tie)
+        return pairs, pairs[:0]
     # They move by less than their distance from any other pair, so they keep their slots.
-    tied = tied[_by_level_then_cell(levels, tied.cells(measure.n_columns))]
+    tied = settled(pairs[doubtful])
     pairs.first[doubtful], pairs.second[doubtful] = tied.first, tied.second
     pairs.values[doubtful] = tied.values
-    return pairs
+    return pairs, tied
 
 
 def _by_level_then_cell(levels: Ints, cells: Ints) -> Ints:
@@ -96,17 +85,18 @@ def _by_level_then_cell(levels: Ints, cells: Ints) -> Ints:
 
 
 def _made_exact(
-    tied: Pairs, measure: Measure, twins: Twins, limits: Sequence[float]
+    tied: Pairs, measure: Measure, originals: Ints, limits: Sequence[float], exact_cells: ExactCells
 ) -> tuple[Pairs, Ints]:
     """The pairs with values that are right in every comparison, and a level for each strength."""
-    one, other = twins.originals[tied.first], twins.originals[tied.second]
+    one, other = originals[tied.first], originals[tied.second]
     as_originals = Pairs(np.minimum(one, other), np.maximum(one, other), tied.values)
-    sets, distinct = pd.factorize(as_originals.cells(measure.n_columns))
-    signs = twins.signs[tied.first] * twins.signs[tied.second]
-    firsts = first_of_each(sets, len(distinct))
-    leaders, values = as_originals[firsts], (tied.values * signs)[firsts]
+    sets, distinct = pd.factorize(as_originals.cells(measure.n_columns), size_hint=1024)
+    leaders = as_originals[first_of_each(sets, len(distinct))]
 
-    contested = _in_doubt(np.abs(values), measure.error, limits)
-    values[contested] = measure.exact_cells(leaders.first[contested], leaders.second[contested])
-    levels = np.unique(-np.abs(values), return_inverse=True)[1]
-    return Pairs(tied.first, tied.second, values[sets] * signs + 0.0), levels[sets]
+    strengths = np.abs(leaders.values)
+    order = np.argsort(-strengths)
+    contested = order[_in_doubt(strengths[order], measure.error, limits)]
+    strengths[contested] = np.abs(exact_cells(leaders.first[contested], leaders.second[contested]))
+    levels = np.unique(-strengths, return_inverse=True)[1]
+    values = np.copysign(strengths[sets], tied.values) + 0.0
+    return Pairs(tied.first, tied.second, values), levels[sets]

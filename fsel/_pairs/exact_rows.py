@@ -4,11 +4,11 @@ from collections import deque
 from fractions import Fraction
 
 import numpy as np
-import pandas as pd
 
 from fsel._base.types import Floats, Ints, Mask
 from fsel._measures.exact.totals import exact_total
 from fsel._measures.measure import Measure, Tile
+from fsel._pairs.pairs import first_of_each
 
 _MOST_CELLS_HELD = 2**24
 
@@ -16,7 +16,12 @@ _MOST_CELLS_HELD = 2**24
 def as_strengths(values: Floats) -> Floats:
     """|r| in place, undefined cells counting as 0."""
     np.abs(values, out=values)
-    return np.fmax(values, 0, out=values) if np.isnan(values.max()) else values
+    return undefined_as_zero(values) if np.isnan(values.max()) else values
+
+
+def undefined_as_zero(strengths: Floats) -> Floats:
+    """In place. A row of zeros is twice as fast as a single one."""
+    return np.fmax(strengths, np.zeros(strengths.shape[-1]), out=strengths)
 
 
 class ExactRows:
@@ -29,10 +34,25 @@ class ExactRows:
             self._distinct, self._slots = np.arange(len(originals)), originals
         self._rows: dict[int, Floats] = {}
         self._expected: deque[int] = deque()
+        self._room = max(2, _MOST_CELLS_HELD // len(self._distinct))
+
+    def cells(self, first: Ints, second: Ints, foreseen: Mask) -> Floats:
+        """Cells among the originals: taken from whole rows, if most of those are needed anyway."""
+        own = np.where(foreseen[second], second, first)
+        wanted = foreseen.copy()
+        wanted[own] = True
+        left = np.flatnonzero(wanted)
+        if not 0 < len(left) <= min(2 * int(foreseen.sum()), self._room):
+            return self._measure.exact_cells(first, second)
+        rows = self._measure.exact_block(Tile(left, self._distinct))
+        values: Floats = rows[left.searchsorted(own), self._slots[first + second - own]]
+        self._keep(left, rows)
+        return values
 
     def expect(self, columns: Ints) -> None:
         """Announce calls of `total`, so that their rows can be computed together."""
-        self._expected = deque(pd.unique(self._originals[columns]).tolist())
+        originals = self._originals[columns]
+        self._expected = deque(originals[first_of_each(originals, len(self._originals))].tolist())
 
     def total(self, column: int, among: Mask) -> Fraction:
         """The sum of a column's |r| with these others."""
@@ -43,13 +63,14 @@ class ExactRows:
         return exact_total(strengths[among])
 
     def _compute(self, original: int) -> None:
-        room = max(2, _MOST_CELLS_HELD // len(self._distinct))
-        if len(self._rows) >= room // 2:
+        if len(self._rows) >= self._room // 2:
             self._rows = {}
         wanted = {original}
-        while self._expected and len(wanted) + len(self._rows) < room:
+        while self._expected and len(wanted) + len(self._rows) < self._room:
             if (expected := self._expected.popleft()) not in self._rows:
                 wanted.add(expected)
         left = np.array(sorted(wanted))
-        rows = as_strengths(self._measure.exact_block(Tile(left, self._distinct)))
-        self._rows.update(zip(left.tolist(), rows, strict=True))
+        self._keep(left, self._measure.exact_block(Tile(left, self._distinct)))
+
+    def _keep(self, columns: Ints, rows: Floats) -> None:
+        self._rows.update(zip(columns.tolist(), as_strengths(rows), strict=True))

@@ -13,9 +13,10 @@ from fsel._base.types import Floats, Ints
 from fsel._base.workers import Workers
 from fsel._measures.measure import Measure, Stored, Tile
 from fsel._measures.tiles import map_upper_half
-from fsel._pairs.contested import Twins, find_twins, settle_pairs
-from fsel._pairs.exact_rows import ExactRows
+from fsel._pairs.contested import settle_pairs
+from fsel._pairs.exact_rows import ExactRows, undefined_as_zero
 from fsel._pairs.pairs import Pairs
+from fsel._pairs.repeats import converted_columns, find_originals
 
 ALWAYS_STORED = 2048  # columns; a matrix this small spares the rules a second look at the data
 _BYTES_PER_PAIR = 100  # at the peak: sorting, pruning and the table of labels
@@ -43,17 +44,14 @@ class Correlations:
     measure: Measure
     matrix: Floats | None  # with 0 on the diagonal
     pairs: Pairs  # those that may exceed the lowest threshold, strongest first
-    twins: Twins
+    originals: Ints  # for each column, the earliest of its twins
     margins: Margins  # `largest` is NaN where no cell is defined
+    exact_rows: ExactRows
 
     @cached_property
     def source(self) -> Measure:
         """The cheapest way to a cell."""
         return self.measure if self.matrix is None else Stored(self.matrix)
-
-    @cached_property
-    def exact_rows(self) -> ExactRows:
-        return ExactRows(self.measure if self.measure.error else self.source, self.twins.originals)
 
     def above(self, threshold: float, pairs: Pairs) -> Pairs:
         flagged = np.abs(pairs.values) > threshold + self.measure.tie
@@ -78,17 +76,18 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
         rows.largest[strip] = strengths.max(axis=1)
         if np.isnan(rows.largest[strip]).any():
             undefined = np.isnan(strengths)
-            rows.n_undefined[strip] = np.count_nonzero(undefined, axis=1)
-            columns.n_undefined[:] += np.count_nonzero(undefined, axis=0)
-            np.fmax(strengths, 0, out=strengths)
-            rows.largest[strip] = strengths.max(axis=1)
+            rows.n_undefined[strip] = undefined.sum(axis=1, dtype=np.uint32)
+            columns.n_undefined[:] += undefined.sum(axis=0, dtype=np.uint32)
+            rows.largest[strip] = undefined_as_zero(strengths).max(axis=1)
         rows.sums[strip] = np.einsum("ij->i", strengths)
         if not tile.symmetric:
             columns.sums[:] += strengths.sum(axis=0)
             np.maximum(columns.largest, strengths.max(axis=0), out=columns.largest)
         if rows.largest[strip].max() > cutoff:
             found.append(np.flatnonzero(strengths > cutoff) + strip.start * width)
-    i, j = np.divmod(np.concatenate(found), width)
+    cells = np.concatenate(found)
+    i = cells // width
+    j = cells - i * width
     if tile.symmetric:
         i, j = i[i < j], j[i < j]
     candidates = Pairs(tile.left[i].astype(np.int32), tile.right[j].astype(np.int32), values[i, j])
@@ -98,8 +97,13 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
 
 
 def scan(
-    measure: Measure, thresholds: Sequence[float], store: bool, workers: Workers
+    measure: Measure,
+    thresholds: Sequence[float],
+    store: bool,
+    workers: Workers,
+    by_means: bool = False,
 ) -> Correlations:
+    """`by_means` announces a rule that compares the columns' means."""
     n_columns, lowest = measure.n_columns, min(thresholds)
     _foresee_pairs(measure, lowest)
     store, matrix = store or measure.is_dear or n_columns <= ALWAYS_STORED, None
@@ -118,15 +122,24 @@ def scan(
 
     candidates = Pairs.joined(found)
     del found
-    twins = find_twins(candidates, measure)
-    pairs = settle_pairs(candidates, measure, twins, thresholds)
-    margins.largest[pairs.members(n_columns)] = 0
-    for one, other in ((pairs.first, pairs.second), (pairs.second, pairs.first)):
-        np.maximum.at(margins.largest, one, np.abs(pairs.values))
+    perfect = candidates[np.abs(candidates.values) >= 1 - measure.error]
+    originals = find_originals(perfect, measure)
+    exact = measure if measure.error or matrix is None else Stored(matrix)
+    exact_rows = ExactRows(exact, originals)
+    foreseen = converted_columns(perfect, originals, margins.sums, measure.error) & by_means
+    foreseen &= 2 * margins.n_undefined < n_columns  # with few cells, sums agree by chance
+    exact_cells = partial(exact_rows.cells, foreseen=foreseen)
+    pairs, revised = settle_pairs(candidates, measure, originals, thresholds, exact_cells)
+    if len(revised):
+        margins.largest[revised.members(n_columns)] = 0
+        strengths = np.abs(pairs.values)
+        for members in (pairs.first, pairs.second):
+            np.maximum.at(margins.largest, members, strengths)
         if matrix is not None and (measure.error or measure.tie):
-            matrix[one, other] = pairs.values
+            matrix[revised.first, revised.second] = revised.values
+            matrix[revised.second, revised.first] = revised.values
     margins.largest[margins.n_undefined == n_columns - 1] = np.nan
-    return Correlations(measure, matrix, pairs, twins, margins)
+    return Correlations(measure, matrix, pairs, originals, margins, exact_rows)
 
 
 def _placed(matrix: Floats | None, tile: Tile, values: Floats, n_columns: int) -> Floats:

@@ -12,7 +12,7 @@ from fsel._base.types import EPSILON, Floats, Ints
 from fsel._base.workers import Workers
 from fsel._measures.measure import Measure, Tile
 from fsel._measures.tiles import cut_up, map_tiles
-from fsel._pairs.exact_rows import as_strengths
+from fsel._pairs.exact_rows import as_strengths, undefined_as_zero
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations
 
@@ -31,7 +31,7 @@ class StrengthSums:
     def __init__(self, correlations: Correlations, workers: Workers) -> None:
         measure, self._correlations = correlations.measure, correlations
         self._source, self._workers = correlations.source, workers.local()
-        self.originals, self.close_is_tied = correlations.twins.originals, measure.tie > 0
+        self.originals, self.close_is_tied = correlations.originals, measure.tie > 0
 
         self.n_columns = self.n_retained = measure.n_columns
         self.retained = np.ones(self.n_columns, bool)
@@ -67,16 +67,18 @@ class StrengthSums:
         return self._along_rows(pairs, matrix)
 
     def _along_rows(self, pairs: Pairs, matrix: Floats) -> Iterator[Turn]:
-        has_undefined = self._correlations.margins.n_undefined > 0
+        # A column with no defined cell, such as a constant, is in no pair. Its sum may be spoilt.
+        n_undefined = self._correlations.margins.n_undefined
+        has_undefined = n_undefined > np.count_nonzero(n_undefined == self.n_columns - 1)
 
         def strengths_of(column: int) -> Floats:
             strengths: Floats = np.abs(matrix[column])
-            return np.fmax(strengths, 0, out=strengths) if has_undefined[column] else strengths
+            return undefined_as_zero(strengths) if has_undefined[column] else strengths
 
         names = list(range(self.n_columns))
         for window in runs(len(pairs), _PAIRS_AT_ONCE):
             waiting = self._live(pairs, np.arange(window.start, window.stop))
-            places = _interleaved(pairs[waiting])
+            places = pairs.first[waiting], pairs.second[waiting]
             yield from self._turns(waiting, places, names, self.sums, strengths_of)
 
     def _in_rounds(self, pairs: Pairs) -> Iterator[Turn]:
@@ -111,7 +113,11 @@ class StrengthSums:
         columns = columns[: places.max() + 1]
         strengths, sums = as_strengths(self._source.block(Tile.square(columns))), self.sums[columns]
         yield from self._turns(
-            waiting[:n_pairs], places, columns.tolist(), sums, strengths.__getitem__
+            waiting[:n_pairs],
+            (places[::2], places[1::2]),
+            columns.tolist(),
+            sums,
+            strengths.__getitem__,
         )
         self.sums[columns] = sums
         return columns
@@ -119,14 +125,14 @@ class StrengthSums:
     def _turns(
         self,
         pairs: Ints,
-        places: Ints,
+        places: tuple[Ints, Ints],
         names: list[int],
         sums: Floats,
         strengths_of: Callable[[int], Floats],
     ) -> Iterator[Turn]:
         """`places` has each pair's members, numbered as in `names`, `sums` and `strengths_of`."""
-        gone, members = set(), iter(places.tolist())
-        for pair, a, b in zip(pairs.tolist(), members, members, strict=True):
+        gone = set()
+        for pair, a, b in zip(pairs.tolist(), *(side.tolist() for side in places), strict=True):
             if a not in gone and b not in gone:
                 yield pair, names[a], names[b], sums.item(a), sums.item(b)
                 gone.add(loser := b if self.retained[names[a]] else a)

@@ -103,6 +103,6 @@ def _means(
     return rough
 
 
-CARET = Rule("caret", _by_size)
-CARET_EXACT = Rule("caret_exact", _exact)
-CARET_FAST = Rule("caret_fast", _fast)
+CARET = Rule("caret", _by_size, by_means=True)
+CARET_EXACT = Rule("caret_exact", _exact, by_means=True)
+CARET_FAST = Rule("caret_fast", _fast, by_means=True)

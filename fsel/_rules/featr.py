@@ -25,4 +25,4 @@ def _decide(pairs: Pairs, standing: Standing) -> Drops:
     return Drops.of(dropped, pairs, causes)
 
 
-FEATR = Rule("featr", _decide)
+FEATR = Rule("featr", _decide, by_means=True)

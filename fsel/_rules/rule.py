@@ -35,6 +35,7 @@ class Rule:
     name: str
     decide: Callable[[Pairs, Standing], Drops]
     argument: str | None = None  # the argument of `fs_correlation` that gives the order
+    by_means: bool = False
 
     def apply(
         self,

@@ -24,7 +24,10 @@ from fsel._tables.columns import (
 )
 from fsel._tables.table import Table
 
-_PLAIN_KINDS = {"b": "b", "i": "i", "u": "i", "f": "f"}
+_PLAIN_KINDS = {
+    type(dtype): dtype.kind.replace("u", "i")
+    for dtype in map(np.dtype, "?" + np.typecodes["AllInteger"] + np.typecodes["Float"])
+}
 
 
 class Container(ABC):
@@ -133,10 +136,9 @@ class _Pandas(Container):
 
     @cached_property
     def _kinds(self) -> NDArray[np.str_]:
-        """NumPy's letter for each column of its booleans, integers or floats; "O" for any other."""
+        """For each column, "b", "i" or "f" for NumPy's booleans, integers or floats; else "O"."""
         dtypes = self.frame.dtypes.to_numpy()
-        letters = (dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in dtypes)
-        return np.array([_PLAIN_KINDS.get(letter, "O") for letter in letters])
+        return np.array([_PLAIN_KINDS.get(type(dtype), "O") for dtype in dtypes], "U1")
 
     @cached_property
     def _own_memory(self) -> NDArray[Any] | None:

@@ -106,7 +106,8 @@ def correlate(
     store = options.output_format != "none" or (
         len(thresholds) > 1 and fits(32 * table.n_columns**2)
     )
-    correlations = scan(method.measure(table, settings), thresholds, store, workers)
+    by_means = options.prune and RULES[str(options.rule)].by_means
+    correlations = scan(method.measure(table, settings), thresholds, store, workers, by_means)
     warn_of_undefined(correlations, table, method, settings)
 
     flagged = correlations.above(min(thresholds), correlations.pairs)

@@ -90,8 +90,10 @@ class ExactPearson:
 
         if sums := sums_of_small_numbers(self.table, tile, np.zeros(self.table.n_columns)):
             return ExactSums.of_whole_numbers(sums, *map(Scale.none, tile.shape))
-        left = scale(tile.left)
-        right = left if tile.symmetric else scale(tile.right)
+        right = scale(tile.right)
+        places = tile.right.searchsorted(tile.left).clip(max=len(tile.right) - 1)
+        is_within = np.array_equal(tile.right[places], tile.left)
+        left = right if tile.symmetric else right[places] if is_within else scale(tile.left)
         return ExactSums(tile_sums(self.table, tile, left, right), left, right)
 
     @np.errstate(all="ignore")

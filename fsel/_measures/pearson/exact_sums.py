@@ -42,9 +42,9 @@ class ExactSums:
             _, y_mean, b = (part[columns + len(sums.xy.high)] for part in of_columns)
         else:
             n_rows, weight = at(sums.n_rows), sums.weight.map(at)
-            x, _, a = _of_column(sums.x.map(at), sums.xx.map(at), weight, n_rows)
-            _, y_mean, b = _of_column(sums.y.map(at), sums.yy.map(at), weight, n_rows)
-        return _covariance(sums.xy.map(at), x, y_mean, n_rows), a, b
+            x, _, a = self._of_column(sums.x.map(at), sums.xx.map(at), weight, n_rows)
+            _, y_mean, b = self._of_column(sums.y.map(at), sums.yy.map(at), weight, n_rows)
+        return self._covariance(sums.xy.map(at), x, y_mean, n_rows), a, b
 
     @cached_property
     def _of_columns(self) -> tuple[DoubleDouble, DoubleDouble, DoubleDouble]:
@@ -54,19 +54,34 @@ class ExactSums:
             DoubleDouble.joined([side.map(np.ravel) for side in sides])
             for sides in ((sums.x, sums.y), (sums.xx, sums.yy))
         )
-        return _of_column(totals, squares, sums.weight.map(np.ndarray.item), sums.n_rows.item())
+        return self._of_column(
+            totals, squares, sums.weight.map(np.ndarray.item), sums.n_rows.item()
+        )
 
+    def _of_column(
+        self, total: DoubleDouble, squares: DoubleDouble, weight: DoubleDouble, n_rows: Any
+    ) -> tuple[DoubleDouble, DoubleDouble, DoubleDouble]:
+        """The sum, the mean and the variance."""
+        total = DoubleDouble.sum_of(total.high, total.low)
+        if self._is_centred:
+            mean = DoubleDouble(total.high / weight.high)
+        else:
+            mean = total / DoubleDouble.sum_of(weight.high, weight.low)
+        return total, mean, self._covariance(squares, total, mean, n_rows)
 
-def _of_column(
-    total: DoubleDouble, squares: DoubleDouble, weight: DoubleDouble, n_rows: Any
-) -> tuple[DoubleDouble, DoubleDouble, DoubleDouble]:
-    """The sum, the mean and the variance."""
-    total = DoubleDouble.sum_of(total.high, total.low)
-    mean = total / DoubleDouble.sum_of(weight.high, weight.low)
-    return total, mean, _covariance(squares, total, mean, n_rows)
+    def _covariance(
+        self, xy: DoubleDouble, x: DoubleDouble, y_mean: DoubleDouble, n_rows: Any
+    ) -> DoubleDouble:
+        if self._is_centred:
+            centred = DoubleDouble.sum_of(xy.high, xy.low - x.high * y_mean.high)
+        else:
+            centred = DoubleDouble.sum_of(xy.high, xy.low) - x * y_mean
+        return centred / DoubleDouble(n_rows - 1)
 
-
-def _covariance(
-    xy: DoubleDouble, x: DoubleDouble, y_mean: DoubleDouble, n_rows: Any
-) -> DoubleDouble:
-    return (DoubleDouble.sum_of(xy.high, xy.low) - x * y_mean) / DoubleDouble(n_rows - 1)
+    @cached_property
+    def _is_centred(self) -> bool:
+        """If split values average under 1, their means are smaller than the remainders' sums."""
+        sums = self.sums
+        return bool(self.left.bits) and all(
+            (np.abs(total.high) <= sums.weight.high).all() for total in (sums.x, sums.y)
+        )
