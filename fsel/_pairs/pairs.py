@@ -27,6 +27,8 @@ class Pairs:
         return len(self.values)
 
     def __getitem__(self, chosen: Ints | Mask | slice) -> "Pairs":
+        if isinstance(chosen, np.ndarray) and chosen.dtype == bool:
+            chosen = np.flatnonzero(chosen)  # or it would be searched three times
         return Pairs(self.first[chosen], self.second[chosen], self.values[chosen])
 
     def members(self, n_columns: int) -> Mask:
@@ -35,11 +37,11 @@ class Pairs:
         return involved
 
     def within(self, columns: Mask) -> "Pairs":
-        return self[columns[self.first] & columns[self.second]]
+        return self[columns.take(self.first) & columns.take(self.second)]
 
     def across(self, columns: Mask) -> "tuple[Pairs, Ints]":
         """The pairs with just one member among these columns, and each one's other member."""
-        pairs = self[columns[self.first] != columns[self.second]]
+        pairs = self[columns.take(self.first) != columns.take(self.second)]
         return pairs, np.where(columns[pairs.first], pairs.second, pairs.first)
 
     def cells(self, n_columns: int) -> Ints:

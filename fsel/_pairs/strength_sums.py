@@ -51,7 +51,8 @@ class StrengthSums:
 
     def contested(self, pairs: Pairs, tolerance: float) -> Pairs:
         """The pairs whose members' sums are so close that only exact ones can tell."""
-        close = pairs[np.abs(self.sums[pairs.first] - self.sums[pairs.second]) <= tolerance]
+        leads = self.sums.take(pairs.first) - self.sums.take(pairs.second)
+        close = pairs[np.abs(leads) <= tolerance]
         return close[:0] if self.close_is_tied else close[~self.are_tied(close.first, close.second)]
 
     def are_tied(self, first: Any, second: Any) -> Any:
@@ -77,7 +78,7 @@ class StrengthSums:
 
         names = list(range(self.n_columns))
         for window in runs(len(pairs), _PAIRS_AT_ONCE):
-            waiting = self._live(pairs, np.arange(window.start, window.stop))
+            waiting = window.start + self._live(pairs[window])
             places = pairs.first[waiting], pairs.second[waiting]
             yield from self._turns(waiting, places, names, self.sums, strengths_of)
 
@@ -92,17 +93,17 @@ class StrengthSums:
 
         # Looking at a window of the pairs keeps a round's cost apart from their number.
         for window in runs(len(pairs), 8 * self.n_columns):
-            waiting = self._live(pairs, np.arange(window.start, window.stop))
+            waiting = window.start + self._live(pairs[window])
             while len(waiting):
                 columns = yield from self._round(pairs, waiting)
-                waiting = self._live(pairs, waiting)
+                waiting = waiting[self._live(pairs[waiting])]
                 needed = pairs[waiting].members(self.n_columns) | (last_pair >= window.stop)
                 needed[columns] = False
                 dropped = columns[~self.retained[columns]]
                 self._subtract(dropped, np.flatnonzero(needed & self.retained))
 
-    def _live(self, pairs: Pairs, chosen: Ints) -> Ints:
-        return chosen[self.retained[pairs.first[chosen]] & self.retained[pairs.second[chosen]]]
+    def _live(self, pairs: Pairs) -> Ints:
+        return np.flatnonzero(self.retained.take(pairs.first) & self.retained.take(pairs.second))
 
     def _round(self, pairs: Pairs, waiting: Ints) -> Generator[Turn, None, Ints]:
         """Walk as many of the waiting pairs as involve few columns; return those columns."""

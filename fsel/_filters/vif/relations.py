@@ -110,7 +110,7 @@ class Relations:
 
 
 def _moments_of_batch(scale: Scale, batch: Batch, strip: slice) -> list[Floats]:
-    sums, squares = Deviations(batch, scale[strip]).moments(batch.sums)
+    sums, squares = Deviations(batch, scale[strip]).own_moments()
     weight = batch.n_rows if batch.weights is None else batch.weights.sum()
     return [np.full(len(sums), weight), sums, squares]
 

@@ -12,10 +12,11 @@ from fsel._measures.exact.double_double import DoubleDouble
 from fsel._measures.exact.rounding import Rounding, rounded_correlation
 from fsel._measures.measure import Stored, Tile
 from fsel._measures.pearson.constants import are_constant
-from fsel._measures.pearson.exact_sums import ExactSums, scale_for_split
+from fsel._measures.pearson.exact_sums import ExactSums, scale_by_length, scale_for_split
 from fsel._measures.pearson.pair_by_pair import SeparatePairs
 from fsel._measures.pearson.small_numbers import sums_of_small_numbers
 from fsel._measures.pearson.sums import Scale, Sums, at_cells, tile_sums
+from fsel._measures.pearson.unit_vectors import UnitVectors
 from fsel._measures.tiles import cut_up
 from fsel._tables.profile import profile
 from fsel._tables.table import Table
@@ -34,6 +35,7 @@ class ExactPearson:
     def __init__(self, table: Table, fewest_rows: int, rounding: Rounding) -> None:
         self.table, self.fewest_rows, self.rounding = table, fewest_rows, rounding
         self._known: ExactSums | None = None
+        self.units: UnitVectors | None = None  # their means and lengths spare a pass
 
     def remember(self, sums: Sums, scale: Scale) -> None:
         """Take the fast sums of all columns, which turned out to be exact."""
@@ -84,17 +86,17 @@ class ExactPearson:
         return values
 
     def _sums(self, tile: Tile) -> ExactSums:
-        def scale(columns: Ints) -> Scale:
-            facts = profile(self.table, columns)
-            return scale_for_split(self.table, facts, self.table.may_be_shifted(columns))
-
         if sums := sums_of_small_numbers(self.table, tile, np.zeros(self.table.n_columns)):
             return ExactSums.of_whole_numbers(sums, *map(Scale.none, tile.shape))
-        right = scale(tile.right)
-        places = tile.right.searchsorted(tile.left).clip(max=len(tile.right) - 1)
-        is_within = np.array_equal(tile.right[places], tile.left)
-        left = right if tile.symmetric else right[places] if is_within else scale(tile.left)
+        left = self._scale(tile.left)
+        right = left if tile.symmetric else self._scale(tile.right)
         return ExactSums(tile_sums(self.table, tile, left, right), left, right)
+
+    def _scale(self, columns: Ints) -> Scale:
+        if self.units and not np.isnan(lengths := self.units.lengths[columns]).any():
+            return scale_by_length(self.table, self.units.means[columns], lengths)
+        facts = profile(self.table, columns)
+        return scale_for_split(self.table, facts, self.table.may_be_shifted(columns))
 
     @np.errstate(all="ignore")
     def _from(

@@ -6,18 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from fsel._base.types import Ints
+from fsel._base.types import Floats, Ints
 from fsel._measures.exact.double_double import DoubleDouble
 from fsel._measures.pearson.sums import Scale, Sums, at_cells
 from fsel._tables.profile import Profile, safe_exponents
 from fsel._tables.table import Table
 
 
+def _bits(table: Table) -> int:
+    """With whole parts of this length, the products of a batch add up exactly."""
+    return (52 - (min(table.n_rows, table.most_batch_rows) - 1).bit_length()) // 2
+
+
+def scale_by_length(table: Table, means: Floats, lengths: Floats) -> Scale:
+    """Products of columns shorter than 2 ** 26 add up exactly too, by Cauchy and Schwarz."""
+    exponents = 26 - np.frexp(lengths)[1]
+    return Scale(exponents, np.rint(np.ldexp(means, exponents)), lengths > 0, _bits(table))
+
+
 @np.errstate(all="ignore")
 def scale_for_split(table: Table, facts: Profile, may_be_shifted: Any = True) -> Scale:
-    # With whole parts of this length, the products of a batch add up exactly.
-    bits = (52 - (min(table.n_rows, table.most_batch_rows) - 1).bit_length()) // 2
-    safe = safe_exponents(facts.low, facts.high)
+    bits, safe = _bits(table), safe_exponents(facts.low, facts.high)
     exponents = safe + bits - np.frexp(np.ldexp(facts.high, safe) - np.ldexp(facts.low, safe))[1]
     centres = np.rint(np.ldexp(facts.middle * may_be_shifted, exponents))
     return Scale(exponents, np.nan_to_num(centres), facts.varies, bits)

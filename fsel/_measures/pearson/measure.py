@@ -60,6 +60,7 @@ class Pearson(Measure):
             units = UnitVectors(table, layout)
             self.summed = units.gappy & pairwise
             self.prepared = None if self.summed.all() else units
+            self.exact.units = None if table.is_weighted or self.summed.any() else units
             if self.summed.mean() > 0.25 and table.n_columns > 512:
                 self.tile_width = 384  # sums take a dozen arrays of the tile's size
 

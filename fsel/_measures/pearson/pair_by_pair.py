@@ -89,7 +89,7 @@ def _totals(batch: RaggedBatch, x: Deviations, y: Deviations) -> list[Any]:
     n_rows, add_up = batch.lengths.astype(np.float64), batch.sums
     weight = x.weight(lambda per_row: add_up(batch.by_row(per_row)), n_rows)
     xy = x.sum_of_products(add_up, x.terms, y.terms)
-    return [n_rows, weight, xy, *x.moments(add_up), *y.moments(add_up)]
+    return [n_rows, weight, xy, *x.own_moments(), *y.own_moments()]
 
 
 def _stacked(pieces: Any) -> Any:

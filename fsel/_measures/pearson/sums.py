@@ -111,7 +111,8 @@ class Deviations:
             self.totals = batch.sums(whole, roots)
             if (infinite := np.isinf(raw)).any():
                 self.infinite = infinite.astype(np.float64)
-        self.terms = Split(whole, rest if rest is not None and rest.any() else None)
+        has_rest = rest is not None and (rest[:4].any() or rest.any())
+        self.terms = Split(whole, rest if has_rest else None)
         self.are_whole = scale.looks_whole and _are_whole(raw)
 
     def _centred(self, scaled: Floats, scale: Scale) -> Split:
@@ -139,19 +140,8 @@ class Deviations:
 
     # `add_up` takes one or two arrays of terms, and sums them or their products in some way.
 
-    def _sum(self, add_up: Callable[..., Floats], a: Split) -> Any:
-        return self._joined(add_up(a.whole), 0.0 if a.rest is None else add_up(a.rest))
-
-    def _sum_of_squares(
-        self, add_up: Callable[..., Floats], a: Split, is_dear: bool = False
-    ) -> Any:
-        """If adding up is dear, a new array is made to spare one sum."""
-        if a.rest is None:
-            small: Any = 0.0
-        elif is_dear:
-            small = add_up(a.rest, 2 * a.whole + a.rest)
-        else:
-            small = 2 * add_up(a.rest, a.whole) + add_up(a.rest, a.rest)
+    def _sum_of_squares(self, add_up: Callable[..., Floats], a: Split) -> Any:
+        small = 0.0 if a.rest is None else add_up(a.rest, 2 * a.whole + a.rest)
         return self._joined(add_up(a.whole, a.whole), small)
 
     def sum_of_products(self, add_up: Callable[..., Floats], a: Split, b: Split) -> Any:
@@ -163,13 +153,21 @@ class Deviations:
     def _joined(self, large: Floats, small: Any) -> Any:
         return DoubleDouble(large, small) if self.is_split else large
 
-    def moments(self, add_up: Callable[..., Floats], is_dear: bool = False) -> tuple[Any, Any]:
+    def moments(self, add_up: Callable[..., Floats]) -> tuple[Any, Any]:
         """The weighted sums of the deviations and of their squares."""
-        squares = self._sum_of_squares(add_up, self.terms, is_dear)
+        (whole, rest), squares = self.terms, self._sum_of_squares(add_up, self.terms)
         if self.roots is None:
-            return self._sum(add_up, self.terms), squares
+            return self._joined(add_up(whole), 0.0 if rest is None else add_up(rest)), squares
         roots = Split(*(self._per_value(part, self.terms.whole) for part in self.roots))
         return self.sum_of_products(add_up, self.terms, roots), squares
+
+    def own_moments(self) -> tuple[Any, Any]:
+        """The same over all the batch's rows, where a further sum costs less than a new array."""
+        add_up, (whole, rest) = self.batch.sums, self.terms
+        if self.roots is not None or rest is None:
+            return self.moments(add_up)
+        small = 2 * add_up(rest, whole) + add_up(rest, rest)
+        return DoubleDouble(self.totals, add_up(rest)), DoubleDouble(add_up(whole, whole), small)
 
     def weight(self, add_up: Callable[[Floats], Floats], n_rows: Floats) -> Any:
         """`add_up` sums a number for each row over the rows that count."""
@@ -180,8 +178,11 @@ class Deviations:
     def beside(self, other: "Deviations") -> tuple[Any, Any, Any]:
         """The moments and the infinities, over the rows shared with each other column."""
         add_up = partial(other.presence.sums, self.batch)
-        moments = self.moments(add_up, is_dear=len(other.presence.gappy) > 0)
-        return *moments, 0.0 if self.infinite is None else add_up(self.infinite)
+        if len(other.presence.gappy):
+            sums, squares = self.moments(add_up)
+        else:
+            sums, squares = (total[:, None] for total in self.own_moments())
+        return sums, squares, 0.0 if self.infinite is None else add_up(self.infinite)
 
 
 def _are_whole(values: Floats) -> bool:
