@@ -14,9 +14,9 @@ from fsel._measures.measure import Stored, Tile
 from fsel._measures.pearson.constants import are_constant
 from fsel._measures.pearson.exact_sums import ExactSums, scale_by_length, scale_for_split
 from fsel._measures.pearson.pair_by_pair import SeparatePairs
-from fsel._measures.pearson.small_numbers import sums_of_small_numbers
 from fsel._measures.pearson.sums import Scale, Sums, at_cells, tile_sums
 from fsel._measures.pearson.unit_vectors import UnitVectors
+from fsel._measures.pearson.whole_numbers import looks_whole, whole_number_sums
 from fsel._measures.tiles import cut_up
 from fsel._tables.profile import profile
 from fsel._tables.table import Table
@@ -68,26 +68,36 @@ class ExactPearson:
         return values
 
     def cells(self, first: Ints, second: Ints, to_last_bit: bool = True) -> Floats:
-        """Unless `to_last_bit`, only as good as the fast sums are where they are sound."""
+        """Of pairs that have enough rows and no infinity.
+
+        Unless `to_last_bit`, only as good as the fast sums are where they are sound.
+        """
         if self.table.is_distant and not self._known:
             return self._all_at_once.matrix[first, second]
+        if len(first) and not self._known:
+            pairs = SeparatePairs.of(self.table, first, second)
+            if pairs.share < 1 and pairs.beat_a_tile(split=True):
+                return self._pair_by_pair(pairs)
         values, doubtful = np.empty(len(first)), np.empty(len(first), bool)
         groups: Any = [(None, np.arange(len(first)), first, second)]
         if not self._known:
             groups = covering_tiles(
                 first, second, MOST_GROUPED if to_last_bit else 2 * WIDEST_STRIP
             )
-        for tile, pairs, rows, columns in groups:
+        for tile, chosen, rows, columns in groups:
             sums = self._known or self._sums(tile)
-            for run in runs(len(pairs), _CELLS_AT_ONCE):
+            for run in runs(len(chosen), _CELLS_AT_ONCE):
                 found = self._from(sums, rows[run], columns[run], to_last_bit)
-                values[pairs[run]], doubtful[pairs[run]] = found
+                values[chosen[run]], doubtful[chosen[run]] = found
         values[doubtful] = self._doubtful(first[doubtful], second[doubtful])
         return values
 
+    @np.errstate(all="ignore")
     def _sums(self, tile: Tile) -> ExactSums:
-        if sums := sums_of_small_numbers(self.table, tile, np.zeros(self.table.n_columns)):
-            return ExactSums.of_whole_numbers(sums, *map(Scale.none, tile.shape))
+        if looks_whole(self.table, tile):
+            left, right = map(Scale.of_whole_numbers, tile.shape)
+            if (sums := whole_number_sums(self.table, tile, left, right)).are_exact:
+                return ExactSums.of_whole_numbers(sums, left, right)
         left = self._scale(tile.left)
         right = left if tile.symmetric else self._scale(tile.right)
         return ExactSums(tile_sums(self.table, tile, left, right), left, right)
@@ -121,12 +131,14 @@ class ExactPearson:
             for own, partners in ((first, second), (second, first)):
                 varying = varying[~are_constant(self.table, own[varying], partners[varying])]
         if len(varying):
-            values[varying] = self.pair_by_pair(SeparatePairs(first[varying], second[varying]))
+            values[varying] = self._pair_by_pair(
+                SeparatePairs.of(self.table, first[varying], second[varying])
+            )
         return values
 
     @np.errstate(all="ignore")
-    def pair_by_pair(self, pairs: SeparatePairs) -> Floats:
-        """Never misled, but the pairs must have enough rows and no infinity."""
+    def _pair_by_pair(self, pairs: SeparatePairs) -> Floats:
+        """Never misled."""
         values, count = np.full(len(pairs.first), np.nan), len(pairs.first)
         scale = scale_for_split(self.table, pairs.profile(self.table))
         if len(varying := np.flatnonzero(scale.varies[:count] & scale.varies[count:])):

@@ -16,10 +16,9 @@ from fsel._measures.pearson.constants import are_constant
 from fsel._measures.pearson.exact import ExactPearson
 from fsel._measures.pearson.pair_by_pair import SeparatePairs
 from fsel._measures.pearson.rough_scale import rough_scale
-from fsel._measures.pearson.small_numbers import sums_of_small_numbers
 from fsel._measures.pearson.sums import Scale, Sums, at_cells, tile_sums
+from fsel._measures.pearson.whole_numbers import whole_number_sums
 from fsel._tables.batch import BatchReader
-from fsel._tables.columns import LARGEST_EXACT
 from fsel._tables.table import Table
 
 # A cell needs better sums if its variance is this many times smaller than its sum of squares.
@@ -63,11 +62,10 @@ class FastPearson:
 
     def _sums(self, tile: Tile, is_whole_matrix: bool) -> Sums:
         table, scale = self.table, self.scale
-        sums = sums_of_small_numbers(table, tile, scale.centres) if scale.looks_whole else None
-        if sums is None:
-            scale = scale if is_whole_matrix else replace(scale, looks_whole=False)
-            sums = tile_sums(table, tile, scale[tile.left], scale[tile.right])
-        if is_whole_matrix and sums.are_whole and np.max(sums.xx) < LARGEST_EXACT:
+        add_up = whole_number_sums if scale.looks_whole else tile_sums
+        scale = scale if is_whole_matrix else replace(scale, looks_whole=False)
+        sums = add_up(table, tile, scale[tile.left], scale[tile.right])
+        if is_whole_matrix and sums.are_exact:
             self.exact.remember(sums, scale)
         if tile.symmetric and table.is_weighted:
             # Weights that are summed in two orders may differ in the last bit; the matrix must not.
@@ -94,7 +92,7 @@ class FastPearson:
         at = partial(at_cells, rows, columns)
         values, sound = np.empty(len(rows)), np.zeros(len(rows), bool)
         if len(rows) and self.exact.reads_rows_each_time:
-            pairs = SeparatePairs(first, second, np.mean(at(sums.n_rows)) / self.table.n_rows)
+            pairs = SeparatePairs.of(self.table, first, second)
             if pairs.beat_a_tile(split=False):
                 x, y = (
                     replace(scale, centres=scale.centres + at(total) / at(sums.weight))

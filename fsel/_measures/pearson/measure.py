@@ -11,7 +11,6 @@ from fsel._measures.measure import Measure, Settings, Tile
 from fsel._measures.pearson.bit_planes import BitPlanes
 from fsel._measures.pearson.exact import ExactPearson
 from fsel._measures.pearson.fast import WORST_CANCELLATION, FastPearson
-from fsel._measures.pearson.pair_by_pair import SeparatePairs
 from fsel._measures.pearson.twins import are_twins
 from fsel._measures.pearson.unit_vectors import UnitVectors
 from fsel._tables.table import Table
@@ -79,10 +78,6 @@ class Pearson(Measure):
         return self.exact.block(tile)
 
     def exact_cells(self, first: Ints, second: Ints) -> Floats:
-        if self.overlaps is not None and self.exact.reads_rows_each_time and len(first):
-            share = self.overlaps[first, second].mean() / self.table.n_rows
-            if share < 1 and (pairs := SeparatePairs(first, second, share)).beat_a_tile(split=True):
-                return self.exact.pair_by_pair(pairs)
         return self.exact.cells(first, second)
 
     def are_twins(self, first: Ints, second: Ints, signs: Floats) -> Mask:

@@ -29,7 +29,13 @@ _ROWS_SEARCHED = 64  # in the time that one shared row takes
 class SeparatePairs:
     first: Ints
     second: Ints
-    share: float = 1.0  # of the rows, that a pair has on average
+    share: float  # of the rows, that a pair has on average
+
+    @classmethod
+    def of(cls, table: Table, first: Ints, second: Ints) -> "SeparatePairs":
+        some = slice(None, None, 1 + len(first) // 64)
+        gaps = np.isnan(table.glance(first[some])) | np.isnan(table.glance(second[some]))
+        return cls(first, second, 1 - gaps.sum() / max(1, gaps.size))
 
     def __getitem__(self, chosen: Ints) -> "SeparatePairs":
         return SeparatePairs(self.first[chosen], self.second[chosen], self.share)
@@ -50,12 +56,17 @@ class SeparatePairs:
     def _width(self) -> int:
         return len(distinct_columns(self.first, self.second)[0])
 
-    def _shared(self, read: BatchReader) -> Iterator[tuple[slice, RaggedBatch, RaggedBatch]]:
+    def _shared(self, read: BatchReader) -> Iterator[tuple[Ints, RaggedBatch, RaggedBatch]]:
+        """Some pairs at a time, and their members' values. Some that share no row are left out."""
         columns, places = distinct_columns(self.first, self.second)
         batch = read(columns)
         values, n_rows = batch.values.reshape(-1), batch.n_rows
         present = ~np.isnan(batch.values)
-        for pairs in cached_runs(len(self.first), int(n_rows * (self.share + 1 / 16))):
+        is_here: Any = present.any(axis=1)
+        active = np.flatnonzero(is_here[places[self.first]] & is_here[places[self.second]])
+        share = min(1, self.share * len(self.first) / max(1, len(active)))
+        for run in cached_runs(len(active), int(n_rows * (share + 1 / 16))):
+            pairs = active[run]
             ones, others = places[self.first[pairs]], places[self.second[pairs]]
             rows = np.flatnonzero(present[ones] & present[others])
             offsets = np.arange(len(ones) + 1) * n_rows
@@ -68,7 +79,8 @@ class SeparatePairs:
 
     @np.errstate(all="ignore")
     def _profile(self, read: BatchReader) -> list[Any]:
-        facts = np.empty((5, 2, len(self.first)))
+        facts = np.zeros((5, 2, len(self.first)))
+        facts[:2] = np.nan
         for pairs, *sides in self._shared(read):
             for side, batch in enumerate(sides):
                 values, counts = batch.values, batch.lengths
@@ -77,12 +89,14 @@ class SeparatePairs:
 
     @np.errstate(all="ignore")
     def _sums(self, x_scale: Scale, y_scale: Scale, read: BatchReader) -> Sums:
-        parts = [
-            _totals(ones, Deviations(ones, x_scale[pairs]), Deviations(others, y_scale[pairs]))
-            for pairs, ones, others in self._shared(read)
-        ]
-        n_rows, *totals = map(_stacked, zip(*parts, strict=True))
-        return Sums(n_rows, 0.0, False, *totals)
+        highs, lows = np.zeros((2, 7, len(self.first), 1))
+        for pairs, ones, others in self._shared(read):
+            x, y = Deviations(ones, x_scale[pairs]), Deviations(others, y_scale[pairs])
+            for high, low, total in zip(highs, lows, _totals(ones, x, y), strict=True):
+                is_wide = isinstance(total, DoubleDouble)
+                high[pairs, 0], low[pairs, 0] = (total.high, total.low) if is_wide else (total, 0)
+        totals = map(DoubleDouble, highs[1:], lows[1:]) if x_scale.bits else highs[1:]
+        return Sums(highs[0], 0.0, False, *totals)
 
 
 def _totals(batch: RaggedBatch, x: Deviations, y: Deviations) -> list[Any]:
@@ -90,8 +104,3 @@ def _totals(batch: RaggedBatch, x: Deviations, y: Deviations) -> list[Any]:
     weight = x.weight(lambda per_row: add_up(batch.by_row(per_row)), n_rows)
     xy = x.sum_of_products(add_up, x.terms, y.terms)
     return [n_rows, weight, xy, *x.own_moments(), *y.own_moments()]
-
-
-def _stacked(pieces: Any) -> Any:
-    join: Any = DoubleDouble.joined if isinstance(pieces[0], DoubleDouble) else np.concatenate
-    return join(pieces)[:, None]

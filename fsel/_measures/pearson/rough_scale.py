@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsel._base.blocks import WIDEST_STRIP, runs
-from fsel._measures.pearson.sums import Scale
+from fsel._measures.pearson.sums import Scale, all_whole
 from fsel._tables.batch import Batch
 from fsel._tables.profile import profile, profile_of, safe_exponents
 from fsel._tables.table import Table
@@ -24,7 +24,7 @@ def rough_scale(table: Table) -> Scale:
         )
         # Zero will do where it lies near most values, and it spares a subtraction.
         centres[strip] = np.where(np.abs(median) <= third - first, 0, median)
-        looks_whole = looks_whole and not (np.abs(np.rint(glanced) - glanced) > 0).any()
+        looks_whole = looks_whole and all_whole(glanced)
     if len(unknown := np.flatnonzero(~(low < high) | ~np.isfinite(centres))):
         facts = profile(table, unknown)
         low[unknown], high[unknown] = facts.low, facts.high

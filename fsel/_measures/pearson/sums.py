@@ -21,6 +21,7 @@ from fsel._measures.exact.double_double import DoubleDouble
 from fsel._measures.measure import Tile
 from fsel._measures.pearson.presence import Presence
 from fsel._tables.batch import Batch, BatchReader, products
+from fsel._tables.columns import LARGEST_EXACT
 from fsel._tables.profile import Profile, profile, safe_exponents
 from fsel._tables.table import Table
 
@@ -36,8 +37,9 @@ class Scale:
     looks_whole: bool = False  # so it is worth checking whether the fast sums are exact
 
     @classmethod
-    def none(cls, n_columns: int) -> "Scale":
-        return cls(np.zeros(n_columns, np.int32), np.zeros(n_columns), np.ones(n_columns, bool))
+    def of_whole_numbers(cls, n_columns: int) -> "Scale":
+        exponents, varies = np.zeros(n_columns, np.int32), np.ones(n_columns, bool)
+        return cls(exponents, np.zeros(n_columns), varies, looks_whole=True)
 
     def __getitem__(self, columns: Ints | slice) -> "Scale":
         exponents, centres = self.exponents[columns], self.centres[columns]
@@ -68,9 +70,20 @@ class Sums(NamedTuple):
     y: Any = None  # left out until the end if the tile is symmetric
     yy: Any = None
 
+    @property
+    def are_exact(self) -> bool:
+        """Although the values were not split."""
+        return self.are_whole and all(np.max(sums) < LARGEST_EXACT for sums in (self.xx, self.yy))
+
     def joined(self, later: "Sums") -> "Sums":
         totals: Any = (None if a is None else a + b for a, b in zip(self, later, strict=True))
         return Sums(*totals)._replace(are_whole=self.are_whole and later.are_whole)
+
+    def mirrored(self) -> "Sums":
+        """With what a symmetric tile leaves out."""
+        if self.y is not None:
+            return self
+        return self._replace(y=transposed(self.x), yy=transposed(self.xx))
 
     def transposed(self) -> "Sums":
         n_rows, n_infinite, _, weight, xy, x, xx, y, yy = map(transposed, self)
@@ -113,7 +126,7 @@ class Deviations:
                 self.infinite = infinite.astype(np.float64)
         has_rest = rest is not None and (rest[:4].any() or rest.any())
         self.terms = Split(whole, rest if has_rest else None)
-        self.are_whole = scale.looks_whole and _are_whole(raw)
+        self.are_whole = scale.looks_whole and all_whole(raw)
 
     def _centred(self, scaled: Floats, scale: Scale) -> Split:
         batch, self.roots = self.batch, None
@@ -164,10 +177,12 @@ class Deviations:
     def own_moments(self) -> tuple[Any, Any]:
         """The same over all the batch's rows, where a further sum costs less than a new array."""
         add_up, (whole, rest) = self.batch.sums, self.terms
-        if self.roots is not None or rest is None:
+        if self.roots is not None:
             return self.moments(add_up)
-        small = 2 * add_up(rest, whole) + add_up(rest, rest)
-        return DoubleDouble(self.totals, add_up(rest)), DoubleDouble(add_up(whole, whole), small)
+        small: Any = (0.0, 0.0)
+        if rest is not None:
+            small = add_up(rest), 2 * add_up(rest, whole) + add_up(rest, rest)
+        return self._joined(self.totals, small[0]), self._joined(add_up(whole, whole), small[1])
 
     def weight(self, add_up: Callable[[Floats], Floats], n_rows: Floats) -> Any:
         """`add_up` sums a number for each row over the rows that count."""
@@ -185,7 +200,8 @@ class Deviations:
         return sums, squares, 0.0 if self.infinite is None else add_up(self.infinite)
 
 
-def _are_whole(values: Floats) -> bool:
+def all_whole(values: Floats) -> bool:
+    """Gaps aside."""
     parts = (values[run] for run in runs(len(values), len(values) // 4))
     matches = ((part, np.rint(part) == part) for part in parts)
     return all(is_whole.all() or (is_whole | np.isnan(part)).all() for part, is_whole in matches)
@@ -196,7 +212,7 @@ def transposed(total: Any) -> Any:
 
 
 @np.errstate(all="ignore")
-def _sums_of_batch(tile: Tile, left: Scale, right: Scale, read: BatchReader) -> Sums:
+def sums_of_batch(tile: Tile, left: Scale, right: Scale, read: BatchReader) -> Sums:
     x = Deviations(read(tile.left), left)
     y = x if tile.symmetric else Deviations(read(tile.right), right)
     n_rows = x.presence.shared(y.presence)
@@ -216,6 +232,5 @@ def _sums_of_batch(tile: Tile, left: Scale, right: Scale, read: BatchReader) -> 
 
 
 def tile_sums(table: Table, tile: Tile, left: Scale, right: Scale) -> Sums:
-    of_batch = partial(_sums_of_batch, tile, left, right)
-    sums = table.sum_batches(of_batch, max(tile.shape), Sums.joined, keep_sparse=True)
-    return sums._replace(y=transposed(sums.x), yy=transposed(sums.xx)) if tile.symmetric else sums
+    of_batch = partial(sums_of_batch, tile, left, right)
+    return table.sum_batches(of_batch, max(tile.shape), Sums.joined, keep_sparse=True).mirrored()
