@@ -1,5 +1,6 @@
 """The filters as scikit-learn selectors."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -73,6 +74,8 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             return np.empty((container.n_rows, 0))
         if all(column.dtype.kind in "biuf" for column in container.columns(support)):
             return check_array(container.select(support), dtype=None, ensure_all_finite=False)
+        if output == "polars":
+            return _polars_frame(container.columns(support))
         return np.column_stack([column.to_numpy(object) for column in container.columns(support)])
 
     def _places_in(self, container: Container) -> Ints:
@@ -98,6 +101,14 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         rule = getattr(self, "rule", "target")
         tags.target_tags.required = isinstance(rule, str) and rule == "target"
         return tags
+
+
+def _polars_frame(columns: "Iterable[pd.Series[Any]]") -> Any:
+    """From an array of objects, polars would make no numbers and accept no gap in text."""
+    import polars as pl
+
+    values = (column.astype(object).where(column.notna(), None).tolist() for column in columns)
+    return pl.DataFrame({str(place): column for place, column in enumerate(values)}, strict=False)
 
 
 def _by_position(vector: Any) -> Any:

@@ -214,3 +214,9 @@ def test_vif_selector_on_a_wide_table():
     with pytest.warns(fsel.WideDesignWarning, match="earlier columns"):
         selector = VifSelector().fit(grouped(10, 30))
     assert selector.result_.selected == fsel.fs_vif(grouped(10, 30), priority=[]).selected
+
+
+def test_a_pandas_table_with_text_and_gaps_comes_out_as_polars():
+    columns = {"size": [1.5, None, 2.0, 7.0], "count": [4, 1, 3, 3], "site": ["a", "b", None, "a"]}
+    selector = CorrelationSelector(1, ignore=["site"]).set_output(transform="polars")
+    assert selector.fit_transform(pd.DataFrame(columns)).equals(pl.DataFrame(columns))
