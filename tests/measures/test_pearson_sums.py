@@ -1,6 +1,7 @@
 """Each way to Pearson's sums, against whole-number arithmetic or the way that it replaces."""
 
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,8 @@ from numpy.testing import assert_array_equal
 
 from fsel._measures.measure import Tile
 from fsel._measures.pearson.constants import are_constant
+from fsel._measures.pearson.deviations import Scale
 from fsel._measures.pearson.pair_by_pair import SeparatePairs
-from fsel._measures.pearson.sums import Scale
 from fsel._measures.pearson.whole_numbers import whole_number_sums
 from fsel._tables.array import ArrayTable
 from fsel._tables.containers import in_memory_container
@@ -97,3 +98,12 @@ def test_huge_numbers_are_whole_but_their_sums_are_not_exact():
     expected = measure_of("pearson", data, True).exact_block(tile)
     data[:, 3] *= 2.0**700
     assert_array_equal(measure_of("pearson", data, True).exact_block(tile), expected)
+
+
+@pytest.mark.parametrize("offset", [1000, 12_000_000])
+def test_whole_numbers_far_from_zero_keep_the_last_bit(offset):
+    flags = np.array(list(product([0, 0, 1], [0] * 18 + [1])), float)
+    data, tile = np.c_[flags, flags.sum(axis=1)], Tile.square(np.arange(3))
+    matrix = measure_of("pearson", data + offset, False).exact_block(tile)
+    assert matrix[0, 1] == 0
+    assert_array_equal(matrix, measure_of("pearson", data, False).exact_block(tile))

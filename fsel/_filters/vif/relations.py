@@ -9,7 +9,7 @@ from fsel._base.messages import show
 from fsel._base.types import Floats
 from fsel._filters.vif.design import Design
 from fsel._filters.vif.search import Drop
-from fsel._measures.pearson.sums import Deviations, Scale, centred_scale
+from fsel._measures.pearson.deviations import Deviations, Scale, centred_scale
 from fsel._tables.batch import Batch
 from fsel._tables.columns import Kind, Storage
 from fsel._tables.profile import profile

@@ -10,9 +10,9 @@ from fsel._base.blocks import MOST_BATCH_ROWS, WIDEST_STRIP, runs
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints
 from fsel._measures.measure import Measure, Settings, Tile
+from fsel._measures.pearson.deviations import Deviations, Scale, centred_scale
 from fsel._measures.pearson.fast import WORST_CANCELLATION
 from fsel._measures.pearson.presence import Presence
-from fsel._measures.pearson.sums import Deviations, Scale, centred_scale
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.table import Table
 

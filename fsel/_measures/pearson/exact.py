@@ -12,9 +12,10 @@ from fsel._measures.exact.double_double import DoubleDouble
 from fsel._measures.exact.rounding import Rounding, rounded_correlation
 from fsel._measures.measure import Stored, Tile
 from fsel._measures.pearson.constants import are_constant
+from fsel._measures.pearson.deviations import Scale
 from fsel._measures.pearson.exact_sums import ExactSums, scale_by_length, scale_for_split
 from fsel._measures.pearson.pair_by_pair import SeparatePairs
-from fsel._measures.pearson.sums import Scale, Sums, at_cells, tile_sums
+from fsel._measures.pearson.sums import Sums, at_cells, tile_sums
 from fsel._measures.pearson.unit_vectors import UnitVectors
 from fsel._measures.pearson.whole_numbers import looks_whole, whole_number_sums
 from fsel._measures.tiles import cut_up
@@ -138,7 +139,7 @@ class ExactPearson:
 
     @np.errstate(all="ignore")
     def _pair_by_pair(self, pairs: SeparatePairs) -> Floats:
-        """Never misled."""
+        """Never misled by the rows that a pair does not share."""
         values, count = np.full(len(pairs.first), np.nan), len(pairs.first)
         scale = scale_for_split(self.table, pairs.profile(self.table))
         if len(varying := np.flatnonzero(scale.varies[:count] & scale.varies[count:])):

@@ -8,7 +8,8 @@ import numpy as np
 
 from fsel._base.types import Floats, Ints
 from fsel._measures.exact.double_double import DoubleDouble
-from fsel._measures.pearson.sums import Scale, Sums, at_cells
+from fsel._measures.pearson.deviations import Scale
+from fsel._measures.pearson.sums import Sums, at_cells
 from fsel._tables.profile import Profile, safe_exponents
 from fsel._tables.table import Table
 

@@ -13,10 +13,11 @@ import numpy as np
 from fsel._base.types import Floats, Ints, Mask
 from fsel._measures.measure import Tile
 from fsel._measures.pearson.constants import are_constant
+from fsel._measures.pearson.deviations import Scale
 from fsel._measures.pearson.exact import ExactPearson
 from fsel._measures.pearson.pair_by_pair import SeparatePairs
 from fsel._measures.pearson.rough_scale import rough_scale
-from fsel._measures.pearson.sums import Scale, Sums, at_cells, tile_sums
+from fsel._measures.pearson.sums import Sums, at_cells, tile_sums
 from fsel._measures.pearson.whole_numbers import whole_number_sums
 from fsel._tables.batch import BatchReader
 from fsel._tables.table import Table

@@ -14,7 +14,8 @@ from fsel._base.blocks import cached_runs
 from fsel._base.types import Ints
 from fsel._measures.cells import distinct_columns
 from fsel._measures.exact.double_double import DoubleDouble
-from fsel._measures.pearson.sums import Deviations, Scale, Sums
+from fsel._measures.pearson.deviations import Deviations, Scale
+from fsel._measures.pearson.sums import Sums
 from fsel._tables.batch import BatchReader, RaggedBatch
 from fsel._tables.profile import Profile, join_profiles
 from fsel._tables.table import Table

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsel._base.blocks import WIDEST_STRIP, runs
-from fsel._measures.pearson.sums import Scale, all_whole
+from fsel._measures.pearson.deviations import Scale, all_whole
 from fsel._tables.batch import Batch
 from fsel._tables.profile import profile, profile_of, safe_exponents
 from fsel._tables.table import Table

@@ -15,10 +15,9 @@ def are_twins(table: Table, first: Ints, second: Ints, signs: Floats) -> Mask:
     """Whether first − sign · second is exactly constant, with the gaps in the same rows."""
     possible = np.ones(len(first), bool)
     if table.n_rows > 4 * GLANCED_ROWS:  # a few rows tell most pairs apart
-        of_glance = _extreme_differences(
-            first, second, signs, GLANCED_ROWS, partial(_glance, table)
-        )
-        possible = ~(of_glance[0] > -of_glance[1])
+        read = partial(_glance, table)
+        highest, negated_lowest = _extreme_differences(first, second, signs, GLANCED_ROWS, read)
+        possible = ~(highest > -negated_lowest)
     if possible.any():
         pairs = first[possible], second[possible], signs[possible]
         of_batch = partial(_extreme_differences, *pairs, min(table.n_rows, MOST_BATCH_ROWS))

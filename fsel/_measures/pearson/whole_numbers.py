@@ -9,12 +9,13 @@ from fsel._base.blocks import MOST_BATCH_ROWS, row_batches, runs
 from fsel._base.types import Bytes, Floats, Ints
 from fsel._base.workers import on_blas_threads
 from fsel._measures.measure import Tile
-from fsel._measures.pearson.sums import Scale, Sums, all_whole, sums_of_batch, tile_sums
+from fsel._measures.pearson.deviations import Scale, all_whole
+from fsel._measures.pearson.sums import Sums, sums_of_batch, tile_sums
 from fsel._tables.batch import Batch, products, row_sums
 from fsel._tables.table import MemoryTable, Table
 
 _LARGEST_SINGLE = 2**24  # a single holds every whole number up to this
-_BYTES_AT_ONCE = 2**23  # with shorter steps, threads mostly wait for each other
+_BYTES_AT_ONCE = 2**22  # with shorter steps, threads mostly wait for each other
 _FEWEST_ROWS = 2**12  # that are worth a thread
 
 
