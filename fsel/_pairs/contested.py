@@ -64,7 +64,7 @@ def settle_pairs(
         return tied[_by_level_then_cell(levels, tied.cells(measure.n_columns))]
 
     if np.mean(originals != np.arange(measure.n_columns)) > 0.25:
-        pairs = settled(candidates)  # most pairs have a twin, so sorting would set few aside
+        pairs = settled(candidates)  # so many pairs tie that a first sort would not repay
         return pairs, pairs
     pairs = candidates[np.argsort(-np.abs(candidates.values))]
     doubtful = _in_doubt(np.abs(pairs.values), measure.error + measure.tie, limits)

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from fsel._base.types import Floats, Ints, Mask
+from fsel._measures.cells import distinct_columns
 from fsel._measures.exact.totals import exact_total
 from fsel._measures.measure import Measure, Tile
 from fsel._pairs.pairs import first_of_each
@@ -29,9 +30,10 @@ class ExactRows:
 
     def __init__(self, measure: Measure, originals: Ints) -> None:
         self._measure, self._originals = measure, originals
-        self._distinct, self._slots = np.unique(originals, return_inverse=True)
+        self._distinct, places = distinct_columns(originals)
         if len(self._distinct) > 0.9 * len(originals):  # leaving out a few would cost a copy
-            self._distinct, self._slots = np.arange(len(originals)), originals
+            self._distinct = places = np.arange(len(originals))
+        self._slots = places[originals]
         self._rows: dict[int, Floats] = {}
         self._expected: deque[int] = deque()
         self._room = max(2, _MOST_CELLS_HELD // len(self._distinct))

@@ -36,8 +36,12 @@ class Pairs:
         involved[self.first] = involved[self.second] = True
         return involved
 
+    def places_within(self, columns: Mask) -> Ints:
+        """Of the pairs whose members are both among these columns."""
+        return np.flatnonzero(columns.take(self.first) & columns.take(self.second))
+
     def within(self, columns: Mask) -> "Pairs":
-        return self[columns.take(self.first) & columns.take(self.second)]
+        return self[self.places_within(columns)]
 
     def across(self, columns: Mask) -> "tuple[Pairs, Ints]":
         """The pairs with just one member among these columns, and each one's other member."""

@@ -86,7 +86,7 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
         if rows.largest[strip].max() > cutoff:
             found.append(np.flatnonzero(strengths > cutoff) + strip.start * width)
     cells = np.concatenate(found)
-    i = cells // width
+    i = cells // width  # faster than np.divmod
     j = cells - i * width
     if tile.symmetric:
         i, j = i[i < j], j[i < j]

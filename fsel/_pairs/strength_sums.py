@@ -78,7 +78,7 @@ class StrengthSums:
 
         names = list(range(self.n_columns))
         for window in runs(len(pairs), _PAIRS_AT_ONCE):
-            waiting = window.start + self._live(pairs[window])
+            waiting = window.start + pairs[window].places_within(self.retained)
             places = pairs.first[waiting], pairs.second[waiting]
             yield from self._turns(waiting, places, names, self.sums, strengths_of)
 
@@ -93,17 +93,14 @@ class StrengthSums:
 
         # Looking at a window of the pairs keeps a round's cost apart from their number.
         for window in runs(len(pairs), 8 * self.n_columns):
-            waiting = window.start + self._live(pairs[window])
+            waiting = window.start + pairs[window].places_within(self.retained)
             while len(waiting):
                 columns = yield from self._round(pairs, waiting)
-                waiting = waiting[self._live(pairs[waiting])]
+                waiting = waiting[pairs[waiting].places_within(self.retained)]
                 needed = pairs[waiting].members(self.n_columns) | (last_pair >= window.stop)
                 needed[columns] = False
                 dropped = columns[~self.retained[columns]]
                 self._subtract(dropped, np.flatnonzero(needed & self.retained))
-
-    def _live(self, pairs: Pairs) -> Ints:
-        return np.flatnonzero(self.retained.take(pairs.first) & self.retained.take(pairs.second))
 
     def _round(self, pairs: Pairs, waiting: Ints) -> Generator[Turn, None, Ints]:
         """Walk as many of the waiting pairs as involve few columns; return those columns."""

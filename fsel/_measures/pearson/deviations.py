@@ -77,6 +77,7 @@ class Deviations:
             self.totals = batch.sums(whole, roots)
             if (infinite := np.isinf(raw)).any():
                 self.infinite = infinite.astype(np.float64)
+        # The start usually tells, which spares a pass.
         has_rest = rest is not None and (rest[:4].any() or rest.any())
         self.terms = Split(whole, rest if has_rest else None)
         self.are_whole = scale.looks_whole and all_whole(raw)

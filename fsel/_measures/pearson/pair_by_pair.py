@@ -5,7 +5,7 @@ The cost is that of the shared values, so it suits pairs that share few rows, an
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -48,27 +48,30 @@ class SeparatePairs:
 
     def profile(self, table: Table) -> Profile:
         """On the shared rows: the first members', and then the second members'."""
-        return Profile(*table.sum_batches(self._profile, self._width(), join_profiles))
+        return Profile(*table.sum_batches(self._profile, len(self._members[0]), join_profiles))
 
     def sums(self, table: Table, x: Scale, y: Scale) -> Sums:
         """With a row for each pair, and one column."""
-        return table.sum_batches(partial(self._sums, x, y), self._width(), Sums.joined)
+        return table.sum_batches(partial(self._sums, x, y), len(self._members[0]), Sums.joined)
 
-    def _width(self) -> int:
-        return len(distinct_columns(self.first, self.second)[0])
+    @cached_property
+    def _members(self) -> tuple[Ints, Ints, Ints]:
+        """The columns in any pair, and the places of the first and second members among them."""
+        columns, places = distinct_columns(self.first, self.second)
+        return columns, places[self.first], places[self.second]
 
     def _shared(self, read: BatchReader) -> Iterator[tuple[Ints, RaggedBatch, RaggedBatch]]:
         """Some pairs at a time, and their members' values. Some that share no row are left out."""
-        columns, places = distinct_columns(self.first, self.second)
+        columns, first, second = self._members
         batch = read(columns)
         values, n_rows = batch.values.reshape(-1), batch.n_rows
         present = ~np.isnan(batch.values)
         is_here: Any = present.any(axis=1)
-        active = np.flatnonzero(is_here[places[self.first]] & is_here[places[self.second]])
+        active = np.flatnonzero(is_here[first] & is_here[second])
         share = min(1, self.share * len(self.first) / max(1, len(active)))
         for run in cached_runs(len(active), int(n_rows * (share + 1 / 16))):
             pairs = active[run]
-            ones, others = places[self.first[pairs]], places[self.second[pairs]]
+            ones, others = first[pairs], second[pairs]
             rows = np.flatnonzero(present[ones] & present[others])
             offsets = np.arange(len(ones) + 1) * n_rows
             starts = rows.searchsorted(offsets)
