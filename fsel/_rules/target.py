@@ -11,7 +11,13 @@ from fsel._measures.measure import Settings, Tile
 from fsel._measures.method import Method
 from fsel._rules.preference import Preference
 from fsel._tables.columns import Kind, Storage
-from fsel._tables.levels import MEMORISED, count_values, is_id_like, level_sizes
+from fsel._tables.levels import (
+    MEMORISED,
+    count_values,
+    is_id_like,
+    level_sizes,
+    refuse_numbers_as_text,
+)
 from fsel._tables.profile import profile
 from fsel._tables.table import Table
 
@@ -19,6 +25,7 @@ _STRIP_VALUES = 2**22
 
 
 def check_target(target: Table, method: Method) -> None:
+    refuse_numbers_as_text("target", target.labels, target.types)
     (type_,), (n_values,) = target.types, count_values(target, target.columns).n_values
     if n_values < 2:
         raise ValueError(

@@ -174,9 +174,13 @@ def as_series(vector: Any) -> "pd.Series[Any]":
     if isinstance(column.dtype, nw.Enum):
         levels = pd.CategoricalDtype(list(column.dtype.categories), ordered=True)
         return pd.Series(column.to_numpy(), dtype=levels)
+    if isinstance(column.dtype, nw.Categorical):
+        texts = sorted(column.drop_nulls().unique().to_list(), key=alphabetical)
+        return pd.Series(column.to_numpy(), dtype=pd.CategoricalDtype(texts))
     if column.dtype.is_numeric():
-        doubles = pd.Series(column.cast(nw.Float64).to_numpy(), copy=False)
-        return doubles if column.dtype.is_float() else _without_rounding(doubles, column)
+        has_no_numpy_type = column.dtype in (nw.Decimal, nw.Int128, nw.UInt128)
+        numbers = pd.Series((column.cast(nw.Float64) if has_no_numpy_type else column).to_numpy())
+        return numbers if column.dtype.is_float() else _without_rounding(numbers, column)
     return pd.Series(column.to_list() if column.dtype.is_nested() else column.to_numpy())
 
 

@@ -1,18 +1,27 @@
 """Counting a column's distinct values."""
 
+import re
+from collections.abc import Iterable
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from fsel._base.messages import listing, show
 from fsel._base.types import Floats, Ints, Mask
 from fsel._tables.batch import Batch, BatchReader
+from fsel._tables.columns import ColumnType, Storage
 from fsel._tables.table import Table
 
-_FEWEST_MEMORISED = 21  # labels
+MOST_CLASSES = 20  # more different values are a measure or an ID, rather than a scale or classes
 _RARE = 5  # a label with fewer rows cannot be told from its rows
 
 MEMORISED = f"over a fifth of the rows have a value that fewer than {_RARE} rows have"
+
+_MOST_STRAYS = 5  # ways to write "no value"; codes such as ICD-9's have more that are no numbers
+# With a decimal point or comma, or with commas between thousands. Leading zeros mark a code.
+_NUMERAL = re.compile(r"\s*[-+]?(?!0\d)(\d+(,\d{3})*([.,]\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
 
 
 class ValueCounts(NamedTuple):
@@ -81,4 +90,25 @@ def level_sizes(table: Table, column: int) -> Any:
 def is_id_like(sizes: Ints) -> bool:
     """Whether labels with so many rows each name the rows, rather than group them."""
     n_labels, in_rare_labels = np.count_nonzero(sizes), sizes[sizes < _RARE].sum()
-    return bool(n_labels >= _FEWEST_MEMORISED and 5 * in_rare_labels > sizes.sum())
+    return bool(n_labels > MOST_CLASSES and 5 * in_rare_labels > sizes.sum())
+
+
+def refuse_numbers_as_text(name: str, labels: pd.Index, types: Iterable[ColumnType]) -> None:
+    """One "?" in a file makes a measure text, which would pass for a label with very many levels.
+
+    Whole numbers alone may be codes, and a categorical is a label by the caller's own word.
+    """
+    found = []
+    for column, type_ in enumerate(types):
+        if type_.storage is Storage.TEXT and len(type_.levels) > MOST_CLASSES:
+            odd = filterfalse(_NUMERAL.fullmatch, map(str, type_.levels))
+            strays = list(islice(odd, _MOST_STRAYS + 1))
+            fractions = (text for text in map(str, type_.levels) if re.search("[.,]", text))
+            if len(strays) <= _MOST_STRAYS and (tokens := strays or list(islice(fractions, 1))):
+                found.append(f"{show(labels[column])} (with {listing(tokens)})")
+    if found:
+        raise TypeError(
+            f"`{name}` has numbers stored as text in {listing(found, str)}. Convert them with "
+            '`pd.to_numeric(..., errors="coerce")`, which makes gaps of other tokens (read "1,5" '
+            'with `decimal=","`). If they are labels, say so with `.astype("category")`.'
+        )

@@ -9,6 +9,7 @@ from fsel._base.extras import is_dask
 from fsel._base.messages import listing
 from fsel._base.types import Ints
 from fsel._tables.containers import Container, in_memory_container
+from fsel._tables.levels import refuse_numbers_as_text
 from fsel._tables.table import Table
 
 
@@ -45,6 +46,7 @@ def examined_table(container: Container, left_out: Ints, fewest_columns: int) ->
             f"{listing(columns[unnamed])}. Rename or drop those columns."
         )
     if len(columns) >= fewest_columns and (table := container.table(columns)).n_rows:
+        refuse_numbers_as_text("data", table.labels, table.types)
         return table
     raise ValueError(
         f"`data` must have at least 1 row and {fewest_columns} "

@@ -11,9 +11,9 @@ from fsel._base.arguments import flag, one_of, share, whole_number
 from fsel._base.extras import is_dask
 from fsel._base.messages import listing
 from fsel._base.types import Ints
-from fsel._tables.columns import PLAIN_VALUES, Kind, Storage
+from fsel._tables.columns import PLAIN_VALUES, Kind, Storage, read_column
 from fsel._tables.containers import Container
-from fsel._tables.levels import MEMORISED, is_id_like, level_sizes
+from fsel._tables.levels import MEMORISED, is_id_like, level_sizes, refuse_numbers_as_text
 from fsel._tables.opening import examined_table, open_container
 from fsel._tables.table import MemoryTable
 
@@ -93,6 +93,7 @@ def _check_features(table: MemoryTable) -> None:
 
 
 def _labelled(name: str, values: "pd.Series[Any]") -> tuple[Ints, list[Hashable]]:
+    refuse_numbers_as_text(name, pd.Index([name]), [read_column(values).type])
     try:
         codes, labels = pd.factorize(values, sort=True)
     except TypeError:
