@@ -1,6 +1,7 @@
 """What R says with message(), the progress bar, and the phrases that messages share."""
 
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -14,6 +15,7 @@ from fsel._base.extras import is_dask
 
 T = TypeVar("T")
 
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 _logger = logging.getLogger("fsel")
 
@@ -79,6 +81,12 @@ def progress(steps: Iterable[T], what: str, total: int | None = None) -> Iterabl
     return tqdm(steps, desc=what, total=total, delay=1, leave=False)
 
 
+def printable(value: object) -> str:
+    """As one line of text, with escapes for what would steer a terminal or turn the line round."""
+    text = " ".join(str(value).splitlines())
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
 def show(value: object, width: int = 60) -> str:
     """A label or an argument as the user would type it, cut to one short line."""
     if isinstance(value, np.generic):
@@ -90,7 +98,7 @@ def show(value: object, width: int = 60) -> str:
     shape = getattr(value, "shape", None)
     if isinstance(shape, tuple) and shape:
         return f"<{type(value).__name__} {' × '.join(map(str, shape))}>"
-    text = " ".join(repr(value).splitlines())
+    text = printable(repr(value))
     return text if len(text) <= width else text[: width - 3] + "..."
 
 

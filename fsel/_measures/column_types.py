@@ -13,6 +13,10 @@ _FOR_LABELS = (
     'Labels work with method="mixed". Convert numbers stored as text or categories with '
     '`pd.to_numeric` (read "1,5" with `decimal=","`).'
 )
+_FOR_SCALES = (
+    f"If labels are a scale, order them with {ORDERING}; from `read_spss` or `read_stata`, get "
+    "the codes with `convert_categoricals=False`."
+)
 _CURES = {
     Storage.TEXT: _FOR_LABELS,
     Storage.CATEGORY: _FOR_LABELS,
@@ -28,13 +32,10 @@ def require_columns(table: Table, accepted: Mask, who_needs: str, orders: bool =
     """`orders` says that the method could use labels if they had an order."""
     if not len(others := np.flatnonzero(~accepted)):
         return table
-    stored = [table.types[column].storage for column in others]
-    named = listing(
-        range(len(others)), lambda k: f"{show(table.labels[others[k]])} ({stored[k].value})"
-    )
-    cures = list(dict.fromkeys(_CURES[storage] for storage in stored))
+    named = listing(others, lambda column: f"{show(table.labels[column])} ({table.types[column]})")
+    cures = list(dict.fromkeys(_CURES[table.types[column].storage] for column in others))
     if orders and _FOR_LABELS in cures:
-        cures.append(f"Order labels with {ORDERING}.")
+        cures.insert(0, _FOR_SCALES)
     raise TypeError(
         f"{who_needs}, but `data` has {named}. {' '.join(cures)} "
         "Or leave them out with `ignore=[...]`."

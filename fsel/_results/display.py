@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fsel._base.messages import counted, listing
+from fsel._base.messages import counted, listing, printable
 
 if TYPE_CHECKING:
     from fsel._results.result import FsResult
@@ -15,7 +15,7 @@ _MOST_REASONS = 20
 
 
 def short_name(label: Any, width: int = 30) -> str:
-    text = " ".join(str(label).splitlines())
+    text = printable(label)
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
@@ -47,7 +47,7 @@ def as_summary(result: "FsResult") -> str:
     ranked = result.scores.sort_values(ascending=False, kind="stable")
     shown = ranked.head(_MOST_SCORES)
     chosen, width = set(result.selected), max(len(short_name(label)) for label in shown.index)
-    lines = [as_text(result), f"call: {result.call}", "scores (* selected):"]
+    lines = [as_text(result), f"call: {printable(result.call)}", "scores (* selected):"]
     for label, score in shown.items():
         lines.append(
             f"  {'*' if label in chosen else ' '} {short_name(label):<{width}}  {score:.4f}"

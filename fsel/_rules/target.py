@@ -33,7 +33,7 @@ def check_target(target: Table, method: Method) -> None:
             f"{'one class only' if n_values else 'none'}. Check that it is the right column."
         )
     if type_.storage is Storage.OTHER and n_values > 2:
-        raise TypeError("`target` must hold numbers or class labels; got other objects.")
+        raise TypeError(f"`target` must hold numbers or class labels; got {type_}.")
     if type_.kind is Kind.NOMINAL and is_id_like(sizes := level_sizes(target, 0)):
         raise ValueError(
             f"`target` has {np.count_nonzero(sizes):,} different labels, too many for classes: "

@@ -4,7 +4,7 @@ import unicodedata
 from decimal import Decimal
 from enum import Enum
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from uuid import UUID
 
 import numpy as np
@@ -24,7 +24,7 @@ PLAIN_VALUES = "Every value in the argument must be a string, a date or a number
 
 
 class Storage(Enum):
-    """What the caller's column holds, in the words that errors use."""
+    """What the caller's column holds."""
 
     NUMBER = "numbers"
     BOOLEAN = "booleans"
@@ -56,6 +56,13 @@ class ColumnType(NamedTuple):
     def is_numeric(self) -> bool:
         return self.storage in _NUMERIC
 
+    def __str__(self) -> str:
+        """What the column holds, in the words that errors use."""
+        if self.storage is not Storage.OTHER:
+            return str(self.storage.value)
+        odd = (level for level in self.levels if not isinstance(level, _LABELS))
+        return f"objects of type {type(next(odd, self.levels[0])).__name__}"
+
 
 NUMBER = ColumnType(Storage.NUMBER, Kind.NUMBER)
 BOOLEAN = ColumnType(Storage.BOOLEAN, Kind.ORDERED)
@@ -77,12 +84,11 @@ def plain_type(values: NDArray[Any]) -> ColumnType | None:
 
 
 def read_column(series: "pd.Series[Any]") -> Column:
+    series = as_series(series)
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         storage = Storage.ORDERED if dtype.ordered else Storage.CATEGORY
         return _coded(series.array.codes, dtype.categories, storage)
-    if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered"):
-        return read_column(series.array.__arrow_array__().to_pandas())
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         if plain := plain_type(values := series.to_numpy()):
             return Column(values, plain)
@@ -98,7 +104,8 @@ def _read_distinct_values(series: "pd.Series[Any]") -> Column:
     try:
         codes, levels = pd.factorize(series)
     except (TypeError, NotImplementedError):  # lists, dicts and the like have no identity as values
-        return Column(np.arange(len(series)), ColumnType(Storage.OTHER, Kind.NOMINAL))
+        type_ = ColumnType(Storage.OTHER, Kind.NOMINAL, series.dropna().array[:100])
+        return Column(np.arange(len(series)), type_)
     if is_time:
         seconds, order = np.full(len(levels) + 1, np.nan), levels.argsort()
         if len(levels):
@@ -157,13 +164,15 @@ def alphabetical(level: object) -> tuple[str, str]:
 def as_series(vector: Any) -> "pd.Series[Any]":
     """A list, an array or another library's column as a pandas Series, levels in order."""
     if isinstance(vector, pd.Series):
-        return vector
+        # pandas holds any of Arrow's types, but can work with only some.
+        is_arrow = isinstance(vector.dtype, pd.ArrowDtype) and vector.dtype.kind not in "biuf"
+        return _from_arrow(cast(Any, vector.array).__arrow_array__()) if is_arrow else vector
     if isinstance(vector, np.ma.MaskedArray) and vector.dtype.kind in "iu":
         return pd.Series(pd.arrays.IntegerArray(vector.data, np.ma.getmaskarray(vector)))
     if isinstance(vector, list | tuple | range | np.ndarray | pd.Index | pd.Categorical):
         return _without_rounding(pd.Series(vector, copy=False), vector)
     if type(vector).__module__.startswith("pyarrow"):
-        return pd.Series(vector.to_pandas(integer_object_nulls=True))
+        return _from_arrow(vector)
     import narwhals as nw
 
     column = nw.from_native(vector, series_only=True, pass_through=True)
@@ -182,6 +191,18 @@ def as_series(vector: Any) -> "pd.Series[Any]":
         numbers = pd.Series((column.cast(nw.Float64) if has_no_numpy_type else column).to_numpy())
         return numbers if column.dtype.is_float() else _without_rounding(numbers, column)
     return pd.Series(column.to_list() if column.dtype.is_nested() else column.to_numpy())
+
+
+def _from_arrow(array: Any) -> "pd.Series[Any]":
+    if not (hasattr(array.type, "ordered") and len(array)):
+        return pd.Series(array.to_pandas(integer_object_nulls=True))
+    # Arrow's own conversion fails if a dictionary holds a null.
+    chunks, codes = getattr(array, "chunks", [array]), []
+    levels = pd.Index(pd.concat([c.dictionary.to_pandas() for c in chunks]).dropna().unique())
+    for chunk in chunks:
+        places = np.append(levels.get_indexer(chunk.dictionary.to_pandas()), -1)
+        codes.append(places[chunk.indices.cast("int64").fill_null(-1).to_numpy()])
+    return pd.Series(pd.Categorical.from_codes(np.concatenate(codes), levels, array.type.ordered))
 
 
 def _without_rounding(series: "pd.Series[Any]", source: Any) -> "pd.Series[Any]":

@@ -17,9 +17,7 @@ def weighted_rows(table: Table, weights: Table) -> Table:
     """The table with these weights. A row of weight 0 is absent."""
     (type_,) = weights.types
     if not type_.is_numeric:
-        raise TypeError(
-            f"`weights` must be numbers; got {type_.storage.value}. Convert them first."
-        )
+        raise TypeError(f"`weights` must be numbers; got {type_}. Convert them first.")
     facts = profile(weights)
     faults = {
         "some are missing. Drop those rows, or give them the weight 0": facts.count < table.n_rows,

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
+import fsel
 from fsel import fs_bin_redundancy, fs_correlation, fs_vif
 
 from ..helpers import grouped
@@ -54,3 +56,51 @@ def test_numbers_stored_as_text_are_refused(call, text, named):
 )
 def test_codes_and_categoricals_stay_labels(column):
     assert fs_vif({**DATA, "x": column}).details.kinds["x"] == "nominal"
+
+
+TEXT = ["z", "b", None, "c", "z", "b"]
+ARROW = {
+    "string_view": pa.array(TEXT, pa.string_view()),
+    "encoded nulls": pa.array(TEXT).dictionary_encode(null_encoding="encode"),
+    "two dictionaries": pa.chunked_array(
+        pa.array(part).dictionary_encode(null_encoding="encode") for part in (TEXT[:3], TEXT[3:])
+    ),
+    "runs": pc.run_end_encode(pa.array(TEXT)),
+}
+
+
+@pytest.mark.parametrize("name", ARROW)
+@pytest.mark.parametrize("in_pandas", [False, True])
+def test_arrows_ways_to_hold_text(name, in_pandas):
+    data = pa.table({"x": [1, 5, 2, 9, 1, 5], "label": ARROW[name]})
+    data = data.to_pandas(types_mapper=pd.ArrowDtype) if in_pandas else data
+    plain = {"x": [1, 5, 2, 9, 1, 5], "label": TEXT}
+    ours, expected = (fs_correlation(t, 0.5, "mixed", na_rm=True) for t in (data, plain))
+    assert fsel.compare(ours, expected)
+    assert ours.dropped == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("values", "name"), [([1j, 2j, 3j], "complex"), (["a", [1], None], "list"), ([{}] * 3, "dict")]
+)
+def test_an_error_names_the_type_that_it_found(values, name):
+    data = {"a": [1, 2, 4], "b": values}
+    for call in (fs_vif, lambda t: fs_correlation(t, 0.9), lambda t: fs_bin_redundancy(t, "a")):
+        with pytest.raises(TypeError, match=f"objects of type {name}"):
+            call(data)
+
+
+def test_value_labels_from_spss_get_their_own_cure():
+    items = pd.DataFrame({"a": list("xyzxy"), "b": list("zzyxy")}, dtype="category")
+    with pytest.raises(TypeError, match=r"convert_categoricals=False.*mixed"):
+        fs_correlation(items, 0.9, "polychoric")
+
+
+def test_control_characters_do_not_reach_the_terminal(capsys):
+    label = "a\x1b[2J\x07\x9b\u202e"
+    data = DATA.assign(**{label: DATA["v0"] * 2})
+    fs_correlation(data, 0.9, keep=label, verbose=True).summary()
+    print(result := fs_vif(data), *result.details.reasons["relation"])
+    printed = "".join(capsys.readouterr())
+    assert printed.replace("\n", "").isprintable()
+    assert r"a\x1b[2J\x07\x9b\u202e = 2·v0" in printed

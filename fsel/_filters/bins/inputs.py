@@ -9,9 +9,9 @@ import pandas as pd
 
 from fsel._base.arguments import flag, one_of, share, whole_number
 from fsel._base.extras import is_dask
-from fsel._base.messages import listing
+from fsel._base.messages import listing, show
 from fsel._base.types import Ints
-from fsel._tables.columns import PLAIN_VALUES, Kind, Storage, read_column
+from fsel._tables.columns import PLAIN_VALUES, Kind, Storage, as_series, read_column
 from fsel._tables.containers import Container
 from fsel._tables.levels import MEMORISED, is_id_like, level_sizes, refuse_numbers_as_text
 from fsel._tables.opening import examined_table, open_container
@@ -82,8 +82,9 @@ def read_inputs(data: Any, options: Options) -> Inputs:
 
 
 def _check_features(table: MemoryTable) -> None:
-    if (odd := np.array([type_.storage is Storage.OTHER for type_ in table.types])).any():
-        raise TypeError(f"`data` has other objects in {listing(table.labels[odd])}. {PLAIN_VALUES}")
+    for label, type_ in zip(table.labels, table.types, strict=True):
+        if type_.storage is Storage.OTHER:
+            raise TypeError(f"`data` has {type_} in {show(label)}. {PLAIN_VALUES}")
     nominal = np.flatnonzero(table.of_kind(Kind.NOMINAL)).tolist()
     if id_like := [column for column in nominal if is_id_like(level_sizes(table, column))]:
         raise ValueError(
@@ -95,7 +96,7 @@ def _check_features(table: MemoryTable) -> None:
 def _labelled(name: str, values: "pd.Series[Any]") -> tuple[Ints, list[Hashable]]:
     refuse_numbers_as_text(name, pd.Index([name]), [read_column(values).type])
     try:
-        codes, labels = pd.factorize(values, sort=True)
+        codes, labels = pd.factorize(as_series(values), sort=True)
     except TypeError:
         raise TypeError(f"`{name}` must hold labels. {PLAIN_VALUES}") from None
     if missing := np.count_nonzero(codes < 0):

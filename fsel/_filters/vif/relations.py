@@ -5,7 +5,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import linalg
 
-from fsel._base.messages import show
+from fsel._base.messages import printable, show
 from fsel._base.types import Floats
 from fsel._filters.vif.design import Design
 from fsel._filters.vif.search import Drop
@@ -21,7 +21,7 @@ _NEGLIGIBLE = 1e-7  # beside the largest of its kind
 
 
 def constant_relation(table: Table, term: int) -> str:
-    type_, name = table.types[term], table.labels[term]
+    type_, name = table.types[term], printable(table.labels[term])
     is_recoded = table.marks is not None and not np.isnan(table.marks[term])
     if type_.storage is Storage.TIME or is_recoded:
         return f"{name} is constant"
@@ -69,7 +69,7 @@ class Relations:
         noise = _NEGLIGIBLE * largest + 1e-11 * np.abs(coefficients * means).sum()
         sides: list[list[tuple[float, str]]] = [[], []]
         for term in members:
-            own, name = coefficients[design.span(term)], str(design.table.labels[term])
+            own, name = coefficients[design.span(term)], printable(design.table.labels[term])
             if term in design.terms.levels:
                 # Any level may be the baseline. The commonest coefficient leaves the fewest terms.
                 own, codes = np.append(own, 0), design.terms.levels[term]
@@ -99,7 +99,7 @@ class Relations:
 
     def _name(self, term: int) -> str:
         table = self.design.table
-        type_, name = table.types[term], str(table.labels[term])
+        type_, name = table.types[term], printable(table.labels[term])
         if type_.kind is not Kind.ORDERED or type_.levels is None:
             return name
         if table.marks is not None and not np.isnan(table.marks[term]):
