@@ -56,7 +56,7 @@ class FunctionMeasure(Measure):
             error.__notes__ = [*getattr(error, "__notes__", ()), f"`method` failed on {pair()}."]
             raise
         if isinstance(value, np.ndarray) and not value.ndim:
-            value = value.item()
+            value = np.nan if np.ma.is_masked(value) else value.item()
         if not is_number(value) or abs(value) > 1 + _ROUNDING_SLACK:
             raise (ValueError if is_number(value) else TypeError)(
                 f"`method` must return one number from -1 to 1, or NaN; for {pair()} it returned "

@@ -229,3 +229,9 @@ def test_threads_share_a_single_tile():
     data = with_labels(grouped(6000, 36, gaps=0.01))
     one, other = (fs_correlation(data, 0.5, "mixed", na_rm=True, parallel=p) for p in (True, False))
     assert fsel.compare(one, other)
+
+
+def test_a_masked_value_from_a_function_is_undefined():
+    with pytest.warns(fsel.UndefinedCorrelationWarning):
+        result = fs_correlation(grouped(20, 2), 0.5, lambda x, y: np.ma.masked)
+    assert result.scores.isna().all()
