@@ -1,7 +1,7 @@
 """The details seam: what `FsResult`, its display, `compare` and the saved file ask of a filter."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -24,12 +24,13 @@ class Details(ABC):
     n_features: int
     n_rows: int | None
     columns: list[Any]
+    n_incomplete: int = field(default=0, kw_only=True)  # rows that were left out for their gaps
 
     filter_name: ClassVar[str]  # in saved files, so it never changes
 
     def __repr__(self) -> str:
         derived = [k for k, v in vars(type(self)).items() if isinstance(v, cached_property)]
-        names = [field.name for field in fields(self) if not field.name.startswith("_")]
+        names = [item.name for item in fields(self) if not item.name.startswith("_")]
         return f"{type(self).__name__}({', '.join(names + derived)})"
 
     @property

@@ -24,7 +24,8 @@ def _headline(result: "FsResult") -> str:
     parts = [f"{len(result.selected):,} of {counted(details.n_features, 'column')} selected"]
     parts += details.headline()
     if details.n_rows is not None:
-        parts.append(counted(details.n_rows, "row"))
+        used = f"{details.n_rows:,} of " * bool(details.n_incomplete)
+        parts.append(used + counted(details.n_rows + details.n_incomplete, "row"))
     return f"{result.method}: {', '.join(parts)}"
 
 

@@ -56,6 +56,7 @@ def save(result: FsResult, path: object, matrix: bool) -> None:
         "label_levels": encode(list(features.names)),
         "scores": encode_numbers(result.scores),
         "n_rows": details.n_rows,
+        "n_incomplete": details.n_incomplete,
         "details": details.to_saved(features, matrix),
     }
     lines = (
@@ -138,6 +139,7 @@ def _rebuilt(saved: dict[str, Any], kind: type[Details]) -> FsResult:
         redundant=among_features("redundant"),
         n_features=len(features),
         n_rows=None if saved["n_rows"] is None else int(saved["n_rows"]),
+        n_incomplete=int(saved.get("n_incomplete", 0)),
         columns=columns,
     )
     is_split = len({*selected, *dropped}) == len(selected) + len(dropped) == len(labels)

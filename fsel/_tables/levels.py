@@ -93,6 +93,11 @@ def is_id_like(sizes: Ints) -> bool:
     return bool(n_labels > MOST_CLASSES and 5 * in_rare_labels > sizes.sum())
 
 
+def is_identifier(sizes: Ints, n_rows: int) -> bool:
+    """Whether a label has so many levels that by chance alone it explains half of any column."""
+    return bool(np.count_nonzero(sizes) > max(MOST_CLASSES, n_rows / 2))
+
+
 def refuse_numbers_as_text(name: str, labels: pd.Index, types: Iterable[ColumnType]) -> None:
     """One "?" in a file makes a measure text, which would pass for a label with very many levels.
 

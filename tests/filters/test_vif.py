@@ -196,3 +196,23 @@ def test_html_shows_relations_as_text(parts):
     html = fs_vif(parts.assign(**{"<b>": parts["a"] * 2}))._repr_html_()
     assert "&lt;b&gt; = 2·a" in html
     assert "<b>" not in html
+
+
+@pytest.mark.parametrize("arguments", [{}, {"priority": []}, {"target": "a"}])
+def test_an_identifier_is_refused_before_any_work(parts, arguments, monkeypatch):
+    assert fs_vif(parts.assign(id=pd.Categorical(np.arange(300) % 150)), **arguments).selected
+    monkeypatch.setattr(np.linalg, "cholesky", lambda _: pytest.fail("work started"))
+    with pytest.raises(ValueError, match=r"ID-like 'id'.*`ignore`"):
+        fs_vif(parts.assign(id=pd.Categorical(np.arange(300) % 151)), **arguments)
+
+
+def test_a_column_that_varies_only_on_incomplete_rows(parts):
+    employed = np.arange(300) % 4 > 0
+    data = parts.assign(employed=employed, hours=parts["a"].where(employed) ** 2, flat=1)
+    data.loc[1, "b"] = np.nan
+    with pytest.raises(ValueError, match=r"varies in 'employed': .* gaps in 'hours'\. "):
+        fs_vif(data)
+    result = fs_vif(data, ignore="employed")
+    assert result.dropped == ["flat"]
+    assert repr(result).splitlines()[0].endswith(", 224 of 300 rows")
+    assert "224 of 300 rows" in repr(fsel.fs_correlation(data[["b", "hours"]], 1, na_rm="complete"))

@@ -44,6 +44,7 @@ def correlation_result(
         redundant=names[redundant].tolist(),
         n_features=len(labels),
         n_rows=n_rows,
+        n_incomplete=selection.n_incomplete,
         reasons=reason_table(labels, drops.columns, drops.partners, drops.causes.values, shared),
         columns=(names if all_labels is labels else all_labels).tolist(),
         threshold=options.threshold,

@@ -42,6 +42,7 @@ class Selection:
     settings: Settings
     inputs: Inputs
     table: Table  # on the rows in use
+    n_incomplete: int
     shared: SharedRows | None  # if each pair uses its own rows
     correlations: Correlations
     flagged: Pairs  # at the lowest threshold
@@ -96,7 +97,9 @@ def correlate(
     elif not options.as_in_r:
         refuse_a_correlation_matrix(inputs.container, table, inputs.left_out)
 
-    table = method.read_rows(_rows_in_use(table, options, method))
+    if options.sample_frac < 1 and options.seed is not None:
+        table = sampled_rows(table, options.sample_frac, options.seed)
+    n_drawn, table = table.n_rows, method.read_rows(_rows_in_use(table, options, method))
     if only_if_gappy and options.na_rm == "pairwise" and not gappy_columns(table):
         options = replace(options, na_rm=False)
 
@@ -115,12 +118,21 @@ def correlate(
     shared = SharedRows(table, correlations.measure) if settings.pairwise else None
     if shared and len(flagged) and not options.as_in_r:
         flagged, thin = split_off_thin(flagged, shared)
-    return Selection(options, method, settings, inputs, table, shared, correlations, flagged, thin)
+    return Selection(
+        options,
+        method,
+        settings,
+        inputs,
+        table,
+        n_drawn - table.n_rows,
+        shared,
+        correlations,
+        flagged,
+        thin,
+    )
 
 
 def _rows_in_use(table: Table, options: Options, method: Method) -> Table:
-    if options.sample_frac < 1 and options.seed is not None:
-        table = sampled_rows(table, options.sample_frac, options.seed)
     if options.na_rm == "complete":
         return complete_rows(table, f"Pass {_USE_SHARED_ROWS}")
     if method.needs_complete_rows and not options.na_rm and (gappy := gappy_columns(table)):

@@ -12,7 +12,7 @@ from fsel._measures.measure import Settings
 from fsel._measures.pearson.measure import Pearson
 from fsel._pairs.scan import scan
 from fsel._tables.columns import Kind
-from fsel._tables.levels import is_id_like, level_sizes
+from fsel._tables.levels import is_identifier, level_sizes
 from fsel._tables.profile import profile
 from fsel._tables.table import Table
 
@@ -25,7 +25,6 @@ class Terms:
 
     sizes: Ints
     levels: dict[int, Ints]  # of each nominal term: its indicators' codes, and last the commonest
-    id_like: list[int]
 
     @classmethod
     def of(cls, table: Table) -> "Terms":
@@ -35,13 +34,19 @@ class Terms:
                 f"`data` has infinite values in {listing(table.labels[facts.infinite])}, with "
                 "which no model can be fitted. Set them to NaN, or list the columns in `ignore`."
             )
-        sizes, levels, id_like = facts.varies.astype(np.intp), {}, []
+        sizes, levels, identifiers = facts.varies.astype(np.intp), {}, []
         for term in np.flatnonzero(table.of_kind(Kind.NOMINAL) & facts.varies).tolist():
             counts = level_sizes(table, term)
             others = np.flatnonzero((counts > 0) & (np.arange(len(counts)) != counts.argmax()))
             sizes[term], levels[term] = len(others), np.append(others, counts.argmax())
-            id_like += [term] * (is_id_like(counts) or 2 * len(others) > table.n_rows)
-        return cls(sizes, levels, id_like)
+            identifiers += [term] * is_identifier(counts, table.n_rows)
+        if identifiers:
+            raise ValueError(
+                f"`data` has ID-like {listing(table.labels[identifiers])}, with more levels than "
+                f"half of the {table.n_rows:,} complete rows. Such a label inflates every score by "
+                "chance. Leave it out with `ignore`, or merge its rare levels."
+            )
+        return cls(sizes, levels)
 
 
 class Design:

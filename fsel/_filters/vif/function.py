@@ -7,6 +7,8 @@ import numpy as np
 
 from fsel._base.arguments import describe_call, flag, number, refuse_unused
 from fsel._base.messages import counted, listing, narrate, verbosity
+from fsel._base.ranking import highest_first
+from fsel._base.types import Ints
 from fsel._base.warnings import WideDesignWarning, warn
 from fsel._filters.inputs import read_inputs
 from fsel._filters.vif.design import Design, Terms
@@ -19,8 +21,12 @@ from fsel._measures.mixed.method import MIXED
 from fsel._results.result import FsResult
 from fsel._rules.preference import Preference
 from fsel._rules.target import target_preference
+from fsel._tables.batch import BatchReader
+from fsel._tables.profile import profile
 from fsel._tables.rows import complete_rows
 from fsel._tables.table import Table
+
+_FOR_GAPS = "Fill the gaps, or leave those columns out with `ignore`."
 
 
 @dataclass(frozen=True)
@@ -98,15 +104,16 @@ def select_by_vif(data: Any, given: Options, in_pipeline: bool = False) -> FsRes
     options = given.checked()
     with verbosity(options.verbose):
         inputs = read_inputs(data, options, MIXED, fewest_columns=1)
-        table = require_plain_values(inputs.table, "`fs_vif`")
-        table = complete_rows(table, "Fill the gaps, or leave those columns out with `ignore`.")
+        table = complete_rows(require_plain_values(inputs.table, "`fs_vif`"), _FOR_GAPS)
         if table.n_rows < 2:
             raise ValueError("A VIF needs more than one sample; `data` has 1 complete row.")
         terms, preference = Terms.of(table), inputs.priority
+        if table.n_rows < inputs.table.n_rows:
+            _refuse_lost_variation(inputs.table, table, np.flatnonzero(terms.sizes == 0))
         if options.target is not None:
             preference = target_preference(table, table.columns, MIXED, Settings(pairwise=True))
         if preference is None and terms.sizes.sum() >= table.n_rows:
-            _object_to_wide_design(table, terms, only_warn=in_pipeline and not terms.id_like)
+            _object_to_wide_design(table, terms, only_warn=in_pipeline)
             preference = Preference.none(table.n_columns)
 
         narrate(f"Correlating {counted(terms.sizes.sum(), 'column')} of the design.")
@@ -118,6 +125,25 @@ def select_by_vif(data: Any, given: Options, in_pipeline: bool = False) -> FsRes
         dropped = result.dropped
         narrate(f"Dropping {counted(len(dropped), 'column')}: {listing(dropped, most=20)}.")
     return result
+
+
+def _refuse_lost_variation(whole: Table, complete: Table, constants: Ints) -> None:
+    """`employed` is no constant just because `hours` is missing for all who are not."""
+    if not len(constants) or not len(lost := constants[profile(whole, constants).varies]):
+        return
+    usual = profile(complete, lost).low[:, None]
+
+    def gaps_where_they_vary(read: BatchReader) -> Ints:
+        rows = (np.abs(read(lost).values - usual) > 0).any(axis=0)
+        return np.count_nonzero(np.isnan(read(whole.columns).values[:, rows]), axis=1)
+
+    n_gaps = whole.sum_batches(gaps_where_they_vary, whole.n_columns)
+    gappy = highest_first(n_gaps * 1.0)[: np.count_nonzero(n_gaps)]
+    raise ValueError(
+        f"On the {complete.n_rows:,} complete rows, nothing varies in "
+        f"{listing(whole.labels[lost])}: the rows with other values have gaps in "
+        f"{listing(whole.labels[gappy])}. {_FOR_GAPS}"
+    )
 
 
 def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
@@ -132,8 +158,6 @@ def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
             WideDesignWarning,
         )
         return
-    if terms.id_like:
-        problem += f" Leave out the ID-like {listing(table.labels[terms.id_like])} with `ignore`."
     raise ValueError(
         f"{problem} Say which columns to prefer with `priority` or `target`, or prune with "
         "`fs_correlation` first."

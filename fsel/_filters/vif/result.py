@@ -49,6 +49,7 @@ def vif_result(
         reasons=pd.DataFrame(reasons, columns=["dropped", "vif", "because_of", "relation"]),
         n_features=len(names),
         n_rows=table.n_rows,
+        n_incomplete=inputs.table.n_rows - table.n_rows,
         columns=inputs.container.labels.tolist(),
         final_vif=pd.Series(after[search.retained], labels[search.retained], name="vif"),
         kinds=pd.Series(kinds_of(table), labels.copy(), name="kind"),
