@@ -24,7 +24,9 @@ from fsel._measures.function import PairFunction
 from fsel._measures.methods import MethodName
 from fsel._results.result import FsResult
 from fsel._rules.rules import RuleName
+from fsel._tables.columns import as_series
 from fsel._tables.containers import Container
+from fsel._tables.levels import MOST_CLASSES
 from fsel._tables.opening import open_container
 
 WIDEST_STORED = 300  # columns; above this, `result_` holds no matrix unless asked
@@ -37,11 +39,13 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _validated(self, X: Any, reset: bool) -> Any:
         # scikit-learn's conversion to one array would lose the order of levels, and masks.
         is_table = hasattr(X, "columns") or is_dask(X)
+        # It finds no names in a Dask frame.
+        named = pd.DataFrame(columns=X.columns) if is_dask(X) and hasattr(X, "columns") else X
         checked = validate_data(
-            self, X, reset=reset, skip_check_array=is_table, accept_sparse=True, dtype=None,
+            self, named, reset=reset, skip_check_array=is_table, accept_sparse=True, dtype=None,
             ensure_all_finite=False,
         )  # fmt: skip
-        return X if isinstance(X, np.ndarray) else checked
+        return X if is_table or isinstance(X, np.ndarray) else checked
 
     def _inputs(self, X: Any, y: Any) -> tuple[Any, Any]:
         X = self._validated(X, reset=True)
@@ -54,7 +58,7 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             )
         if getattr(y, "ndim", 2) != 1 and not isinstance(y, list):
             y = y.squeeze(axis=1) if hasattr(y, "iloc") else column_or_1d(y)
-        return X, _by_position(y)
+        return X, _with_classes(_by_position(y))
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self, "result_")
@@ -68,10 +72,13 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if container.is_named and self._had_labels:
             support = self._places_in(container)[support]
         output = self._output or get_config()["transform_output"]
-        if is_dask(X) or not container.is_named or type(X).__module__.split(".")[0] == output:
+        is_wanted_kind = any(kind.__module__.split(".")[0] == output for kind in type(X).__mro__)
+        if is_dask(X) or not container.is_named or is_wanted_kind:
             return container.select(support)  # keeps each column's own type
         if not len(support):
             return np.empty((container.n_rows, 0))
+        if output == "pandas":
+            return pd.DataFrame(dict(enumerate(container.columns(support))))
         if all(column.dtype.kind in "biuf" for column in container.columns(support)):
             return check_array(container.select(support), dtype=None, ensure_all_finite=False)
         if output == "polars":
@@ -116,6 +123,17 @@ def _by_position(vector: Any) -> Any:
     if isinstance(vector, pd.Series):
         return vector.to_numpy() if isinstance(vector.dtype, np.dtype) else vector.array
     return vector
+
+
+def _with_classes(y: Any) -> Any:
+    """A few whole numbers name classes, as elsewhere in scikit-learn, and so have no order."""
+    values: Any = y if is_dask(y) else as_series(y)
+    if values.dtype.kind not in "iu":
+        return y
+    n_values = pd.Series(y.compute() if is_dask(y) else values).nunique()
+    # A Dask array has no categories, but can hold the numbers as text.
+    labels = "category" if hasattr(values, "to_frame") else "U20"
+    return _by_position(values.astype(labels)) if 3 <= n_values <= MOST_CLASSES else y
 
 
 def _row_weights(sample_weight: Any, X: Any) -> Any:

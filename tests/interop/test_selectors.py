@@ -2,13 +2,17 @@
 
 import pickle
 
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from scipy import sparse
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -220,3 +224,41 @@ def test_a_pandas_table_with_text_and_gaps_comes_out_as_polars():
     columns = {"size": [1.5, None, 2.0, 7.0], "count": [4, 1, 3, 3], "site": ["a", "b", None, "a"]}
     selector = CorrelationSelector(1, ignore=["site"]).set_output(transform="polars")
     assert selector.fit_transform(pd.DataFrame(columns)).equals(pl.DataFrame(columns))
+
+
+@pytest.mark.usefixtures("unwarned")
+@pytest.mark.parametrize(
+    "selector", [CorrelationSelector(0.7, rule="target"), VifSelector(4, rule="target")], ids=str
+)
+def test_the_numbers_of_classes_mean_nothing(selector):
+    X, y = load_digits(return_X_y=True)
+    expected = sklearn.clone(selector).fit(X, y.astype(str)).result_.dropped
+    renumbered = np.random.default_rng(0).permutation(10)[y]
+    for given in (y, renumbered.tolist(), pd.Series(renumbered, dtype="Int8"), pl.Series(y)):
+        assert sklearn.clone(selector).fit(X, given).result_.dropped == expected
+    assert sklearn.clone(selector).fit(X, y * 1.0).result_.dropped != expected
+
+
+@pytest.mark.parametrize("is_frame", [True, False])
+def test_dask_keeps_its_names_and_its_classes(is_frame):
+    X = grouped(200, 8)
+    y = pd.qcut(X["v7"], 5, labels=False).map(dict(enumerate([2, 0, 4, 1, 3]))).rename("y")
+    expected = CorrelationSelector(0.4, rule="target").fit(X, y)
+    both = dd.from_pandas(X.join(y), 2)
+    lazy = (both[list(X)], both["y"])
+    lazy = lazy if is_frame else (da.from_array(part.to_numpy(), 100) for part in (X, y))
+    selector = CorrelationSelector(0.4, rule="target").fit(*lazy)
+    assert selector.get_support().tolist() == expected.get_support().tolist()
+    if is_frame:
+        assert list(selector.get_feature_names_out()) == expected.result_.selected
+
+
+class Subclass(pd.DataFrame):
+    pass
+
+
+@pytest.mark.parametrize("convert", [Subclass, pl.DataFrame, pa.table])
+def test_numbers_beside_a_label_stay_numbers(convert):
+    columns = {"size": [1.5, 0, 2, 7], "count": [4, 1, 3, 3], "site": ["a", "b", "c", "a"]}
+    selector = CorrelationSelector(1, ignore=["site"]).set_output(transform="pandas")
+    assert selector.fit_transform(convert(columns)).equals(pd.DataFrame(columns))

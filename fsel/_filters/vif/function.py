@@ -8,7 +8,7 @@ import numpy as np
 from fsel._base.arguments import describe_call, flag, number, refuse_unused
 from fsel._base.messages import counted, listing, narrate, verbosity
 from fsel._base.ranking import highest_first
-from fsel._base.types import Ints
+from fsel._base.types import Floats, Ints
 from fsel._base.warnings import WideDesignWarning, warn
 from fsel._filters.inputs import read_inputs
 from fsel._filters.vif.design import Design, Terms
@@ -21,7 +21,7 @@ from fsel._measures.mixed.method import MIXED
 from fsel._results.result import FsResult
 from fsel._rules.preference import Preference
 from fsel._rules.target import target_preference
-from fsel._tables.batch import BatchReader
+from fsel._tables.batch import BatchReader, row_sums
 from fsel._tables.profile import profile
 from fsel._tables.rows import complete_rows
 from fsel._tables.table import Table
@@ -133,12 +133,12 @@ def _refuse_lost_variation(whole: Table, complete: Table, constants: Ints) -> No
         return
     usual = profile(complete, lost).low[:, None]
 
-    def gaps_where_they_vary(read: BatchReader) -> Ints:
+    def gaps_where_they_vary(read: BatchReader) -> Floats:
         rows = (np.abs(read(lost).values - usual) > 0).any(axis=0)
-        return np.count_nonzero(np.isnan(read(whole.columns).values[:, rows]), axis=1)
+        return row_sums(np.isnan(read(whole.columns).values[:, rows]) * 1.0)
 
     n_gaps = whole.sum_batches(gaps_where_they_vary, whole.n_columns)
-    gappy = highest_first(n_gaps * 1.0)[: np.count_nonzero(n_gaps)]
+    gappy = highest_first(n_gaps)[: np.count_nonzero(n_gaps)]
     raise ValueError(
         f"On the {complete.n_rows:,} complete rows, nothing varies in "
         f"{listing(whole.labels[lost])}: the rows with other values have gaps in "
