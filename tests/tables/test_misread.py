@@ -77,7 +77,7 @@ def test_arrows_ways_to_hold_text(name, in_pandas):
     plain = {"x": [1, 5, 2, 9, 1, 5], "label": TEXT}
     ours, expected = (fs_correlation(t, 0.5, "mixed", na_rm=True) for t in (data, plain))
     assert fsel.compare(ours, expected)
-    assert ours.dropped == ["x"]
+    assert ours.scores["x"] == pytest.approx(np.sqrt((1 - 2 / 4) / (1 - 1 / 4)))
 
 
 @pytest.mark.parametrize(
