@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -44,10 +45,13 @@ def kernel(*arguments: str, variant: str = "") -> Callable[[Function], Function]
         # numba names a cache entry after the function, and watches only that function's own file.
         digest = _source_digest(Path(function.__code__.co_filename).parent)
         function.__qualname__ = f"{function.__name__}{variant}_{digest}"
-        try:
-            return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
-        except RuntimeError:  # neither the package's folder nor the user's cache is writable
-            return cast(Function, numba.njit(signature, **_OPTIONS)(function))
+        cached = numba.njit(signature, cache=True, **_OPTIONS)
+        with suppress(Exception):  # a damaged file can fail anywhere in the unpickler
+            return cast(Function, cached(function))
+        with suppress(Exception):  # the disk is full, or no folder is writable
+            numba.njit(cache=True)(function).recompile()  # empties the cache's index
+            return cast(Function, cached(function))
+        return cast(Function, numba.njit(signature, **_OPTIONS)(function))
 
     return compile_kernel
 

@@ -45,6 +45,21 @@ def test_processes_may_start_cold_together(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_truncated_cache_is_made_anew(suffix, tmp_path):
+    output(start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path)))
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[:100])
+    assert output(start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path))) == "['b']"
+    assert file.stat().st_size > 100
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_FSIZE")
+def test_works_on_a_full_disk(tmp_path):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); "
+    assert output(start(no_room + KENDALL, NUMBA_CACHE_DIR=str(tmp_path))) == "['b']"
+
+
 def test_works_where_nothing_is_writable():
     # numba tries each cache folder by making a temporary file in it.
     refuse = "import os, tempfile; tempfile.TemporaryFile = lambda **_: os.mkdir(''); "
