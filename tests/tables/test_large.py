@@ -1,6 +1,7 @@
 """Tables too wide for a matrix or too long to copy."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -76,8 +77,16 @@ def test_work_that_cannot_fit_is_refused_at_once(monkeypatch):
         fs_correlation(data[:, :10_000] > 0.5, 0.9, "polychoric", output_format="none")
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("parallel", [False, True])
-def test_ctrl_c_stops_the_work(parallel, monkeypatch):
+def test_ctrl_c_stops_the_work(parallel, ctrl_c, monkeypatch):
     started, block, first = [], Kendall.block, threading.Lock()
 
     def interrupting(self, tile):
