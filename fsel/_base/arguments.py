@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from fsel._base.labels import key, places
 from fsel._base.messages import listing, show
 from fsel._base.types import Ints
 
@@ -61,7 +62,7 @@ def one_of(name: str, value: object, choices: tuple[Choice, ...], or_else: str =
 def is_name(value: object, labels: Iterable[Hashable]) -> bool:
     """Whether a value is one name, not a collection. A tuple is a name if a column has it."""
     if isinstance(value, tuple):
-        return bool(value) and any(isinstance(x, tuple) and x == value for x in labels)
+        return bool(value) and any(isinstance(x, tuple) and key(x) == key(value) for x in labels)
     return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
@@ -70,22 +71,18 @@ def positions(name: str, names: Any, labels: pd.Index, among: str = "of `data`")
     wanted = [] if names is None else [names] if is_name(names, labels) else list(names)
     if not wanted:
         return np.empty(0, np.intp)
-    place = {label: position for position, label in enumerate(labels.tolist())}
     try:
-        # True equals 1, so a mask would otherwise pass for the names 0 and 1.
-        unknown = [
-            item
-            for item in wanted
-            if item not in place or (isinstance(item, bool | np.bool_) and labels.dtype.kind == "i")
-        ]
+        found = places(wanted, labels.tolist())
     except TypeError:
         raise TypeError(refusal(name, "a column name or a list of them", names)) from None
-    if unknown:
+    if labels.dtype.kind == "i":  # True equals 1, so a mask would pass for the names 0 and 1
+        found[[isinstance(item, bool | np.bool_) for item in wanted]] = -1
+    if unknown := [wanted[at] for at in np.flatnonzero(found < 0)]:
         raise ValueError(
             f"`{name}` must name columns {among}; not found: {listing(unknown)}. "
             f"The columns are {listing(labels)}."
         )
-    return np.array(list(dict.fromkeys(place[item] for item in wanted)), np.intp)
+    return np.asarray(pd.unique(found))
 
 
 def describe_call(function: str, data: Any, options: "DataclassInstance") -> str:

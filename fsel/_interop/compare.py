@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from fsel._base.arguments import number, refusal
+from fsel._base.labels import key
 from fsel._base.messages import listing, show
 from fsel._interop.r_results import read_r_result
 from fsel._interop.saved import read_result
@@ -107,15 +108,15 @@ def compare(
     }
     unequal = {
         "method": ours.method != theirs.method,
-        "columns": ours.scores.index.tolist() != theirs.scores.index.tolist(),
-        "selected": ours.selected != theirs.selected,
-        "dropped": ours.dropped != theirs.dropped,
+        "columns": _differ(ours.scores.index.tolist(), theirs.scores.index.tolist()),
+        "selected": _differ(ours.selected, theirs.selected),
+        "dropped": _differ(ours.dropped, theirs.dropped),
         "pairs": not same_pairs,
     } | {name: True for name, part in parts.items() if part.largest > tolerance or part.lone_gaps}
     differences = tuple(name for name, differs in unequal.items() if differs)
     largest, largest_at, _ = max(parts.values(), key=lambda part: part.largest)
     drops = enumerate(zip_longest(ours.dropped, theirs.dropped), 1)
-    parting = next(((step, a, b) for step, (a, b) in drops if a != b), None)
+    parting = next(((step, a, b) for step, (a, b) in drops if key(a) != key(b)), None)
 
     cause = None
     if unequal["method"]:
@@ -134,6 +135,10 @@ def compare(
         cause = ours.details.likely_cause(ours, theirs, findings)
     compared = "matrix" in parts
     return Comparison(differences, tolerance, compared, max(largest, 0), largest_at, parting, cause)
+
+
+def _differ(ours: list[Hashable], theirs: list[Hashable]) -> bool:
+    return list(map(key, ours)) != list(map(key, theirs))
 
 
 def _compared(ours: Any, theirs: Any) -> Difference:

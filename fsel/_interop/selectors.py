@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from fsel._base.arguments import one_of, refuse_unused
 from fsel._base.extras import is_dask
+from fsel._base.labels import places
 from fsel._base.messages import listing, silence
 from fsel._base.types import Ints, Mask
 from fsel._filters.bins.function import fs_bin_redundancy
@@ -62,8 +63,7 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self, "result_")
-        dropped = set(self.result_.dropped)
-        return np.array([label not in dropped for label in self.result_.details.columns])
+        return places(self.result_.details.columns, self.result_.dropped) < 0
 
     def transform(self, X: Any) -> Any:
         """The chosen columns of X. Nothing is computed again."""
@@ -87,10 +87,11 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _places_in(self, container: Container) -> Ints:
         """scikit-learn checks the order of text labels only."""
-        place = {label: at for at, label in enumerate(container.labels.tolist())}
-        if missing := [label for label in self.result_.details.columns if label not in place]:
+        columns = self.result_.details.columns
+        found = places(columns, container.labels.tolist())
+        if missing := [columns[at] for at in np.flatnonzero(found < 0)]:
             raise ValueError(f"X lacks these columns, which it had in `fit`: {listing(missing)}.")
-        return np.array([place[label] for label in self.result_.details.columns], np.intp)
+        return found
 
     def set_output(self, *, transform: str | None = None) -> Any:
         """Set the container that `transform` returns, as for any scikit-learn transformer."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.blocks import as_slice, cached_runs
+from fsel._base.labels import key, places
 from fsel._base.types import Floats, Ints
 
 Place = tuple[Hashable, ...]
@@ -46,10 +47,8 @@ def _difference(ours: Floats, theirs: Floats, place: Callable[[int], Place]) -> 
 
 
 def _shared(ours: pd.Index, theirs: pd.Index) -> tuple[list[Hashable], Ints, Ints]:
-    their_places = {label: place for place, label in enumerate(theirs.tolist())}
-    shared = {label: place for place, label in enumerate(ours.tolist()) if label in their_places}
-    there = [their_places[label] for label in shared]
-    return list(shared), np.array(list(shared.values()), np.intp), np.array(there, np.intp)
+    there = places(ours.tolist(), theirs.tolist())
+    return ours[there >= 0].tolist(), np.flatnonzero(there >= 0), there[there >= 0]
 
 
 def compare_columns(ours: "pd.Series[Any]", theirs: "pd.Series[Any]") -> Difference:
@@ -102,7 +101,7 @@ def _keys(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[Any]:
         coded = []
         for table in (ours, theirs):
             codes, labels = pd.factorize(table[name])
-            known = [numbers.setdefault(label, len(numbers)) for label in labels.tolist()]
+            known = [numbers.setdefault(key(label), len(numbers)) for label in labels.tolist()]
             coded.append(np.array(known, np.int64)[codes])
-        keys = [key * len(numbers) + codes for key, codes in zip(keys, coded, strict=True)]
+        keys = [row * len(numbers) + codes for row, codes in zip(keys, coded, strict=True)]
     return keys

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fsel._base.labels import places
 from fsel._base.messages import counted, listing, printable
 
 if TYPE_CHECKING:
@@ -47,12 +48,12 @@ def as_text(result: "FsResult") -> str:
 def as_summary(result: "FsResult") -> str:
     ranked = result.scores.sort_values(ascending=False, kind="stable")
     shown = ranked.head(_MOST_SCORES)
-    chosen, width = set(result.selected), max(len(short_name(label)) for label in shown.index)
+    width = max(len(short_name(label)) for label in shown.index)
     lines = [as_text(result), f"call: {printable(result.call)}", "scores (* selected):"]
-    for label, score in shown.items():
-        lines.append(
-            f"  {'*' if label in chosen else ' '} {short_name(label):<{width}}  {score:.4f}"
-        )
+    for label, score, place in zip(
+        shown.index, shown, places(shown.index, result.selected), strict=True
+    ):
+        lines.append(f"  {' ' if place < 0 else '*'} {short_name(label):<{width}}  {score:.4f}")
     if len(ranked) > len(shown):
         lines.append(f"  and {len(ranked) - len(shown):,} more in `scores`")
     return "\n".join(lines)

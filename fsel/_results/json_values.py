@@ -3,7 +3,7 @@
 import base64
 import datetime as dt
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
+from fsel._base.labels import places
 from fsel._base.messages import show
 from fsel._base.types import Floats, Ints
 
@@ -86,10 +87,11 @@ def encode_numbers(values: Any) -> list[Any]:
     return list(saved.tolist())
 
 
-def decode_numbers(saved: list[Any]) -> Floats:
-    if not isinstance(saved, list):
-        raise TypeError("numbers must come as an array")
-    return np.array(saved, np.float64)
+def decode_numbers(saved: object, n_dimensions: int = 1) -> Floats:
+    numbers = np.array(saved, np.float64)
+    if numbers.ndim != n_dimensions:
+        raise TypeError(f"{show(saved)} is no array of numbers")
+    return numbers
 
 
 def encode_labels(labels: Any) -> list[Any]:
@@ -99,10 +101,33 @@ def encode_labels(labels: Any) -> list[Any]:
     return [encoded[code] for code in codes.tolist()]
 
 
-def decode_positions(saved: list[Any], features: pd.Index) -> Ints:
-    """Where these labels stand among the features; −1 for null."""
-    place = {label: position for position, label in enumerate(features.tolist())} | {None: -1}
-    return np.array([place[decode(label)] for label in saved], np.intp)
+def decode_list(saved: object, *kinds: type) -> list[Any]:
+    """A list, whose items must be of these kinds if any are given."""
+    if not isinstance(saved, list):
+        raise TypeError(f"{show(saved)} is no list")
+    items: list[Any] = decode(saved)
+    for item in items if kinds else ():
+        if not isinstance(item, kinds):
+            raise TypeError(f"{show(item)} is no {kinds[0].__name__}")
+    return items
+
+
+def decode_positions(saved: object, features: Iterable[Hashable]) -> Ints:
+    """Where these labels stand among the features."""
+    found = places(labels := decode_list(saved), features)
+    if (found < 0).any():
+        raise ValueError(f"{show(labels[found.argmin()])} is not among its columns")
+    return found
+
+
+def decode_labels(saved: object, features: pd.Index) -> list[Any]:
+    return features[decode_positions(saved, features)].tolist()
+
+
+def decode_label_lists(saved: object, features: pd.Index) -> list[list[Any]]:
+    lists = decode_list(saved, list)
+    decode_positions(encode([label for labels in lists for label in labels]), features)
+    return lists
 
 
 def encode_table(table: pd.DataFrame, numbers: str = "") -> dict[str, list[Any]]:
@@ -115,6 +140,6 @@ def encode_table(table: pd.DataFrame, numbers: str = "") -> dict[str, list[Any]]
     }
 
 
-def decode_table(saved: dict[str, list[Any]], numbers: str = "") -> pd.DataFrame:
-    columns = [decode_numbers(v).tolist() if k == numbers else decode(v) for k, v in saved.items()]
-    return pd.DataFrame(list(zip(*columns, strict=True)), columns=list(saved))
+def decode_table(**columns: Iterable[Any]) -> pd.DataFrame:
+    """From decoded columns, which must have one length."""
+    return pd.DataFrame(list(zip(*columns.values(), strict=True)), columns=list(columns))

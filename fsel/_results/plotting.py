@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
+from fsel._base.labels import places
 from fsel._base.types import Mask
 from fsel._results.display import short_name
 
@@ -25,8 +26,7 @@ def length_for(n_names: int) -> float:
 
 
 def are_dropped(dropped: Sequence[Any], labels: Sequence[Any]) -> Mask:
-    gone = set(dropped)
-    return np.array([label in gone for label in labels], bool)
+    return places(labels, dropped) >= 0
 
 
 def room_for_names(ax: Axes) -> int:
@@ -39,12 +39,12 @@ def _height_in_points(ax: Axes) -> float:
 
 
 def name_ticks(
-    axis: Any, places: Any, labels: Sequence[Any], dropped: Mask, n_slots: int, **style: Any
+    axis: Any, ticks: Any, labels: Sequence[Any], dropped: Mask, n_slots: int, **style: Any
 ) -> None:
     """`n_slots` is how many names would fill the axis."""
     size = np.clip(0.8 * _height_in_points(axis.axes) / max(n_slots, 1), _SMALLEST_TEXT, 10)
     names = [short_name(label, 24) for label in labels]
-    axis.set_ticks(places, names, parse_math=False, size=size, **style)
+    axis.set_ticks(ticks, names, parse_math=False, size=size, **style)
     for text, is_dropped in zip(axis.get_ticklabels(), dropped, strict=True):
         if is_dropped:
             text.set(color=FAINT, style="italic")

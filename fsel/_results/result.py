@@ -9,6 +9,7 @@ import pandas as pd
 
 from fsel._base.arguments import flag, refusal
 from fsel._base.extras import require_extra
+from fsel._base.labels import places
 from fsel._base.messages import listing
 from fsel._results import display
 from fsel._results.details import Details
@@ -100,13 +101,11 @@ class FsResult(Generic[AnyDetails]):
                 )
             if len(labels) != len(columns):
                 raise ValueError(refusal("new_data", f"{len(columns):,} columns wide", new_data))
-        place = dict(zip(labels, range(len(labels)), strict=True))
-        if missing := [label for label in self.selected if label not in place]:
-            raise ValueError(f"`new_data` lacks these selected columns: {listing(missing)}.")
-        for label in self.dropped:
-            place.pop(label, None)
-        wanted = [place[label] for label in columns if label in place]
-        return cast(AnyTable, container.select(np.array(wanted, np.intp)))
+        if len(missing := np.flatnonzero(places(self.selected, labels) < 0)):
+            names = listing([self.selected[at] for at in missing])
+            raise ValueError(f"`new_data` lacks these selected columns: {names}.")
+        wanted = np.delete(places(columns, labels), places(self.dropped, columns))
+        return cast(AnyTable, container.select(wanted[wanted >= 0]))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a heat map of the correlations, or the ranked scores; return the axes."""

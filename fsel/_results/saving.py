@@ -15,10 +15,13 @@ from uuid import uuid4
 import pandas as pd
 
 from fsel._base.arguments import refusal
+from fsel._base.labels import places
 from fsel._base.version import __version__
 from fsel._results.details import Details
 from fsel._results.json_values import (
     decode,
+    decode_labels,
+    decode_list,
     decode_numbers,
     decode_positions,
     encode,
@@ -119,32 +122,32 @@ def load(path: object, filters: Iterable[type[Details]]) -> FsResult:
 
 
 def _rebuilt(saved: dict[str, Any], kind: type[Details]) -> FsResult:
-    labels, levels, columns = (decode(saved[k]) for k in ("features", "label_levels", "columns"))
+    labels, levels, columns = (
+        decode_list(saved[k]) for k in ("features", "label_levels", "columns")
+    )
     if len(levels) > 1:
         features: pd.Index = pd.MultiIndex.from_tuples(labels, names=levels)
     else:
         dtype: Any = object if len(set(map(type, labels))) > 1 else None
         features = pd.Index(labels, dtype, name=levels[0], tupleize_cols=False)
 
-    def among_features(key: str) -> list[Any]:
-        if not isinstance(saved[key], list) or None in saved[key]:
-            raise ValueError(f"{key!r} is no list of labels")
-        return [labels[position] for position in decode_positions(saved[key], features)]
-
-    selected, dropped = among_features("selected"), among_features("dropped")
+    decode_positions(saved["features"], columns)
+    selected, dropped = (decode_labels(saved[key], features) for key in ("selected", "dropped"))
     details = kind.from_saved(
         saved["details"],
         features,
         dropped=dropped,
-        redundant=among_features("redundant"),
+        redundant=decode_labels(saved["redundant"], features),
         n_features=len(features),
         n_rows=None if saved["n_rows"] is None else int(saved["n_rows"]),
         n_incomplete=int(saved.get("n_incomplete", 0)),
         columns=columns,
     )
-    is_split = len({*selected, *dropped}) == len(selected) + len(dropped) == len(labels)
-    if not set(labels) <= set(columns) or not (is_split or not details.selects_survivors):
+    is_split = sorted(places(selected + dropped, labels)) == list(range(len(labels)))
+    if not (labels and features.is_unique and (is_split or not details.selects_survivors)):
         raise ValueError("its lists of columns contradict each other")
+    if details.pairs.iloc[:, :-1].duplicated().any():
+        raise ValueError("it lists a pair twice")
     scores = pd.Series(decode_numbers(saved["scores"]), features, name="score")
     options = {name: decode(value) for name, value in saved["options"].items()}
     return FsResult(

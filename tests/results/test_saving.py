@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import os
+import pickle
 from decimal import Decimal
 from pathlib import Path
 
@@ -192,3 +193,47 @@ def test_jsonlite_reads_it(sample):
     assert len(saved.rx2("selected")) == len(result.selected)
     assert bridge.r("is.numeric")(saved.rx2("scores"))[0]
     np.testing.assert_allclose(list(saved.rx2("scores")), result.scores)
+
+
+@pytest.mark.parametrize("second", [[1, np.nan, 2], ["x", np.nan, "y"]])
+@pytest.mark.parametrize("name", ["correlation", "vif", "bins by"])
+def test_nan_in_a_level_of_the_labels(name, second, tmp_path):
+    labels = pd.MultiIndex.from_product([["a", "b"], second]).take([1, 0, 2, 3, 5, 4])
+    data, y = table_with(labels)
+    result = FILTERS[name](data, y)
+    result.save(tmp_path / "result.json")
+    read = read_result(tmp_path / "result.json")
+    assert compare(read, result, tolerance=0)
+    assert repr(read) == repr(result)
+    assert read.transform(table_with(labels)[0]).equals(data[result.selected])
+    selector = pickle.loads(pickle.dumps(fsel.VifSelector().fit(data)))
+    assert selector.get_support().tolist() == [True] * 4 + [False] * 2
+
+
+def damaged(value):
+    """Every way to spoil one place in a JSON value, looking at the first item of each list."""
+    yield from (None, "x", 1.5, [], [None], [[1]], {})
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield {k: v for k, v in value.items() if k != key}
+            yield from (value | {key: other} for other in damaged(item))
+    elif isinstance(value, list) and value:
+        yield from (value[1:], [*value, value[0]], [*value[:-1], value[0]])
+        yield from ([other, *value[1:]] for other in damaged(value[0]))
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.json")), ids=lambda path: path.stem)
+def test_a_file_that_opens_can_be_used(sample, tmp_path):
+    saved, whole, path = json.loads(sample.read_text()), read_result(sample), tmp_path / "a.json"
+    errors = []
+    for details in damaged(saved["details"]):
+        path.write_text(json.dumps(saved | {"details": details}))
+        try:
+            read = read_result(path)
+        except ValueError as error:
+            errors.append(str(error))
+            continue
+        assert repr(read) + read._repr_html_() + repr(compare(read, whole))
+        assert repr(compare(whole, read))
+    assert len(errors) > 100
+    assert all("is damaged" in error for error in errors)

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from fsel._results.details import Details
-from fsel._results.json_values import decode, decode_table, encode, encode_table
+from fsel._results.json_values import (
+    decode_label_lists,
+    decode_labels,
+    decode_list,
+    decode_numbers,
+    decode_table,
+    encode,
+    encode_table,
+)
 from fsel._results.result import FsResult
 
 if TYPE_CHECKING:
@@ -65,14 +73,31 @@ class BinRedundancyDetails(Details):
     def from_saved(
         cls, saved: dict[str, Any], features: pd.Index, **common: Any
     ) -> "BinRedundancyDetails":
-        masks = saved["masks"]
+        masks, pairs, reasons = saved["masks"], saved["pairs"], saved["reasons"]
         if masks is not None:
-            groups = pd.Index(decode(saved["by"]), name="group")
+            groups = pd.Index(decode_list(saved["by"]), name="group")
             masks = pd.DataFrame(np.array(masks, bool), groups, features)
+        shares = decode_list(reasons["shares"], dict)
+        decode_list([share for by_class in shares for share in by_class.values()], float)
+
+        def grouped(table: dict[str, Any]) -> dict[str, Any]:
+            return {} if masks is None else {"group": decode_list(table["group"], Hashable)}
+
         return cls(
-            pairs=decode_table(saved["pairs"], numbers="Share"),
-            reasons=decode_table(saved["reasons"]),
-            bins=dict(zip(features.tolist(), saved["bins"], strict=True)),
+            pairs=decode_table(
+                **grouped(pairs),
+                Var1=decode_labels(pairs["Var1"], features),
+                Var2=decode_labels(pairs["Var2"], features),
+                Share=decode_numbers(pairs["Share"]),
+            ),
+            reasons=decode_table(
+                **grouped(reasons),
+                dropped=decode_labels(reasons["dropped"], features),
+                reason=decode_list(reasons["reason"], str),
+                because_of=decode_label_lists(reasons["because_of"], features),
+                shares=shares,
+            ),
+            bins=dict(zip(features.tolist(), decode_list(saved["bins"], list), strict=True)),
             n_evaluated=int(saved["n_evaluated"]),
             n_skipped=int(saved["n_skipped"]),
             masks=masks,

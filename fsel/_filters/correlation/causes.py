@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fsel._base.labels import places
 from fsel._base.messages import listing
 from fsel._results.comparable import Findings
 from fsel._results.result import FsResult
@@ -48,8 +49,8 @@ def _is_tie(ours: FsResult, theirs: FsResult, step: int, tie: float) -> bool:
         return True  # two equally strong pairs, taken in another order
     if (matrix := ours.details.square_matrix()) is None:
         return bool(abs(one["correlation"]) >= 1 - tie)
-    labels, gone = ours.scores.index.tolist(), set(ours.dropped[:step])
-    members = [labels.index(one["dropped"]), labels.index(other["dropped"])]
-    rest = [k for k, label in enumerate(labels) if label not in gone and k not in members]
+    labels = ours.scores.index.tolist()
+    members = places([one["dropped"], other["dropped"]], labels)
+    rest = np.delete(np.arange(len(labels)), [*members, *places(ours.dropped[:step], labels)])
     sums = np.nansum(np.abs(matrix[np.ix_(members, rest)]), axis=1)
     return bool(abs(sums[0] - sums[1]) <= tie * len(labels))

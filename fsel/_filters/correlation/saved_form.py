@@ -14,6 +14,7 @@ from fsel._filters.correlation.details import (
 from fsel._pairs.groups import Groups
 from fsel._pairs.pairs import Pairs
 from fsel._results.json_values import (
+    decode_list,
     decode_numbers,
     decode_positions,
     encode_labels,
@@ -57,9 +58,12 @@ def to_saved(details: CorrelationDetails, with_matrix: bool) -> dict[str, Any]:
 def from_saved(
     saved: dict[str, Any], features: pd.Index, common: dict[str, Any]
 ) -> CorrelationDetails:
+    labels = features.tolist()
+
     def columns(table: str, *names: str) -> list[Any]:
         read = [
-            decode_positions(saved[table][name], features)
+            decode_positions(saved[table][name], [None] * (name == "kept") + labels)
+            - (name == "kept")
             if name in _LABELS
             else decode_numbers(saved[table][name])
             for name in names
@@ -70,7 +74,7 @@ def from_saved(
 
     pairs = Pairs(*columns("pairs", "Var1", "Var2", "Correlation"))
     *drops, shared_rows = columns("reasons", "dropped", "because_of", "correlation", "shared_rows")
-    shared_rows = shared_rows if common["n_rows"] is None else shared_rows.astype(np.int64)
+    shared_rows = pd.Series(shared_rows).astype(float if common["n_rows"] is None else "int64")
     kept, dropped, correlations = columns("groups", "kept", "dropped", "correlation")
     selected = np.bincount(dropped, minlength=len(features)) == 0
     n_unmatched = len(dropped) - len(np.unique(pairs.across(selected)[1]))
@@ -80,7 +84,7 @@ def from_saved(
     if kinds is not None and len(kinds) != len(features):
         raise ValueError("'kinds' has the wrong length")
     if matrix is not None:
-        values = decode_numbers(matrix).reshape(len(features), len(features))
+        values = decode_numbers(matrix, 2).reshape(len(features), len(features))
         matrix = matrix_table(features, values, saved["matrix_format"] == "data.frame")
     return CorrelationDetails(
         pairs=pair_table(features, pairs),
@@ -88,7 +92,7 @@ def from_saved(
         corr_matrix=matrix,
         threshold=None if threshold is None else float(threshold),
         pruned=bool(saved["pruned"]),
-        departures=tuple(saved["departures"]),
+        departures=tuple(decode_list(saved["departures"], str)),
         _features=features,
         _groups=Groups(kept, dropped, correlations, n_unmatched),
         _kinds=kinds,

@@ -1,13 +1,18 @@
 """`VifDetails`."""
 
 from dataclasses import dataclass
+from types import NoneType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from fsel._base.labels import places
 from fsel._results.details import Details
 from fsel._results.json_values import (
+    decode_label_lists,
+    decode_labels,
+    decode_list,
     decode_numbers,
     decode_table,
     encode_numbers,
@@ -80,13 +85,22 @@ class VifDetails(Details):
 
     @classmethod
     def from_saved(cls, saved: dict[str, Any], features: pd.Index, **common: Any) -> "VifDetails":
-        dropped = set(common["dropped"])
-        selected = features[[label not in dropped for label in features]]
+        selected = features[places(features, common["dropped"]) < 0]
+        pairs, reasons = saved["pairs"], saved["reasons"]
         return cls(
-            pairs=decode_table(saved["pairs"], numbers="VIF"),
-            reasons=decode_table(saved["reasons"], numbers="vif"),
+            pairs=decode_table(
+                Var1=decode_labels(pairs["Var1"], features),
+                Var2=decode_labels(pairs["Var2"], features),
+                VIF=decode_numbers(pairs["VIF"]),
+            ),
+            reasons=decode_table(
+                dropped=decode_labels(reasons["dropped"], features),
+                vif=decode_numbers(reasons["vif"]),
+                because_of=decode_label_lists(reasons["because_of"], features),
+                relation=decode_list(reasons["relation"], str, NoneType),
+            ),
             final_vif=pd.Series(decode_numbers(saved["final_vif"]), selected, name="vif"),
-            kinds=pd.Series(saved["kinds"], features, name="kind"),
+            kinds=pd.Series(decode_list(saved["kinds"], str), features, name="kind"),
             threshold=float(saved["threshold"]),
             **common,
         )

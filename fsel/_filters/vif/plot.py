@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from fsel._base.labels import places
 from fsel._results.plotting import (
     DROPPED,
     FAINT,
@@ -18,8 +19,7 @@ from fsel._results.result import FsResult
 def before_and_after(result: FsResult, ax: Axes | None) -> Axes:
     ranked = result.scores.sort_values(ascending=False, kind="stable")
     labels, before, threshold = ranked.index.tolist(), ranked.to_numpy(), result.details.threshold
-    final = dict(zip(result.selected, result.details.final_vif, strict=True))
-    after = np.array([final.get(label, np.nan) for label in labels])
+    after = np.append(result.details.final_vif, np.nan)[places(labels, result.selected)]
     dropped, rows = are_dropped(result.dropped, labels), np.arange(len(labels))
     ax = ax or new_axes(7.5, length_for(len(labels)))
 
