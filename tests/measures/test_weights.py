@@ -1,5 +1,7 @@
 """Row weights."""
 
+from decimal import Context, Decimal, localcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,3 +154,36 @@ def test_vif():
     assert fsel.compare(weighted, expected)
     assert weighted.details.reasons["relation"][0] == "total = v1 - 2·v2 + 7"
     assert weighted.details.n_rows == np.count_nonzero(counts)
+
+
+def decaying(n_rows, n_constant):
+    """Weights that fall by a tenth a row, and two columns that are constant in the newest rows."""
+    data = grouped(n_rows, 4, seed=3).assign(v1=lambda t: t["v0"] + 0.2 * t["v1"])
+    data.loc[n_rows - n_constant :, ["v0", "v1"]] = [0.1, 0]
+    return data, 0.9 ** np.arange(n_rows)[::-1]
+
+
+def weighted_correlation(x, y, weights, ranked=False):
+    """In decimal arithmetic with 400 digits."""
+    rows = ~(np.isnan(x) | np.isnan(y)) & (weights > 0)
+    with localcontext(Context(prec=400)):
+        x, y, w = (pd.Series([Decimal(v) for v in values[rows]]) for values in (x, y, weights))
+        if ranked:
+            sizes = [w.groupby(v).sum() for v in (x, y)]
+            x, y = (v.map(s.cumsum() - s / 2) for v, s in zip((x, y), sizes, strict=True))
+        x, y = (v - (v * w).sum() / w.sum() for v in (x, y))
+        return float((w * x * y).sum() / ((w * x * x).sum() * (w * y * y).sum()).sqrt())
+
+
+@pytest.mark.parametrize("n_constant", [500, 5000])
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("method", ["spearman"])
+def test_columns_that_vary_only_in_very_light_rows(method, gaps, n_constant):
+    data, weights = decaying(10_000, n_constant)
+    if gaps:
+        data = data.mask(np.random.default_rng(0).random(data.shape) < 0.1)
+        data.loc[7000:, "v3"] = np.nan
+    matrix = matrix_of(data, method, na_rm=True, weights=weights)
+    for x, y in (("v0", "v1"), ("v0", "v2"), ("v2", "v3")):
+        expected = weighted_correlation(data[x], data[y], weights, method == "spearman")
+        assert matrix.loc[x, y] == pytest.approx(expected, abs=1e-12)

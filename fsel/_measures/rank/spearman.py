@@ -110,11 +110,12 @@ def _centred_ranks(strip: SortedStrip, weights: Floats | None) -> Floats:
     if weights is None:
         starts, lengths = strip.runs()
         return np.repeat(2.0 * starts + lengths - n_rows, lengths).reshape(strip.order.shape)
-    in_order = weights[strip.order]
-    up_to = np.cumsum(in_order, axis=1)
-    below, less_above = up_to - in_order, up_to - up_to[:, -1:]
+    # Summed from either end: the total less the weight below would lose the lightest rows.
+    in_order, (below, above) = weights[strip.order], np.zeros((2, *strip.order.shape))
+    np.cumsum(in_order[:, :-1], axis=1, out=below[:, 1:])
+    np.cumsum(in_order[:, :0:-1], axis=1, out=above[:, -2::-1])
     if not has_ties:
-        return below + less_above
+        return np.asarray(below - above)
     firsts, lengths = np.flatnonzero(strip.starts_run), strip.runs()[1]
-    of_runs = below.take(firsts) + less_above.take(firsts + lengths - 1)
+    of_runs = below.take(firsts) - above.take(firsts + lengths - 1)
     return np.repeat(of_runs, lengths).reshape(strip.order.shape)

@@ -19,7 +19,7 @@ class Levels(NamedTuple):
     """Each column's distinct values as the codes 1, 2, ... in ascending order; 0 is a gap."""
 
     codes: NDArray[np.uint32]
-    sizes: NDArray[Any]  # the number, or weight, of the rows with each code, column after column
+    sizes: NDArray[np.int32]  # the number of rows with each code, column after column
     n_sizes: Ints
     gap_rows: NDArray[np.uint32]  # column after column
     n_gaps: Ints
@@ -34,8 +34,7 @@ class Levels(NamedTuple):
         codes.reshape(-1)[strip.places] = in_order
         n_sizes = in_order.max(axis=1).astype(np.int64) + 1
         slots = (codes + (np.cumsum(n_sizes) - n_sizes)[:, None]).reshape(-1)
-        sizes = np.bincount(slots, None if weights is None else np.tile(weights, len(codes)))
-        sizes = sizes.astype(np.int32) if weights is None else sizes
+        sizes = np.bincount(slots).astype(np.int32)
         n_gaps = (codes.shape[1] - strip.counts).astype(np.int64)
         return cls(codes, sizes, n_sizes, strip.order[gaps].astype(np.uint32), n_gaps, weights)
 
@@ -51,7 +50,7 @@ class Levels(NamedTuple):
         """For each pair: the shared rows, and the sums xy, xx and yy of its centred ranks."""
         size_starts, gap_starts = (np.append(0, np.cumsum(n)) for n in (self.n_sizes, self.n_gaps))
         limbs = np.zeros((4, 2, len(first)), np.int64 if self.weights is None else np.float64)
-        ranks = np.empty((2, self.codes.shape[1] + 1), self.sizes.dtype)
+        ranks = np.zeros((5, self.codes.shape[1] + 1), np.int32 if self.weights is None else float)
         pairs = first.astype(np.int64), second.astype(np.int64)
         _compiled(self.weights is not None)(
             self.codes, self.sizes, size_starts, self.gap_rows, gap_starts, self.weights, *pairs,
@@ -66,35 +65,42 @@ def _compiled(weighted: bool) -> Any:
         ("float64", "float64", "float64[]") if weighted else ("int32", "int64", "none")
     )
     return kernel(
-        "uint32[,]", f"{size}[]", "int64[]", "uint32[]", "int64[]", weights, "int64[]", "int64[]",
+        "uint32[,]", "int32[]", "int64[]", "uint32[]", "int64[]", weights, "int64[]", "int64[]",
         f"out {size}[,]", f"out {total}[,,]", variant=size,
     )(_rank_sums)  # fmt: skip
 
 
 @helper
-def _rank_shared(codes: Any, sizes: Any, other_gaps: Any, weights: Any, ranks: Any) -> Any:
-    """Give each code its doubled, centred rank without the other's gaps; return the weight left."""
+def _whole_ranks(codes: Any, sizes: Any, other_gaps: Any, ranks: Any) -> int:
+    """Give each code its doubled, centred rank without the other's gaps; return the rows left."""
     for code in range(len(sizes)):
         ranks[code] = sizes[code]
     for row in other_gaps:
-        ranks[codes[row]] -= 1 if weights is None else weights[row]
-    ranks[0] = 0
-    total = _total(ranks[: len(sizes)])
-    below = -total
+        ranks[codes[row]] -= 1
+    total = len(codes) - len(other_gaps) - ranks[0]
+    ranks[0], below = 0, -total
     for code in range(len(sizes)):
         size = ranks[code]
         ranks[code] = below + size
         below += 2 * size
     ranks[0] = 0
-    return total
+    return int(total)
 
 
-@any_order
-def _total(terms: Any) -> Any:
-    total = 0
-    for k in range(len(terms)):
-        total += terms[k]
-    return total
+@helper
+def _weighted_ranks(sizes: Any, below: Any, ranks: Any) -> None:
+    """Each code's share of the weight below it, less that above; `sizes` is then cleared.
+
+    Both are summed from their own end, since a difference would lose the lightest rows.
+    """
+    rising = falling = 0.0
+    for code in range(len(sizes)):
+        mirrored = np.uint64(len(sizes) - 1 - code)
+        below[code], rising = rising, rising + sizes[code]
+        ranks[mirrored], falling = falling, falling + sizes[mirrored]
+    for code in range(len(sizes)):
+        ranks[code], sizes[code] = (below[code] - ranks[code]) / rising, 0
+    ranks[0] = 0
 
 
 @any_order
@@ -127,14 +133,13 @@ def _rank_sums(
     safe_rows = max(1, 2**62 // (n_rows * n_rows))  # more whole terms than this could overflow
     for pair in range(len(first)):
         x, y = first[pair], second[pair]
-        x_gaps = gap_rows[gap_starts[x] : gap_starts[x + 1]]
-        y_gaps = gap_rows[gap_starts[y] : gap_starts[y + 1]]
-        _rank_shared(codes[x], sizes[size_starts[x] : size_starts[x + 1]], y_gaps, weights, x_ranks)
-        total = _rank_shared(
-            codes[y], sizes[size_starts[y] : size_starts[y + 1]], x_gaps, weights, y_ranks
-        )
+        x_sizes, y_sizes = (
+            sizes[size_starts[x] : size_starts[x + 1]], sizes[size_starts[y] : size_starts[y + 1]]
+        )  # fmt: skip
         if weights is None:
-            limbs[0, 1, pair] = total
+            _whole_ranks(codes[x], x_sizes, gap_rows[gap_starts[y] : gap_starts[y + 1]], x_ranks)
+            x_gaps = gap_rows[gap_starts[x] : gap_starts[x + 1]]
+            limbs[0, 1, pair] = _whole_ranks(codes[y], y_sizes, x_gaps, y_ranks)
             for start in range(0, n_rows, safe_rows):
                 rows = slice(start, start + safe_rows)
                 sums = _products(codes[x][rows], codes[y][rows], x_ranks, y_ranks, None)
@@ -142,10 +147,21 @@ def _rank_sums(
                     limbs[which + 1, 0, pair] += np.int64(whole) >> 32
                     limbs[which + 1, 1, pair] += np.int64(whole) & 0xFFFFFFFF
         else:
-            limbs[0, 1, pair] = n_rows - len(x_gaps)
-            for row in y_gaps:
-                limbs[0, 1, pair] -= codes[x, row] != 0
+            x_codes, y_codes, x_weights, y_weights, n_shared = (
+                codes[x],
+                codes[y],
+                ranks[2],
+                ranks[3],
+                0,
+            )
+            for row in range(n_rows):
+                x_code, y_code, weight = x_codes[row], y_codes[row], weights[row]
+                if x_code and y_code:
+                    x_weights[x_code] += weight
+                    y_weights[y_code] += weight
+                    n_shared += 1
+            _weighted_ranks(x_weights[: len(x_sizes)], ranks[4], x_ranks)
+            _weighted_ranks(y_weights[: len(y_sizes)], ranks[4], y_ranks)
             xy, xx, yy = _products(codes[x], codes[y], x_ranks, y_ranks, weights)
-            # What rounding leaves of a constant's ranks, once the other weights are subtracted.
-            if min(xx, yy) > total * (1e-14 * n_rows) ** 2:
-                limbs[1, 1, pair], limbs[2, 1, pair], limbs[3, 1, pair] = xy, xx, yy
+            limbs[0, 1, pair], limbs[1, 1, pair] = n_shared, xy
+            limbs[2, 1, pair], limbs[3, 1, pair] = xx, yy
