@@ -33,7 +33,7 @@ def _gauss_legendre(n: int) -> list[tuple[float, float]]:
 
 
 # The rules with 6, 12 and 20 points, end to end.
-_NODES, _WEIGHTS = np.vstack([_gauss_legendre(n) for n in (6, 12, MOST_NODES)]).T.copy()
+NODES, WEIGHTS = np.vstack([_gauss_legendre(n) for n in (6, 12, MOST_NODES)]).T.copy()
 
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _LOG_2_HEAD = round(math.log(2) * 2**32) / 2**32
@@ -64,7 +64,8 @@ def upper_tail(x: float) -> float:
 @helper
 def normal_quantile(below: float, above: float) -> float:
     """The point with these shares of a standard normal below and above it."""
-    tail = min(below, above)
+    # Weighted shares may both round to over a half. Below 1e-308, exp(x² / 2) would overflow.
+    tail = min(max(min(below, above), 1e-300), 0.5)
     x = math.sqrt(-2 * math.log(2 * tail))
     for _ in range(8):  # Newton's method on the log of the tail, which is concave
         area = upper_tail(x)
@@ -89,14 +90,14 @@ def _from_independence(h: Any, k: Any, count: int, rho: float, terms: Any, exces
     first, n_nodes = (0, 6) if abs(rho) < 0.3 else (6, 12) if abs(rho) < 0.75 else (18, MOST_NODES)
     angle = math.asin(rho)
     for node in range(n_nodes):
-        sine = math.sin(angle * _NODES[first + node])
+        sine = math.sin(angle * NODES[first + node])
         scale = 1 / (1 - sine * sine)
         row = terms[node * count :]
         for c in range(count):
             row[c] = (sine * h[c] * k[c] - (h[c] * h[c] + k[c] * k[c]) / 2) * scale
     _exponentiate(terms, n_nodes * count)
     for node in range(n_nodes):
-        weight = _WEIGHTS[first + node] * angle / (2 * math.pi)
+        weight = WEIGHTS[first + node] * angle / (2 * math.pi)
         row = terms[node * count :]
         for c in range(count):
             excess[c] += weight * row[c]
@@ -113,7 +114,7 @@ def _from_identity(h: Any, k: Any, count: int, rho: float, terms: Any, excess: A
     a2 = (1 - rho) * (1 + rho)
     a = math.sqrt(a2)
     for node in range(MOST_NODES):
-        x2 = a2 * _NODES[18 + node] ** 2
+        x2 = a2 * NODES[18 + node] ** 2
         steepness, bend = 0.5 / x2, 1 / (1 + math.sqrt(1 - x2))
         whole, series = terms[2 * node * count :], terms[(2 * node + 1) * count :]
         for c in range(count):
@@ -121,8 +122,8 @@ def _from_identity(h: Any, k: Any, count: int, rho: float, terms: Any, excess: A
             whole[c], series[c] = distance - hk * bend, distance - hk / 2
     _exponentiate(terms, 2 * MOST_NODES * count)
     for node in range(MOST_NODES):
-        x2 = a2 * _NODES[18 + node] ** 2
-        weight, stretch = a * _WEIGHTS[18 + node], 1 / math.sqrt(1 - x2)
+        x2 = a2 * NODES[18 + node] ** 2
+        weight, stretch = a * WEIGHTS[18 + node], 1 / math.sqrt(1 - x2)
         whole, series = terms[2 * node * count :], terms[(2 * node + 1) * count :]
         for c in range(count):
             hk = sign * h[c] * k[c]

@@ -1,37 +1,32 @@
 """ρ for one contingency table: R's search, and the true optimum where that fails."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from fsel._base.compile import helper, section
-from fsel._measures.polychoric.likelihood import Crossing, derivatives, loss
+from fsel._base.compile import section
+from fsel._measures.polychoric.likelihood import Crossing, log_likelihood, loss
 from fsel._measures.polychoric.newton import LIMIT, MOST_STEPS, newton_step
-
-# The two ways to call `loss`. Given literals, numba would compile it once for each.
-_AS_IN_R: Any = np.bool_(True)
-_EXACT: Any = np.bool_(False)
 
 _STEP = 1e-3  # of the numerical gradient
 _TOLERANCE = 2.0**-26
 _WORST_SHORTFALL = 0.01
 
 
-@helper
+@section
 def _search_as_in_r(table: Crossing) -> float:
     """Where Nash's (1990) variable-metric method stops; NaN if it meets a non-finite gradient."""
     # Long first steps land beyond the limits again and again.
-    at_limit = (loss(table, -LIMIT, _AS_IN_R), loss(table, LIMIT, _AS_IN_R))
+    at_limit = (loss(table, -LIMIT), loss(table, LIMIT))
     x = previous_x = gradient = 0.0
-    best = value = loss(table, x, _AS_IN_R)
+    best = value = loss(table, x)
     inverse_curvature = 1.0
     n_gradients = since_reset = 0
     progress = True
     while True:
         if progress:
             previous_gradient = gradient
-            rise = loss(table, x + _STEP, _AS_IN_R) - loss(table, x - _STEP, _AS_IN_R)
+            rise = loss(table, x + _STEP) - loss(table, x - _STEP)
             gradient = rise / (2 * _STEP)
             if not math.isfinite(gradient):
                 return np.nan
@@ -57,7 +52,7 @@ def _search_as_in_r(table: Crossing) -> float:
             progress = 10 + x != 10 + previous_x
             if not progress:
                 break
-            value = at_limit[int(x > 0)] if abs(x) >= LIMIT else loss(table, x, _AS_IN_R)
+            value = at_limit[int(x > 0)] if abs(x) >= LIMIT else loss(table, x)
             if value <= best + 1e-4 * length * slope:
                 break
             length *= 0.2
@@ -68,45 +63,41 @@ def _search_as_in_r(table: Crossing) -> float:
 
 
 @section
-def _maximum_likelihood(table: Crossing) -> float:
+def _maximum_likelihood(table: Crossing) -> tuple[float, float]:
+    """The best ρ, and the log-likelihood one negligible step before it."""
     rho, low, high = 0.0, -1.0, 1.0
-    for _ in range(MOST_STEPS):
-        loss(table, rho, _EXACT)
-        score, curvature = derivatives(table, rho)
-        rho, low, high, is_final = newton_step(rho, score, curvature, low, high)
+    for n_steps in range(MOST_STEPS):
+        loss(table, rho)
+        value, score, curvature = log_likelihood(table, rho)
+        rho, low, high, is_final = newton_step(rho, score, curvature, low, high, n_steps)
         if is_final:
             break
-    # A loss that is flat to the last digits still falls all the way to the limit.
-    limit = math.copysign(LIMIT, rho)
-    is_flat = loss(table, limit, _EXACT) <= loss(table, rho, _EXACT) * (1 + 1e-14)
-    return limit if is_flat else rho
+    return rho, value
 
 
 @section
-def _estimate_as_in_r(table: Crossing) -> tuple[float, bool]:
-    """R's estimate, and whether it is plainly near the maximum, as it nearly always is."""
+def _estimate_as_in_r(table: Crossing) -> float:
+    """R's estimate, at which the table's probabilities are left."""
     end = _search_as_in_r(table)
-    if math.isnan(end):
-        return end, False
-    before, after = loss(table, end - 2 * _STEP, _AS_IN_R), loss(table, end + 2 * _STEP, _AS_IN_R)
-    bend = before + after - 2 * loss(table, end, _AS_IN_R)
-    if not math.isfinite(bend):  # `hetcor` asks for this Hessian, and gives NA without it
-        return np.nan, False
-    if abs(end) >= LIMIT - 2 * _STEP:
-        return math.copysign(LIMIT, end) if abs(end) > 1 else end, False
-    left_to_gain = (after - before) ** 2 / (8 * bend)  # by the parabola through the three
-    return end, bend > 0 and left_to_gain < _WORST_SHORTFALL / 100
+    # `hetcor` asks for a Hessian from these three, and gives NA without it.
+    for offset in (-2 * _STEP, 2 * _STEP, 0.0):
+        if math.isnan(end) or not math.isfinite(loss(table, end + offset)):
+            return np.nan
+    return math.copysign(LIMIT, end) if abs(end) > 1 else end
 
 
 @section
 def estimate(table: Crossing, as_in_r: bool, is_weighted: bool) -> tuple[float, bool]:
     """The estimate, and whether that is another than R's because R's search failed."""
-    rho = np.nan
-    if not is_weighted:
-        rho, is_near_maximum = _estimate_as_in_r(table)
-        if as_in_r or is_near_maximum:
+    rho, reached = np.nan if is_weighted else _estimate_as_in_r(table), -np.inf
+    if as_in_r and not is_weighted:
+        return rho, False
+    if not math.isnan(rho):
+        reached, score, curvature = log_likelihood(table, min(max(rho, -LIMIT), LIMIT))
+        # R is nearly always plainly near the maximum: a parabola leaves score² / 2|curvature| to
+        # gain. Near the limits the likelihood is no parabola.
+        is_near = score * score < -2 * curvature * _WORST_SHORTFALL / 100
+        if is_near and abs(rho) < LIMIT - 2 * _STEP:
             return rho, False
-    best = _maximum_likelihood(table)
-    if math.isnan(rho) or loss(table, rho, _EXACT) > loss(table, best, _EXACT) + _WORST_SHORTFALL:
-        return best, not is_weighted
-    return rho, False
+    best, highest = _maximum_likelihood(table)
+    return (best, not is_weighted) if reached < highest - _WORST_SHORTFALL else (rho, False)

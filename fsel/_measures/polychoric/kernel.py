@@ -36,9 +36,9 @@ def _fill_empty_cell(counts: Any) -> tuple[bool, bool]:
 
 
 @helper
-def _cross(table: Crossing, tally: Any, n_rows: int, n_columns: int, used: Any, cuts: Any) -> None:
+def _cross(table: Crossing, tally: Any, n_rows: int, n_columns: int, used: Any) -> None:
     """Set up the table from a tally whose row and column 0 are the gaps."""
-    n_levels, below, above = table.n_levels, table.below, table.above
+    n_levels, below, above, cuts = table.n_levels, table.below, table.above, table.cuts
     for item in range(2):
         n_own, n_other = (n_columns, n_rows) if item else (n_rows, n_columns)
         n_used, total = 0, 0.0
@@ -55,6 +55,7 @@ def _cross(table: Crossing, tally: Any, n_rows: int, n_columns: int, used: Any, 
                 )
                 n_used += 1
         n_levels[item], below[item, 0], above[item, n_used] = n_used, 0, 0
+        cuts[item, 0], cuts[item, n_used] = -np.inf, np.inf
         for line in range(n_used - 1, -1, -1):
             above[item, line] += above[item, line + 1]
         for line in range(n_used + 1):
@@ -125,17 +126,17 @@ def fit_pairs(
     terms: Any,
 ) -> None:
     """Codes count from 1, with 0 for a gap; `weights` may be empty. Undefined pairs are left."""
-    tally, cuts, counts, used, n_levels = grids[0], grids[1], grids[2], integers[:2], integers[2]
+    tally, counts, used, n_levels = grids[0], grids[2], integers[:2], integers[2]
     table = Crossing(
         counts=counts, n_levels=n_levels, below=grids[3], above=grids[4], h=corners[0],
         k=corners[1], terms=terms, excess=corners[2], grid=grids[5], probabilities=grids[6],
-        slopes=grids[7], bends=grids[8],
+        slopes=grids[7], bends=grids[8], cuts=grids[1],
     )  # fmt: skip
     for pair in range(len(first)):
         x, y = first[pair], second[pair]
         if _tally(codes[x], codes[y], n_codes[x], n_codes[y], weights, tally) < fewest_rows:
             continue
-        _cross(table, tally, n_codes[x], n_codes[y], used, cuts)
+        _cross(table, tally, n_codes[x], n_codes[y], used)
         if min(n_levels[0], n_levels[1]) < 2:
             continue
         corrected = independent = failed = False

@@ -7,9 +7,11 @@ import numpy as np
 
 from fsel._base.compile import helper
 from fsel._measures.polychoric.bivariate_normal import STRONG, corner_excess
+from fsel._measures.polychoric.conditional import rare_cell
 from fsel._measures.polychoric.newton import LIMIT
 
-_MAY_CANCEL = 1e-9  # above this, a probability is the same to R however it is summed
+# A cell's sum is good to about 1e-15, so above this it keeps six digits however it is summed.
+_MAY_CANCEL = 1e-9
 
 
 class Crossing(NamedTuple):
@@ -19,6 +21,7 @@ class Crossing(NamedTuple):
     n_levels: Any  # [item]
     below: Any  # [item, line]: the share of rows below that line
     above: Any
+    cuts: Any  # [item, line], infinite on the edges
     h: Any  # the cut points of each inner corner, row by row
     k: Any
     terms: Any
@@ -35,8 +38,8 @@ def _within_cell(grid: Any, i: int, j: int) -> Any:
 
 
 @helper
-def loss(table: Crossing, rho: float, as_in_r: bool) -> float:
-    """R's loss is infinite if any cell, even an empty one, has no probability left in its sums."""
+def loss(table: Crossing, rho: float) -> float:
+    """R's loss: noise in a rare cell, and infinite if even an empty one's sum leaves nothing."""
     rho = min(max(rho, -LIMIT), LIMIT)
     counts, below, grid, excess = table.counts, table.below, table.grid, table.excess
     n_rows, n_columns = table.n_levels[0], table.n_levels[1]
@@ -57,45 +60,48 @@ def loss(table: Crossing, rho: float, as_in_r: bool) -> float:
                 base = (high - low) * (stop - start)
             else:
                 base = max(0.0, min(high, stop) - max(low, start))
-            probability = base + _within_cell(grid, i, j)
-            if as_in_r and probability < _MAY_CANCEL:
+            probability = table.probabilities[i, j] = base + _within_cell(grid, i, j)
+            if probability < _MAY_CANCEL:
                 probability = _from_orthants(below, table.above, grid, i, j, nearest)
-                if probability <= 0:
-                    return np.inf
-            table.probabilities[i, j] = probability
-            if counts[i, j]:
+            if probability <= 0:
+                total = np.inf
+            elif counts[i, j]:
                 total -= counts[i, j] * math.log(max(probability, 1e-320))
     return total
 
 
 @helper
-def derivatives(table: Crossing, rho: float) -> tuple[float, float]:
-    """Of the log-likelihood, at the ρ of the last `loss`; NaN if an occupied cell is impossible.
+def log_likelihood(table: Crossing, rho: float) -> tuple[float, float, float]:
+    """Its true value and two derivatives. Call `loss` at this ρ first, for the probabilities.
 
     An orthant's derivative in ρ is the density at its corner.
     """
     n_rows, n_columns, rest = table.n_levels[0], table.n_levels[1], (1 - rho) * (1 + rho)
+    cuts = table.cuts
     for i in range(1, n_rows + 1):
         for j in range(1, n_columns + 1):
             density = bend = 0.0
             if i < n_rows and j < n_columns:
-                corner = (i - 1) * (n_columns - 1) + j - 1
-                h, k = table.h[corner], table.k[corner]
+                h, k = cuts[0, i], cuts[1, j]
                 distance = (h * h + k * k - 2 * rho * h * k) / rest
                 density = math.exp(-distance / 2) / (2 * math.pi * math.sqrt(rest))
                 bend = density * (rho + h * k - rho * distance) / rest
             table.slopes[i, j], table.bends[i, j] = density, bend
-    score = curvature = 0.0
+    value = score = curvature = 0.0
     for i in range(n_rows):
         for j in range(n_columns):
             count, probability = table.counts[i, j], table.probabilities[i, j]
-            if count:
-                if probability <= 1e-300:
-                    return np.nan, np.nan
-                slope = _within_cell(table.slopes, i, j) / probability
-                score += count * slope
-                curvature += count * (_within_cell(table.bends, i, j) / probability - slope * slope)
-    return score, curvature
+            if not count:
+                continue
+            if probability > _MAY_CANCEL:
+                log, slope = math.log(probability), _within_cell(table.slopes, i, j) / probability
+                bend = _within_cell(table.bends, i, j) / probability - slope * slope
+            else:
+                left, right = cuts[0, i], cuts[0, i + 1]
+                log, slope, bend = rare_cell(rho, left, right, cuts[1, j], cuts[1, j + 1])
+            value, score = value + count * log, score + count * slope
+            curvature += count * bend
+    return value, score, curvature
 
 
 @helper

@@ -5,36 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from fsel._base.compile import helper, kernel
-from fsel._measures.polychoric.bivariate_normal import normal_quantile, upper_tail
+from fsel._base.compile import helper, kernel, section
+from fsel._measures.polychoric.bivariate_normal import normal_quantile
+from fsel._measures.polychoric.conditional import PEAK, between
 from fsel._measures.polychoric.newton import MOST_STEPS, newton_step
 
-_FAR = 30.0  # standard deviations, beyond which a tail is about to underflow
-_NO_CUT = 1e9
-_PEAK = 1 / math.sqrt(2 * math.pi)
 
-
-@helper
+@section
 def _derivatives(rho: float, z: Any, levels: Any, weights: Any, n_rows: int, cuts: Any) -> Any:
     """Of Σ w log(Φ(b) − Φ(a)), where a and b are (τ − ρz) / √(1 − ρ²) at a row's two cut points."""
-    stretch = 1 / math.sqrt(1 - rho * rho)
-    cubed, score, curvature = stretch**3, 0.0, 0.0
+    stretch, score, curvature = 1 / math.sqrt(1 - rho * rho), 0.0, 0.0
     for row in range(n_rows):
-        near, far, x = cuts[levels[row] - 1], cuts[levels[row]], z[row]
-        if near + far < 2 * rho * x:  # mirror it into the upper tail, where nothing cancels
-            near, far, x = -far, -near, -x
-        a, b = (near - rho * x) * stretch, (far - rho * x) * stretch
-        a1, b1 = (rho * near - x) * cubed, (rho * far - x) * cubed
-        a2, b2 = near * cubed + 3 * rho * a1 * stretch**2, far * cubed + 3 * rho * b1 * stretch**2
-        if a > _FAR:
-            at_a, at_b = a + 1 / a - 2 / a**3, 0.0  # the asymptotic Mills ratio
-        else:
-            probability, at_a, at_b = upper_tail(a), _PEAK * math.exp(-a * a / 2), 0.0
-            if far < _NO_CUT:
-                probability, at_b = probability - upper_tail(b), _PEAK * math.exp(-b * b / 2)
-            at_a, at_b = at_a / probability, at_b / probability
-        slope = at_b * b1 - at_a * a1
-        bend = at_b * (b2 - b * b1 * b1) - at_a * (a2 - a * a1 * a1) - slope * slope
+        _, _, slope, bend = between(rho, stretch, z[row], cuts[levels[row] - 1], cuts[levels[row]])
         score, curvature = score + weights[row] * slope, curvature + weights[row] * bend
     return score, curvature
 
@@ -42,7 +24,10 @@ def _derivatives(rho: float, z: Any, levels: Any, weights: Any, n_rows: int, cut
 @helper
 def _standardise(z: Any, weights: Any, n_rows: int) -> bool:
     """With the divisor n − 1, where n is Kish's; False if z is constant or has an infinity."""
-    origin, largest, total, squared_weights, mean, squares = z[0], 0.0, 0.0, 0.0, 0.0, 0.0
+    heaviest, largest, total, squared_weights, mean, squares = 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    for row in range(n_rows):
+        heaviest = row if weights[row] > weights[heaviest] else heaviest
+    origin = z[heaviest]  # a light row may lie so far out as to round the others together
     for row in range(n_rows):
         z[row] = z[row] / 2 - origin / 2
         largest = max(largest, abs(z[row]))
@@ -63,14 +48,14 @@ def _cut_points(margins: Any, n_levels: int, cuts: Any) -> float:
     """Fill in the cut above each level; return Σ φ(τ), which is 0 if only one level is used."""
     total = margins[1 : n_levels + 1].sum()
     below = heights = 0.0
-    cuts[0] = -_NO_CUT
+    cuts[0] = -np.inf
     for level in range(1, n_levels + 1):
         below, above = below + margins[level], margins[level + 1 : n_levels + 1].sum()
         if below == 0 or above == 0:
-            cuts[level] = _NO_CUT if below else -_NO_CUT
+            cuts[level] = np.inf if below else -np.inf
         else:
             cuts[level] = normal_quantile(below / total, above / total)
-            heights += _PEAK * math.exp(-(cuts[level] ** 2) / 2)
+            heights += PEAK * math.exp(-(cuts[level] ** 2) / 2)
     return heights
 
 
@@ -113,9 +98,9 @@ def fit_polyserial(
             covariance += own_weights[row] * z[row] * levels[row]
             total += own_weights[row]
         rho, low, high = min(max(covariance / total / heights, -0.95), 0.95), -1.0, 1.0
-        for _ in range(MOST_STEPS):
+        for n_steps in range(MOST_STEPS):
             score, curvature = _derivatives(rho, z, levels, own_weights, n_rows, cuts)
-            rho, low, high, is_final = newton_step(rho, score, curvature, low, high)
+            rho, low, high, is_final = newton_step(rho, score, curvature, low, high, n_steps)
             if is_final:
                 break
         estimates[pair] = rho
