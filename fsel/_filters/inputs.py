@@ -43,11 +43,12 @@ class Inputs:
 
 
 def read_inputs(data: Any, given: Choices, method: Method, fewest_columns: int) -> Inputs:
-    container = open_container(data)
+    per_row = {"target": given.target, "weights": given.weights}
+    container = open_container(data, **per_row)
     labels = container.labels
     left_out = ignored = positions("ignore", _names(given.ignore, data, labels), labels)
     vectors = {}
-    for name, value in (("target", given.target), ("weights", given.weights)):
+    for name, value in per_row.items():
         if value is not None:
             vectors[name], own_column = container.vector_table(name, value)
             left_out = np.union1d(left_out, own_column)

@@ -1,7 +1,8 @@
 """Dask's DataFrames and arrays: a table in memory for each partition, wherever that lies."""
 
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
@@ -17,14 +18,22 @@ from dask.diagnostics.progress import ProgressBar
 from fsel._base.arguments import is_name, refusal
 from fsel._base.extras import is_dask
 from fsel._base.memory import require_memory
-from fsel._base.messages import shows_progress
+from fsel._base.messages import listing, shows_progress
 from fsel._base.types import Floats, Ints
 from fsel._base.workers import Outcome
 from fsel._tables.array import ArrayTable
 from fsel._tables.batch import BatchReader
 from fsel._tables.containers import Container, in_memory_container
-from fsel._tables.partition_types import Survey, read_partition
+from fsel._tables.partition_types import Survey
 from fsel._tables.table import MemoryTable, Table
+
+# Dask does not say whether a graph moves rows between partitions, but the tasks' names do.
+# These are inner tasks, which `persist()` leaves behind as it settles the order.
+_SHUFFLE = re.compile(r"split-\w*shuffle|shuffle-(partition|barrier)|inter-broadcastjoin")
+_UNPAIRED = (
+    "A Dask `target` or `weights` must have the partitions of `data`, and the same index in each. "
+    "Make it a column of `data`, and pass its name."
+)
 
 
 def _computed(lazy: Any) -> Any:
@@ -143,10 +152,7 @@ class DaskTable(Table):
             parts = (ArrayTable(store=values[:, a:b], **described) for a, b in self._ranges())
             return [dask.delayed(part, traverse=False) for part in parts]
         if not np.array_equal(vector.lengths, self.lengths):
-            raise ValueError(
-                "A Dask `target` or `weights` must have the partitions of `data`. Make it a "
-                "column of `data`, and pass its name."
-            )
+            raise ValueError(_UNPAIRED)
         return vector.partitions
 
     def weighted_by(self, weights: Table, largest: float) -> "DaskTable":
@@ -164,18 +170,72 @@ class DaskTable(Table):
         return replace(self, partitions=partitions, **described)
 
 
+def _paired(frame: pd.DataFrame, *vectors: pd.DataFrame) -> list[pd.DataFrame]:
+    """One partition of a table, then of each of its vectors as a table of one column."""
+    if not all(vector.index.equals(frame.index) for vector in vectors):
+        raise ValueError(_UNPAIRED)
+    return [frame, *(vector.set_axis([0], axis=1) for vector in vectors)]
+
+
+def _opened(part: Any, labels: pd.Index) -> Container:
+    """One partition, with its columns in the table's order."""
+    if hasattr(part, "nnz"):
+        raise TypeError(
+            "The chunks of a Dask array must be dense; these are sparse. Convert them with "
+            "`map_blocks`, or pass the whole as one SciPy sparse matrix."
+        )
+    if isinstance(part, pd.DataFrame) and not part.columns.equals(labels):
+        if len(part) and len(odd := labels.symmetric_difference(part.columns, sort=False)):
+            raise ValueError(
+                f"The partitions of a Dask table must have the same columns; some lack "
+                f"{listing(odd)}. Read each kind of file apart, and join them with `dd.concat`."
+            )
+        part = part.reindex(columns=labels)
+    return in_memory_container(part)
+
+
+def _surveyed(parts: list[Any], labels: pd.Index, columns: Ints) -> DaskTable:
+    """One pass finds the partitions' lengths, and what they need to code their values alike."""
+
+    def surveyed(disputed: set[int]) -> Any:
+        look = dask.delayed(lambda part: Survey.of(_opened(part, labels), columns, disputed))
+        return _folded(list(map(look, parts)), add)
+
+    survey = surveyed(set())
+    if survey.disputed:  # the first pass kept no values where these columns were plain
+        survey = surveyed(survey.disputed)
+    read = dask.delayed(lambda part, number: survey.read(_opened(part, labels), columns, number))
+    lengths = np.array([length for length, _ in survey.checksums], np.int64)
+    partitions = [read(parts[number], number) for number in np.flatnonzero(lengths).tolist()]
+    described = {"labels": labels[columns], "types": survey.types()}
+    return DaskTable(partitions=partitions, lengths=lengths[lengths > 0], **described)
+
+
 class DaskContainer(Container):
-    def __init__(self, data: Any, name: str) -> None:
+    def __init__(self, data: Any, name: str, vectors: Mapping[str, Any]) -> None:
+        """`vectors` are the arguments that `vector_table` will be asked for."""
         if getattr(data, "ndim", None) != 2:
             raise TypeError(refusal(name, "a Dask DataFrame or a two-dimensional array", data))
         self.data, self.is_named = data, hasattr(data, "columns")
         self.labels = data.columns if self.is_named else pd.RangeIndex(data.shape[1])
+        self._series = {k: v for k, v in vectors.items() if is_dask(v) and hasattr(v, "to_frame")}
 
     @cached_property
-    def _partitions(self) -> list[Any]:
-        if self.is_named:
-            return list(self.data.to_delayed())
-        return list(self.data.rechunk({1: -1}).to_delayed().ravel())
+    def _partitions(self) -> dict[str, list[Any]]:
+        """Those of "data", and of the Dask Series that go with a DataFrame, from one graph."""
+        if not self.is_named:
+            return {"data": list(self.data.rechunk({1: -1}).to_delayed().ravel())}
+        # The other ways to shuffle deliver the rows in another order at each pass.
+        with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+            if not self._series:
+                return {"data": list(self.data.to_delayed())}
+            vectors = [series.to_frame() for series in self._series.values()]
+            if any(vector.npartitions != self.data.npartitions for vector in vectors):
+                raise ValueError(_UNPAIRED)
+            paired = self.data.map_partitions(_paired, *vectors, meta={}, enforce_metadata=False)
+            # The full optimiser would fuse the files of the table and of a vector differently.
+            parts = paired.simplify().to_delayed(optimize_graph=False)
+        return {k: [part[at] for part in parts] for at, k in enumerate(["data", *self._series])}
 
     @property
     def n_rows(self) -> int:  # type: ignore[override]
@@ -191,19 +251,25 @@ class DaskContainer(Container):
         return self.data[self.labels[columns].tolist()] if self.is_named else self.data[:, columns]
 
     def table(self, columns: Ints) -> Table:
-        """One pass finds the partitions' lengths, and what they need to code their values alike."""
-        look = dask.delayed(lambda part: Survey.of(in_memory_container(part), columns))
-        survey = _folded(list(map(look, self._partitions)), add)
-        survey.require_few_labels(self.labels[columns])
-        labels, types = self.labels[columns], survey.types()
-        read = dask.delayed(lambda part: read_partition(in_memory_container(part), columns, survey))
-        table = DaskTable(labels=labels, types=types, partitions=[], lengths=np.empty(0, np.int64))
-        return table._with(list(map(read, self._partitions)), survey.lengths)
+        return _surveyed(self._partitions["data"], self.labels, columns)
 
     def vector_table(self, name: str, value: Any) -> tuple[Table, Ints]:
-        if is_dask(value) and not is_name(value, self.labels):
-            if value.ndim != 1:
-                raise TypeError(refusal(name, "a column's name or a one-dimensional vector", value))
+        if is_name(value, self.labels):
+            return super().vector_table(name, value)
+        if is_dask(value) and value.ndim != 1:
+            raise TypeError(refusal(name, "a column's name or a one-dimensional vector", value))
+        first, none = np.zeros(1, np.intp), np.empty(0, np.intp)
+        if name in self._partitions:
+            return _surveyed(self._partitions[name], pd.RangeIndex(1), first), none
+        if any(_SHUFFLE.search(str(key)) for key in self._partitions["data"][0].dask):
+            raise ValueError(
+                f"After a merge or a shuffle, the rows of a Dask table have no set order to pair "
+                f"`{name}` with. Make it a column of the Dask DataFrame, and pass that column."
+            )
+        if is_dask(value):
             column = value.to_frame() if hasattr(value, "to_frame") else value[:, None]
-            return DaskContainer(column, name).table(np.zeros(1, np.intp)), np.empty(0, np.intp)
+            return DaskContainer(column, name, {}).table(first), none
+        if self.is_named and isinstance(value, pd.Series):  # by label, as in memory
+            rows = pd.DataFrame(index=self.data.index.compute())
+            return in_memory_container(rows).vector_table(name, value)
         return super().vector_table(name, value)

@@ -13,12 +13,13 @@ from fsel._tables.levels import refuse_numbers_as_text
 from fsel._tables.table import Table
 
 
-def open_container(data: Any, name: str = "data") -> Container:
+def open_container(data: Any, name: str = "data", **vectors: Any) -> Container:
+    """`vectors` are the arguments with a value per row, which Dask must compute with the table."""
     container: Container
     if is_dask(data):
         from fsel._tables.dask import DaskContainer
 
-        container = DaskContainer(data, name)
+        container = DaskContainer(data, name, vectors)
     elif hasattr(type(data), "tocsr"):
         from fsel._tables.sparse import SparseContainer
 
