@@ -13,7 +13,9 @@ import dask
 import dask.bag
 import numpy as np
 import pandas as pd
+from dask.delayed import Delayed
 from dask.diagnostics.progress import ProgressBar
+from dask.highlevelgraph import HighLevelGraph
 
 from fsel._base.arguments import is_name, refusal
 from fsel._base.extras import is_dask
@@ -233,8 +235,11 @@ class DaskContainer(Container):
             if any(vector.npartitions != self.data.npartitions for vector in vectors):
                 raise ValueError(_UNPAIRED)
             paired = self.data.map_partitions(_paired, *vectors, meta={}, enforce_metadata=False)
-            # The full optimiser would fuse the files of the table and of a vector differently.
-            parts = paired.simplify().to_delayed(optimize_graph=False)
+            # The full optimiser would fuse the files of the table and of a vector differently,
+            # and in Dask 2024 `to_delayed` always runs it.
+            keys = (paired := paired.simplify()).__dask_keys__()
+            graph = HighLevelGraph.from_collections(keys[0][0], paired.__dask_graph__())
+        parts = [Delayed(key, graph, layer=key[0]) for key in keys]
         return {k: [part[at] for part in parts] for at, k in enumerate(["data", *self._series])}
 
     @property
