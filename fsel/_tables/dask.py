@@ -104,7 +104,11 @@ class DaskTable(Table):
 
     @cached_property
     def _glanced(self) -> Floats:
-        rows: Floats = _computed(self._each(lambda table: table.glance(table.columns))[0])
+        glances = self._each(lambda table: table.glance(table.columns))
+        weights = (
+            _computed(self._each(lambda table: table.weights.sum())) if self.has_weights else 0
+        )
+        rows: Floats = _computed(glances[np.argmax(weights)])
         return rows
 
     def glance(self, columns: Ints) -> Floats:

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -122,7 +122,7 @@ class Table(ABC):
 
     @abstractmethod
     def glance(self, columns: Ints) -> Floats:
-        """A few hundred rows, at little cost."""
+        """A few hundred rows, at little cost, each drawn as often as its weight says."""
 
     @abstractmethod
     def in_memory(self) -> "MemoryTable":
@@ -205,7 +205,15 @@ class MemoryTable(Table):
             join, progress(on_blas_threads(function, readers), "Reading rows", len(readers))
         )
 
+    @cached_property
+    def _drawn_by_weight(self) -> "Self":
+        up_to = np.cumsum(cast(Floats, self.weights))
+        shares = (np.arange(GLANCED_ROWS) + 0.5) / GLANCED_ROWS
+        return self.take_rows(up_to.searchsorted(shares * up_to[-1]))
+
     def glance(self, columns: Ints) -> Floats:
+        if self.is_weighted:
+            return self._drawn_by_weight.read(columns)
         step = max(1, self.n_rows // GLANCED_ROWS) | 1  # odd: tables often repeat in even periods
         return self.read(columns, slice(0, self.n_rows, step))
 

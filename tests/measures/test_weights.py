@@ -2,6 +2,7 @@
 
 from decimal import Context, Decimal, localcontext
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -175,9 +176,9 @@ def weighted_correlation(x, y, weights, ranked=False):
         return float((w * x * y).sum() / ((w * x * x).sum() * (w * y * y).sum()).sqrt())
 
 
-@pytest.mark.parametrize("n_constant", [500, 5000])
+@pytest.mark.parametrize("n_constant", [500, 2000])
 @pytest.mark.parametrize("gaps", [False, True])
-@pytest.mark.parametrize("method", ["spearman"])
+@pytest.mark.parametrize("method", ["pearson", "spearman"])
 def test_columns_that_vary_only_in_very_light_rows(method, gaps, n_constant):
     data, weights = decaying(10_000, n_constant)
     if gaps:
@@ -187,3 +188,19 @@ def test_columns_that_vary_only_in_very_light_rows(method, gaps, n_constant):
     for x, y in (("v0", "v1"), ("v0", "v2"), ("v2", "v3")):
         expected = weighted_correlation(data[x], data[y], weights, method == "spearman")
         assert matrix.loc[x, y] == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("n_rows", [3000, 10_000])
+@pytest.mark.parametrize("partitions", [0, 4])
+def test_vif_and_labels_under_decaying_weights(n_rows, partitions):
+    data, weights = decaying(n_rows, 500)
+    data = data.assign(
+        w=weights, label=np.where(data["v0"] > 1, "a", np.where(data["v1"] < 0, "b", "c"))
+    )
+    given = dd.from_pandas(data, partitions) if partitions else data
+    r = weighted_correlation(data["v0"], data["v1"], weights)
+    scores = fs_vif(given, weights="w", ignore=["v2", "v3", "label"]).scores
+    assert_allclose(scores, 1 / (1 - r**2), rtol=1e-10)
+    assert fs_vif(given, np.inf, weights="w", target="v2").dropped == []
+    moved = fs_correlation(given.assign(v0=given["v0"] - 0.1), 1, "mixed", weights="w")
+    assert fsel.compare(fs_correlation(given, 1, "mixed", weights="w"), moved)

@@ -45,10 +45,15 @@ class Scale:
 
 
 def centred_scale(table: Table, columns: Ints) -> tuple[Scale, Profile]:
-    """On each column's mean, so that sums over all of its rows do not cancel."""
+    """Near each column's mean, so that sums over all of its rows do not cancel."""
     facts = profile(table, columns)
     exponents = safe_exponents(facts.low, facts.high)
-    centres = np.nan_to_num(np.ldexp(facts.middle, exponents)) * table.may_be_shifted(columns)
+    middles = facts.middle
+    if table.is_weighted:  # the light rows may lie anywhere, so take the weighted median
+        glanced = np.sort(table.glance(columns))
+        middles = glanced[np.arange(len(columns)), np.count_nonzero(glanced == glanced, 1) // 2]
+        middles = np.where(np.isfinite(middles), middles, facts.middle)
+    centres = np.nan_to_num(np.ldexp(middles, exponents)) * table.may_be_shifted(columns)
     return Scale(exponents, centres, facts.varies), facts
 
 

@@ -62,7 +62,9 @@ def _standardised_with_care(values: Floats, weights: Floats | None) -> Floats:
     """For extreme scales and offsets."""
     low, high = values.min(axis=1), values.max(axis=1)
     values = np.ldexp(values, safe_exponents(low, high)[:, None])
-    units: Floats = values - _means(values, weights)
+    # From the heaviest row, a value that all heavy rows share deviates by exactly 0.
+    units: Floats = values - values[:, [0 if weights is None else int(weights.argmax())]]
+    units -= _means(units, weights)
     _standardise(units, weights, units)
     units[low == high] = np.nan
     return units
