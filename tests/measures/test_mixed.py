@@ -168,7 +168,7 @@ def test_odd_values():
     for changed in (np.r_[x * 1e200, 0], np.r_[x + 1e15, 0], np.r_[x, 1e300], np.r_[x, np.inf]):
         found = correlation(changed, [*labels, None], "mixed", na_rm=True)
         assert found == pytest.approx(correlation(x, labels, "mixed"), abs=1e-12)
-    with pytest.raises(TypeError, match=r"'x'.*other objects"):
+    with pytest.raises(TypeError, match=r"'x'.*objects of type"):
         correlation([[1], [2], [3]], [1, 2, 3], "mixed")
 
 
