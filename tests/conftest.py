@@ -5,7 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import fsel
+from fsel._base.workers import Compilation
 from fsel._measures import measure
+from fsel._measures.replay import extended
 from fsel._pairs import scan as _scan
 
 from .helpers import local_cluster
@@ -69,3 +71,12 @@ def plain_logging(monkeypatch):
 def client():
     with local_cluster() as client:
         yield client
+
+
+@pytest.fixture(params=["native", "emulated", "compiled"])
+def arithmetic(request, monkeypatch):
+    """Each of the three ways to carry out R's operations."""
+    if request.param == "native" and not extended.IS_NATIVE:
+        pytest.skip("numpy.longdouble is not R's type here")
+    monkeypatch.setattr(extended, "IS_NATIVE", request.param == "native")
+    monkeypatch.setattr(Compilation, "repays", lambda *_: request.param == "compiled")

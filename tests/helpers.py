@@ -7,6 +7,7 @@ from distributed import Client, LocalCluster
 
 from fsel import fs_correlation
 from fsel._measures import measure, methods
+from fsel._measures.measure import Tile
 from fsel._tables.array import ArrayTable
 
 MOMENT_AND_RANK = ("pearson", "spearman", "kendall", "pointbiserial")
@@ -60,6 +61,17 @@ def measure_of(name, data, pairwise):
     """For the few tests of the last bit, which no result shows for every cell."""
     method, table = methods.METHODS[name], ArrayTable.of_numbers(np.asarray(data, float).T)
     return method.measure(method.read_rows(table), measure.Settings(pairwise))
+
+
+def replayed_matrix(name, data, pairwise):
+    """Every defined cell as R has it, and 0 on the diagonal."""
+    measure = measure_of(name, data, pairwise)
+    matrix = measure.block(Tile.square(np.arange(data.shape[1])))
+    np.fill_diagonal(matrix, 0)
+    first, second = np.nonzero(np.triu(~np.isnan(matrix), 1))
+    if measure.tolerance and len(first):
+        matrix[first, second] = matrix[second, first] = measure.replay(first, second)
+    return matrix
 
 
 @contextmanager

@@ -43,12 +43,11 @@ def test_imports_go_one_way(layer):
 
 def test_compiled_code_comes_from_the_files_that_its_cache_watches():
     compiled = [p for p in PACKAGE.rglob("*.py") if ["_base", "compile"] in imports(p)]
-    own_python = {("_measures", "exact", "double_double")}  # used beside a kernel, not in it
     assert compiled
     for path in compiled:
         folder = list(path.relative_to(PACKAGE).parts[:-1])
         foreign = {tuple(m) for m in imports(path) if m[:-1] not in (["_base"], folder)}
-        assert foreign <= own_python, path
+        assert not foreign, path
 
 
 def test_the_literal_types_match_the_tables():

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -71,6 +71,23 @@ def section(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
+def callable_in_kernels(*functions: Callable[..., Any]) -> None:
+    """Let kernels call plain functions, which are written where numba is not loaded."""
+    for function in functions:
+        register_jitable(error_model="numpy", _nrt=False)(function)
+
+
+def compiled_as(plain: Callable[..., Any], **options: Any) -> Callable[[Function], Function]:
+    """Define what a kernel runs where its source calls the plain function."""
+
+    def register(function: Function) -> Function:
+        options_in_all = {"error_model": "numpy", "_nrt": False, **options}
+        overload(plain, options_in_all, strict=False)(lambda *_: function)
+        return function
+
+    return register
+
+
 def instruction(function: Callable[..., Any]) -> Callable[..., Any]:
     """Define a processor instruction that numba has no word for, in LLVM's portable terms."""
     return cast(Callable[..., Any], intrinsic(function))
@@ -79,3 +96,8 @@ def instruction(function: Callable[..., Any]) -> Callable[..., Any]:
 @instruction
 def count_bits(_: Any, word: Any) -> Any:
     return numba.types.int64(word), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@instruction
+def fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return a(a, b, c), lambda _, builder, __, values: builder.fma(*values)

@@ -22,7 +22,7 @@ class RowLossWarning(FselWarning):
 
 
 class DiffersFromRWarning(FselWarning):
-    """R's result is wrong here, and fsel gave the right one. `as_in_r=True` gives R's."""
+    """R's result is wrong here, or hangs on rounding that takes long to repeat; see `as_in_r`."""
 
 
 class FewSharedRowsWarning(DiffersFromRWarning):

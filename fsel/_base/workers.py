@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache, partial
 from threading import Lock
@@ -20,6 +21,7 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _SHORTEST_FOR_THREADS = 0.005  # seconds; starting threads only delays shorter work
+_SECONDS_TO_LOAD_NUMBA = 0.7
 _MOST_BLAS_TASKS = 8  # each holds a batch of rows in memory; with more threads, leave it to BLAS
 
 _limiting_blas = Lock()
@@ -81,6 +83,20 @@ class Workers:
         yield from run(joblib.delayed(function)(shared, task) for task in tasks)
 
 
+class Compilation:
+    """When to compile work that NumPy can also do: once NumPy would have spent as long on it.
+
+    A process then never takes over twice as long as with the better choice, and small calls do not
+    wait for numba. The seconds are estimated from counts, not read from a clock.
+    """
+
+    seconds = 0.0
+
+    def repays(self, seconds: float) -> bool:
+        self.seconds += seconds
+        return self.seconds > _SECONDS_TO_LOAD_NUMBA
+
+
 def _joblib_backend() -> Any:
     import joblib
 
@@ -138,7 +154,7 @@ def _in_threads(
         stack.callback(pool.shutdown, cancel_futures=True)
         running: deque[Future[Outcome]] = deque()
         for task in tasks:
-            running.append(pool.submit(function, task))
+            running.append(pool.submit(copy_context().run, function, task))
             if len(running) > 2 * n_threads:  # or outcomes could pile up
                 yield running.popleft().result()
         while running:

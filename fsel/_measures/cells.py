@@ -97,7 +97,7 @@ def distinct_columns(*lists: Ints) -> tuple[Ints, Ints]:
     used = np.zeros(max(int(columns.max()) for columns in lists) + 1, bool)
     for columns in lists:
         used[columns] = True
-    return np.flatnonzero(used), np.cumsum(used) - 1
+    return np.flatnonzero(used), np.cumsum(used, dtype=np.int64) - 1
 
 
 def covering_tiles(

@@ -25,7 +25,7 @@ _ROUNDING_SLACK = 1e-9
 
 
 class FunctionMeasure(Measure):
-    tie, is_dear = SAME_SCORE, True
+    tolerance, is_dear = SAME_SCORE, True
 
     def __init__(self, function: PairFunction, table: Table, settings: Settings) -> None:
         self.function, self.table, self.n_columns = function, table.in_memory(), table.n_columns

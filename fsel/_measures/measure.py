@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.blocks import as_slice, runs
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.blocks import as_slice
+from fsel._base.types import Floats, Ints
 from fsel._base.workers import Workers
 
 
@@ -47,10 +47,10 @@ class Measure(ABC):
     """Prepares each column once, then correlates any columns with any others."""
 
     n_columns: int
-    error = 0.0  # a bound on the distance between `block` and `exact_block`
-    tie = 0.0  # where there is no last bit of R's to match, values this close count as equal
+    tolerance = 0.0  # values this close are a near-tie, which rounding may have put either way
+    # The products that it takes to replay a cell. None if R lacks the measure: near-ties are ties.
+    replay_cost: float | None = None
     sizes: Ints | None = None  # each column's degrees of freedom, unless all have one
-    overlaps: Floats | None = None  # each pair's shared rows, if a block has counted them all
 
     tile_width = 1024  # columns in a tile that is worth a task and still soon done
     seconds_per_cell = 0.0  # a guess, for one core
@@ -64,18 +64,9 @@ class Measure(ABC):
     def block(self, tile: Tile) -> Floats:
         """A new array of correlations, NaN where undefined."""
 
-    def exact_block(self, tile: Tile) -> Floats:
-        """The same cells to the last bit as R has them. The tile may be of any size."""
-        pieces = runs(len(tile.left), self.tile_width)
-        return np.vstack([self.block(Tile(tile.left[rows], tile.right)) for rows in pieces])
-
-    def exact_cells(self, first: Ints, second: Ints) -> Floats:
-        """Scattered cells to the last bit. Only a measure with an `error` is asked."""
+    def replay(self, first: Ints, second: Ints) -> Floats:
+        """Defined cells, to the bit as in R. A measure without a tolerance has them in `block`."""
         raise NotImplementedError
-
-    def are_twins(self, first: Ints, second: Ints, signs: Floats) -> Mask:
-        """Pairs that are known to have the very same correlations, but for these signs."""
-        return np.zeros(len(first), bool)
 
 
 class Stored(Measure):
@@ -83,8 +74,9 @@ class Stored(Measure):
 
     can_travel = False  # reading a cell costs less than sending it
 
-    def __init__(self, matrix: Floats, tie: float = 0.0) -> None:
-        self.matrix, self.n_columns, self.tie = matrix, len(matrix), tie
+    def __init__(self, matrix: Floats, tolerance: float = 0.0) -> None:
+        self.matrix, self.n_columns, self.tolerance = matrix, len(matrix), tolerance
+        self.replay_cost = None if tolerance else 0
 
     def block(self, tile: Tile) -> Floats:
         rows, columns = as_slice(tile.left), as_slice(tile.right)

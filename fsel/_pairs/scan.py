@@ -1,6 +1,5 @@
 """One pass over the tiles of the matrix, which keeps what the rules and the result need."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -13,10 +12,7 @@ from fsel._base.types import Floats, Ints
 from fsel._base.workers import Workers
 from fsel._measures.measure import Measure, Stored, Tile
 from fsel._measures.tiles import map_upper_half
-from fsel._pairs.contested import settle_pairs
-from fsel._pairs.exact_rows import ExactRows, undefined_as_zero
 from fsel._pairs.pairs import Pairs
-from fsel._pairs.repeats import converted_columns, find_originals
 
 ALWAYS_STORED = 2048  # columns; a matrix this small spares the rules a second look at the data
 _BYTES_PER_PAIR = 100  # at the peak: sorting, pruning and the table of labels
@@ -43,20 +39,29 @@ class Margins(NamedTuple):
 class Correlations:
     measure: Measure
     matrix: Floats | None  # with 0 on the diagonal
-    pairs: Pairs  # those that may exceed the lowest threshold, strongest first
-    originals: Ints  # for each column, the earliest of its twins
+    candidates: Pairs  # those that may exceed the threshold, by falling fast strength
     margins: Margins  # `largest` is NaN where no cell is defined
-    exact_rows: ExactRows
 
     @cached_property
     def source(self) -> Measure:
         """The cheapest way to a cell."""
         return self.measure if self.matrix is None else Stored(self.matrix)
 
-    def above(self, threshold: float, pairs: Pairs) -> Pairs:
-        flagged = np.abs(pairs.values) > threshold + self.measure.tie
-        count = np.count_nonzero(flagged)
-        return pairs[:count] if flagged[:count].all() else pairs[flagged]
+    def above(self, threshold: float, candidates: Pairs) -> Pairs:
+        """The candidates that may exceed this threshold."""
+        lowest = threshold - self.measure.tolerance
+        return candidates[: np.count_nonzero(np.abs(candidates.values) > lowest)]
+
+
+def as_strengths(values: Floats) -> Floats:
+    """|r| in place, undefined cells counting as 0."""
+    np.abs(values, out=values)
+    return undefined_as_zero(values) if np.isnan(values.max(initial=0)) else values
+
+
+def undefined_as_zero(strengths: Floats) -> Floats:
+    """In place. A row of zeros is twice as fast as a single one."""
+    return np.fmax(strengths, np.zeros(strengths.shape[-1]), out=strengths)
 
 
 class _Digest(NamedTuple):
@@ -90,25 +95,21 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
     j = cells - i * width
     if tile.symmetric:
         i, j = i[i < j], j[i < j]
+    if rows.largest.max() > 1:
+        np.clip(values, -1, 1, out=values)
     candidates = Pairs(tile.left[i].astype(np.int32), tile.right[j].astype(np.int32), values[i, j])
     if cutoff < 0:
         candidates = candidates[~np.isnan(candidates.values)]
     return _Digest(values if keep_values else None, rows, columns, candidates)
 
 
-def scan(
-    measure: Measure,
-    thresholds: Sequence[float],
-    store: bool,
-    workers: Workers,
-    by_means: bool = False,
-) -> Correlations:
-    """`by_means` announces a rule that compares the columns' means."""
-    n_columns, lowest = measure.n_columns, min(thresholds)
+def scan(measure: Measure, lowest: float, store: bool, workers: Workers) -> Correlations:
+    """`lowest` is the lowest threshold that will be applied."""
+    n_columns = measure.n_columns
     _foresee_pairs(measure, lowest)
     store, matrix = store or measure.is_dear or n_columns <= ALWAYS_STORED, None
     margins, found, n_found, next_check = Margins.zeros(n_columns), [], 0, 0
-    digest_tile = partial(_digest, cutoff=lowest - measure.error - measure.tie, keep_values=store)
+    digest_tile = partial(_digest, cutoff=lowest - measure.tolerance, keep_values=store)
     for tile, digest in map_upper_half(digest_tile, measure, workers):
         margins.include(tile.left, digest.rows)
         if not tile.symmetric:
@@ -122,24 +123,11 @@ def scan(
 
     candidates = Pairs.joined(found)
     del found
-    perfect = candidates[np.abs(candidates.values) >= 1 - measure.error]
-    originals = find_originals(perfect, measure)
-    exact = measure if measure.error or matrix is None else Stored(matrix)
-    exact_rows = ExactRows(exact, originals)
-    foreseen = converted_columns(perfect, originals, margins.sums, measure.error) & by_means
-    foreseen &= 2 * margins.n_undefined < n_columns  # with few cells, sums agree by chance
-    exact_cells = partial(exact_rows.cells, foreseen=foreseen)
-    pairs, revised = settle_pairs(candidates, measure, originals, thresholds, exact_cells)
-    if len(revised):
-        margins.largest[revised.members(n_columns)] = 0
-        strengths = np.abs(pairs.values)
-        for members in (pairs.first, pairs.second):
-            np.maximum.at(margins.largest, members, strengths)
-        if matrix is not None and (measure.error or measure.tie):
-            matrix[revised.first, revised.second] = revised.values
-            matrix[revised.second, revised.first] = revised.values
+    margins.largest.clip(max=1, out=margins.largest)
     margins.largest[margins.n_undefined == n_columns - 1] = np.nan
-    return Correlations(measure, matrix, pairs, originals, margins, exact_rows)
+    return Correlations(
+        measure, matrix, candidates[np.argsort(-np.abs(candidates.values))], margins
+    )
 
 
 def _placed(matrix: Floats | None, tile: Tile, values: Floats, n_columns: int) -> Floats:

@@ -10,8 +10,7 @@ from fsel._base.messages import counted, pair_listing
 from fsel._base.types import Floats, Ints, Mask
 from fsel._base.warnings import FewSharedRowsWarning, warn
 from fsel._measures.cells import covering_tiles
-from fsel._measures.measure import Measure
-from fsel._measures.pearson.presence import Presence
+from fsel._measures.pearson.deviations import Presence
 from fsel._pairs.pairs import Pairs
 from fsel._tables.batch import BatchReader
 from fsel._tables.profile import rows_present
@@ -24,20 +23,24 @@ def too_few_rows(counts: Ints, n_rows: int) -> Mask:
 
 @dataclass(frozen=True)
 class SharedRows:
-    """Reads the table only if the measure has not counted them already."""
-
     table: Table
-    measure: Measure
 
     @cached_property
     def own(self) -> Ints:
         """Each column's rows."""
-        known = self.measure.overlaps
-        return rows_present(self.table) if known is None else known.diagonal().astype(np.int64)
+        return rows_present(self.table)
+
+    @cached_property
+    def _of_all_pairs(self) -> Ints:
+        width = self.table.n_columns
+        return self._counted(*np.divmod(np.arange(width**2), width)).reshape(width, width)
 
     def of(self, first: Ints, second: Ints) -> Ints:
-        if (known := self.measure.overlaps) is not None:
-            return np.asarray(known[first, second], np.int64)
+        if self.table.is_distant and len(first):
+            return np.asarray(self._of_all_pairs[first, second])
+        return self._counted(first, second)
+
+    def _counted(self, first: Ints, second: Ints) -> Ints:
         shared = np.minimum(self.own[first], self.own[second])
         both_gappy = np.flatnonzero(
             np.maximum(self.own[first], self.own[second]) < self.table.n_rows

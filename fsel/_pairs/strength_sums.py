@@ -1,8 +1,7 @@
 """What the rules compare: each column's sum of |r|, whether or not the matrix is stored."""
 
 from collections.abc import Callable, Generator, Iterator
-from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,9 @@ from fsel._base.types import EPSILON, Floats, Ints
 from fsel._base.workers import Workers
 from fsel._measures.measure import Measure, Tile
 from fsel._measures.tiles import cut_up, map_tiles
-from fsel._pairs.exact_rows import as_strengths, undefined_as_zero
+from fsel._pairs.near_ties import Ties
 from fsel._pairs.pairs import Pairs
-from fsel._pairs.scan import Correlations
+from fsel._pairs.scan import Correlations, as_strengths, undefined_as_zero
 
 Turn: TypeAlias = tuple[int, int, int, float, float]  # a pair's number, its members, their sums
 
@@ -24,24 +23,19 @@ _PAIRS_AT_ONCE = 1024
 class StrengthSums:
     """Each column's sum of |r| with the other retained columns, undefined cells counting as 0.
 
-    `sums` is within `tolerance` of the truth. Two that are so close are equal if the columns are
-    twins or `close_is_tied`; otherwise ask for `exact_sum`.
+    Two sums within `tolerance` of each other are a near-tie: ask for their `rows_in_r`.
     """
 
-    def __init__(self, correlations: Correlations, workers: Workers) -> None:
-        measure, self._correlations = correlations.measure, correlations
+    def __init__(self, correlations: Correlations, ties: Ties, workers: Workers) -> None:
+        measure, self._correlations, self._ties = correlations.measure, correlations, ties
         self._source, self._workers = correlations.source, workers.local()
-        self.originals, self.close_is_tied = correlations.originals, measure.tie > 0
 
         self.n_columns = self.n_retained = measure.n_columns
         self.retained = np.ones(self.n_columns, bool)
         self.sums = correlations.margins.sums.copy()
         self.total = float(self.sums.sum())  # over the retained columns
         drift = 4 * EPSILON * max(float(self.sums.max()), 1)
-        self.tolerance = self.n_columns * (2 * (measure.error + drift) + measure.tie)
-
-        self._exact_total: Fraction | None = None
-        self._in_exact_total = self.retained.copy()
+        self.tolerance = self.n_columns * (measure.tolerance + 2 * drift)
 
     def drop_at_once(self, columns: Ints) -> None:
         self.retained[columns] = False
@@ -49,20 +43,8 @@ class StrengthSums:
         self._subtract(columns, np.flatnonzero(self.retained))
         self.total = float(self.sums[self.retained].sum())
 
-    def contested(self, pairs: Pairs, tolerance: float) -> Pairs:
-        """The pairs whose members' sums are so close that only exact ones can tell."""
-        leads = self.sums.take(pairs.first) - self.sums.take(pairs.second)
-        close = pairs[np.abs(leads) <= tolerance]
-        return close[:0] if self.close_is_tied else close[~self.are_tied(close.first, close.second)]
-
-    def are_tied(self, first: Any, second: Any) -> Any:
-        """For columns whose sums are close."""
-        return self.close_is_tied or self.originals[first] == self.originals[second]
-
     def walk(self, pairs: Pairs) -> Iterator[Turn]:
         """Yield each pair whose members are retained at its turn. The caller must `drop` one."""
-        if len(contested := self.contested(pairs, self.tolerance)):
-            self.expect(_interleaved(contested))
         if (matrix := self._correlations.matrix) is None:
             return self._in_rounds(pairs)
         return self._along_rows(pairs, matrix)
@@ -148,24 +130,15 @@ class StrengthSums:
         for tile, loss in map_tiles(_losses, self._source, tiles, self._workers) if tiles else ():
             self.sums[tile.right] -= loss
 
-    def expect(self, columns: Ints) -> None:
-        """Announce calls of `exact_sum`, so that their rows can be computed together."""
-        self._correlations.exact_rows.expect(columns)
+    def rows_in_r(self, columns: list[int], diagonal: float) -> Floats | None:
+        """[column, retained column]: |r| as R has it. None if near-ties are ties.
 
-    def exact_sum(self, column: int) -> Fraction:
-        return self._correlations.exact_rows.total(column, self.retained)
-
-    def exact_total(self) -> Fraction:
-        """`total`, with no rounding."""
-        counted = self._in_exact_total
-        if self._exact_total is None:
-            self.expect(columns := np.flatnonzero(self.retained))
-            self._exact_total = sum(map(self.exact_sum, columns.tolist()), Fraction())
-            counted[:] = self.retained
-        for column in np.flatnonzero(counted & ~self.retained).tolist():
-            self._exact_total -= 2 * self._correlations.exact_rows.total(column, counted)
-            counted[column] = False
-        return self._exact_total
+        The last two columns have one and the same cell, so they tie in R as well.
+        """
+        if self.n_retained == 2 or (rows := self._ties.rows(columns)) is None:
+            return None
+        rows[np.arange(len(columns)), columns] = diagonal
+        return rows.compress(self.retained, axis=1)
 
 
 def _interleaved(pairs: Pairs) -> Ints:

@@ -1,15 +1,17 @@
-"""The two forms of `caret::findCorrelation()`. caret rounds each mean once."""
+"""The two forms of `caret::findCorrelation()`."""
 
 from collections.abc import Callable
-from fractions import Fraction
 
 import numpy as np
 
+from fsel._base.blocks import cached_runs
 from fsel._base.messages import progress
-from fsel._base.ranking import highest_first
+from fsel._base.ranking import tie_levels
 from fsel._base.types import Floats, Ints
-from fsel._pairs.contested import near_a_neighbour
-from fsel._pairs.pairs import Pairs, first_of_each
+from fsel._measures.replay.extended import fl, wide
+from fsel._measures.replay.sums import r_means, r_sums
+from fsel._pairs.near_ties import near_a_neighbour
+from fsel._pairs.pairs import Pairs
 from fsel._pairs.strength_sums import StrengthSums
 from fsel._rules.drops import Drops
 from fsel._rules.rule import Rule, Standing
@@ -24,23 +26,25 @@ def _by_size(pairs: Pairs, standing: Standing) -> Drops:
 def _fast(pairs: Pairs, standing: Standing) -> Drops:
     """Mark one member of every flagged pair, by means that are taken once."""
     strengths = standing.strengths
-    count, sums = strengths.n_retained, strengths.sums
-    tolerance = strengths.tolerance + 2e-14 * (sums.max() + 1)  # caret keeps 15 digits of a mean
-    means = _means(
-        strengths,
-        pairs,
-        (sums + 1) / count,
-        tolerance,
-        lambda s: float(f"{float((s + 1) / count):.14e}"),
-    )
     pairs = pairs[np.argsort(pairs.cells(strengths.n_columns))]
-    later_goes = (
-        means[pairs.second] - means[pairs.first] > strengths.close_is_tied * tolerance / count
+    leads = strengths.sums[pairs.second] - strengths.sums[pairs.first]
+    # Means that agree to 15 digits tie in caret, and those lie within 1e-14 of each other's size.
+    near = np.abs(leads) <= strengths.tolerance + 2e-14 * (strengths.sums.max() + 1)
+    close = pairs[near]
+    means = _means_in_r(
+        strengths, np.flatnonzero(close.members(strengths.n_columns)), 1, _to_15_digits
     )
+    leads[near] = means[close.second] - means[close.first]
+    later_goes = leads > 0
     later, earlier = pairs[later_goes], pairs[~later_goes]
     return Drops.first_of_each(
         Pairs.joined([later, earlier]), np.concatenate([later.second, earlier.first])
     )
+
+
+def _to_15_digits(rows: Floats) -> Floats:
+    """Of R's `colMeans`, which divides before it rounds."""
+    return np.array([float(f"{mean:.14e}") for mean in fl(r_sums(rows) / wide(rows.shape[1]))])
 
 
 def _exact(pairs: Pairs, standing: Standing) -> Drops:
@@ -58,49 +62,42 @@ def _exact(pairs: Pairs, standing: Standing) -> Drops:
         others = strengths.n_retained - 1
         lead = sum_i - (strengths.total - sum_j) / others
         if abs(lead) <= strengths.tolerance * (2 + 3 * strengths.n_columns / others):
-            lead = 0 if strengths.close_is_tied else _exact_lead(strengths, i, j, others)
+            lead = _lead_in_r(strengths, i, j, places)
         dropped.append(i if lead > 0 else j)
         causes.append(pair)
         strengths.drop(dropped[-1])
     return Drops.of(dropped, pairs, causes).sorted_by(places)
 
 
-def _exact_lead(strengths: StrengthSums, i: int, j: int, others: int) -> float:
-    outside_row_j = strengths.exact_total() - strengths.exact_sum(j)
-    return float(strengths.exact_sum(i) / others) - float(outside_row_j / others**2)
+def _lead_in_r(strengths: StrengthSums, i: int, j: int, places: Ints) -> float:
+    """caret takes these means on its sorted matrix, column by column."""
+    retained = np.flatnonzero(strengths.retained)
+    order = np.argsort(places[retained])
+    if (rows := strengths.rows_in_r(retained[order].tolist(), np.nan)) is None:
+        return 0
+    rows, names = rows[:, order], retained[order]
+    return float(r_means(rows[names == i])[0] - r_means(rows[names != j].T.reshape(1, -1))[0])
 
 
 def _places_by_mean(pairs: Pairs, strengths: StrengthSums) -> Ints:
-    """The place of each flagged column, the largest mean first and ties in column order."""
-    others, tolerance = strengths.n_retained - 1, strengths.tolerance
-    means = _means(
-        strengths, pairs, strengths.sums / others, tolerance, lambda s: float(s / others)
-    )
-    order = highest_first(means, strengths.close_is_tied * tolerance / others)
-    return np.argsort(order).astype(np.int64)
-
-
-def _means(
-    strengths: StrengthSums,
-    pairs: Pairs,
-    rough: Floats,
-    tolerance: float,
-    mean_of: Callable[[Fraction], float],
-) -> Floats:
-    """Means that put the flagged columns in their true order: one for each set of twins."""
+    """The place of each column, the largest mean first and ties in column order."""
     flagged = np.flatnonzero(pairs.members(strengths.n_columns))
-    leaders = flagged[first_of_each(strengths.originals[flagged], strengths.n_columns)]
-    leaders = leaders[np.argsort(strengths.sums[leaders])]
-    of_originals = np.empty(strengths.n_columns)
-    of_originals[strengths.originals[leaders]] = rough[leaders]
-    if not strengths.close_is_tied:
-        contested = leaders[near_a_neighbour(strengths.sums[leaders], tolerance)]
-        if len(contested):
-            strengths.expect(contested)
-        for column in contested.tolist():
-            of_originals[strengths.originals[column]] = mean_of(strengths.exact_sum(column))
-    rough[flagged] = of_originals[strengths.originals[flagged]]
-    return rough
+    flagged = flagged[np.argsort(strengths.sums[flagged])]
+    near = flagged[near_a_neighbour(strengths.sums[flagged], strengths.tolerance)]
+    order, means = np.argsort(-strengths.sums), _means_in_r(strengths, near, np.nan, r_means)
+    levels = tie_levels(strengths.sums[order], strengths.tolerance)
+    return np.argsort(order[np.lexsort((order, -means[order], levels))]).astype(np.int64)
+
+
+def _means_in_r(
+    strengths: StrengthSums, columns: Ints, diagonal: float, mean: Callable[[Floats], Floats]
+) -> Floats:
+    """Of these columns, by column; 0 for the others, and for all if near-ties are ties."""
+    means = np.zeros(strengths.n_columns)
+    for run in cached_runs(len(columns), strengths.n_columns):
+        if (rows := strengths.rows_in_r(columns[run].tolist(), diagonal)) is not None:
+            means[columns[run]] = mean(rows)
+    return means
 
 
 CARET = Rule("caret", _by_size, by_means=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fsel._base.types import Ints
 from fsel._base.workers import Workers
+from fsel._pairs.near_ties import Ties
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations
 from fsel._pairs.strength_sums import StrengthSums
@@ -20,12 +21,13 @@ class Standing:
 
     order: Ints  # all columns, the most wanted first
     _correlations: Correlations
+    _ties: Ties
     _gone: Ints
     _workers: Workers
 
     @cached_property
     def strengths(self) -> StrengthSums:
-        strengths = StrengthSums(self._correlations, self._workers)
+        strengths = StrengthSums(self._correlations, self._ties, self._workers)
         strengths.drop_at_once(self._gone)
         return strengths
 
@@ -40,6 +42,7 @@ class Rule:
     def apply(
         self,
         correlations: Correlations,
+        ties: Ties,
         flagged: Pairs,
         threshold: float,
         keep: Ints,
@@ -55,13 +58,13 @@ class Rule:
             is_open[drops.columns] = False
             flagged = flagged.within(is_open)
         if measure.sizes is not None:
-            drops = drops.then(_one_sided(flagged, measure.sizes, threshold + measure.tie))
+            drops = drops.then(_one_sided(flagged, measure.sizes, threshold + measure.tolerance))
             is_open[drops.columns] = False
             flagged = flagged.within(is_open)
         if not len(flagged):
             return drops
         return drops.then(
-            self.decide(flagged, Standing(order, correlations, drops.columns, workers))
+            self.decide(flagged, Standing(order, correlations, ties, drops.columns, workers))
         )
 
 

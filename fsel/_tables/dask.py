@@ -27,7 +27,7 @@ from fsel._tables.array import ArrayTable
 from fsel._tables.batch import BatchReader
 from fsel._tables.containers import Container, in_memory_container
 from fsel._tables.partition_types import Survey
-from fsel._tables.table import MemoryTable, Table
+from fsel._tables.table import MemoryTable, State, Table
 
 # Dask does not say whether a graph moves rows between partitions, but the tasks' names do.
 # These are inner tasks, which `persist()` leaves behind as it settles the order.
@@ -67,6 +67,7 @@ class DaskTable(Table):
     partitions: list[Any]  # each a delayed `ArrayTable`; none is empty
     lengths: Ints
     has_weights: bool = False
+    is_sample: bool = False
     target: Table | None = None  # for its description only: the partitions carry the values
 
     is_distant: ClassVar[bool] = True
@@ -102,6 +103,17 @@ class DaskTable(Table):
         total: Outcome = _folded(self._each(partial(_sum_partition, function, width, join)), join)
         return total
 
+    def fold_batches(
+        self, step: Callable[[State, BatchReader], State], state: State, width: int
+    ) -> State:
+        if self.is_sample:  # R's order then jumps between the partitions
+            return self._gathered.fold_batches(step, state, width)
+        fold, lazy = dask.delayed(ArrayTable.fold_batches), dask.delayed(state, traverse=False)
+        for partition in self._each(lambda table: table):
+            lazy = fold(partition, step, lazy, width)
+        state = _computed(lazy)
+        return state
+
     @cached_property
     def _glanced(self) -> Floats:
         glances = self._each(lambda table: table.glance(table.columns))
@@ -125,13 +137,14 @@ class DaskTable(Table):
             f"{self.n_columns:,} values",
             'Lower `sample_frac`, or use method="pearson", which leaves the rows where they lie.',
         )
-        parts = _computed(self._each(lambda table: (table.read(table.columns), table.weights)))
-        values, weights = zip(*parts, strict=True)
+        parts = _computed(self._each(lambda t: (t.read(t.columns), t.weights, t.turns)))
+        values, weights, turns = zip(*parts, strict=True)
         return ArrayTable(
             labels=self.labels,
             types=self.types,
             store=np.hstack(values),
             weights=np.concatenate(weights) if self.has_weights else None,
+            turns=np.concatenate(turns) if self.is_sample else None,
         )
 
     def take_columns(self, columns: Ints) -> "DaskTable":
@@ -142,10 +155,14 @@ class DaskTable(Table):
         stops = np.cumsum(self.lengths)
         return zip((stops - self.lengths).tolist(), stops.tolist(), strict=True)
 
-    def take_rows(self, rows: Ints) -> "DaskTable":
+    def take_rows(self, rows: Ints, turns: Ints | None = None) -> "DaskTable":
         """The rows must be in order."""
-        own = [rows[slice(*rows.searchsorted([a, b]))] - a for a, b in self._ranges()]
-        return self._with(self._each(ArrayTable.take_rows, own), list(map(len, own)))
+        starts = np.cumsum(self.lengths) - self.lengths
+        cuts = rows.searchsorted(starts[1:])
+        own = [part - start for part, start in zip(np.split(rows, cuts), starts, strict=True)]
+        their_turns = [None] * len(own) if turns is None else np.split(turns, cuts)
+        partitions = self._each(ArrayTable.take_rows, own, their_turns)
+        return self._with(partitions, list(map(len, own)), is_sample=turns is not None)
 
     def complete_rows(self, columns: Ints) -> "DaskTable":
         return self._with(self._each(lambda table: table.complete_rows(columns)))

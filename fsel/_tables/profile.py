@@ -57,6 +57,8 @@ def profile(table: Table, columns: Ints | None = None) -> Profile:
 
 def rows_present(table: Table) -> Ints:
     """Each column's number of values: `Profile.count`, at a fraction of the cost."""
+    if table.is_distant:
+        return profile(table).count
     (n_gaps,) = table.sum_strips(table.columns, lambda b, _: [b.counts(np.isnan(b.values))])
     return np.asarray(table.n_rows - n_gaps)
 

@@ -48,8 +48,11 @@ def _without_absent_levels(table: Table) -> Table:
 def sampled_rows(table: Table, share: float, seed: int) -> Table:
     size = math.ceil(share * table.n_rows)
     narrate(f"Sampling {size:,} of {table.n_rows:,} rows.")
-    # No measure depends on the order of the rows, and in order they are read faster.
-    return table.take_rows(np.sort(sample_rows(table.n_rows, size, seed)))
+    drawn = sample_rows(table.n_rows, size, seed)
+    turns = np.argsort(
+        drawn
+    )  # only the replay needs R's order, and in their own they are read faster
+    return table.take_rows(drawn[turns], turns)
 
 
 def complete_rows(table: Table, cure: str) -> Table:

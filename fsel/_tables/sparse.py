@@ -15,8 +15,9 @@ from fsel._base.types import Floats, Ints, Mask
 from fsel._tables.batch import Batch, BatchReader, RaggedBatch
 from fsel._tables.columns import NUMBER, plain_type, read_column
 from fsel._tables.containers import Container
-from fsel._tables.table import MemoryTable, Table
+from fsel._tables.table import MemoryTable, Table, indicators
 
+_MOST_BATCH_ROWS = 2**18
 _FULLEST = 0.05  # with more values stored, dense batches are multiplied faster
 
 
@@ -54,7 +55,6 @@ class SparseTable(MemoryTable):
     store: Any  # CSR, [column, row], of the rows in use
 
     is_sparse: ClassVar[bool] = True
-    most_batch_rows: ClassVar[int] = 2**18
 
     @property
     def n_rows(self) -> int:
@@ -67,11 +67,6 @@ class SparseTable(MemoryTable):
     def _stored(self, columns: Ints, rows: slice) -> Floats:
         values: Floats = self._part(columns, rows).toarray()
         return values
-
-    def _indicators(self, values: Floats, marks: Floats) -> Floats:
-        # No correlation sees a shift, and this one keeps zero at zero.
-        shifted: Floats = super()._indicators(values, marks) - (marks == 0)
-        return shifted
 
     def may_be_shifted(self, columns: Ints) -> Mask:
         stores_all: Mask = np.diff(self.store.indptr)[columns] == self.n_rows
@@ -99,7 +94,9 @@ class SparseTable(MemoryTable):
                 if self.marks is None:
                     return batch
                 marks = batch.by_column(self.marks[columns])
-                values = np.where(np.isnan(marks), part.data, self._indicators(part.data, marks))
+                # No correlation sees a shift, and this one keeps zero at zero.
+                shifted = indicators(part.data, marks) - (marks == 0)
+                values = np.where(np.isnan(marks), part.data, shifted)
                 return replace(batch, values=values)
 
             return read
@@ -107,13 +104,13 @@ class SparseTable(MemoryTable):
         # Where the gaps are takes a dense array to say, and so needs short batches.
         if self._has_gaps:
             return list(map(reader, row_batches(self.n_rows, width // 8)))
-        return list(map(reader, runs(self.n_rows, self.most_batch_rows)))
+        return list(map(reader, runs(self.n_rows, _MOST_BATCH_ROWS)))
 
     def take_columns(self, columns: Ints) -> "SparseTable":
         return replace(self, store=self.store[columns], **self._described(columns))
 
-    def take_rows(self, rows: Ints) -> "SparseTable":
-        return replace(super().take_rows(rows), store=self.store[:, rows])
+    def take_rows(self, rows: Ints, turns: Ints | None = None) -> "SparseTable":
+        return replace(super().take_rows(rows, turns), store=self.store[:, rows])
 
     def complete_rows(self, columns: Ints) -> "SparseTable":
         part = self.store[as_slice(columns)]
@@ -144,6 +141,7 @@ class SparseContainer(Container):
     def _by_column(self) -> Any:
         store = sparse.csr_array(self.array.T, copy=True)
         store.sum_duplicates()
+        store.eliminate_zeros()
         return store
 
     def column(self, position: int) -> "pd.Series[Any]":

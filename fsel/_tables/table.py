@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fsel._base.blocks import MOST_BATCH_ROWS, WIDEST_STRIP, row_batches, runs
+from fsel._base.blocks import WIDEST_STRIP, row_batches, runs
 from fsel._base.messages import progress
 from fsel._base.types import Bytes, Floats, Ints, Mask
 from fsel._base.workers import Outcome, on_blas_threads
@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 ALL = slice(None)
 GLANCED_ROWS = 256
 
+State = TypeVar("State")
+
+
+def add_each(one: Iterable[Any], other: Iterable[Any]) -> list[Any]:
+    return list(map(add, one, other))
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Table(ABC):
@@ -35,7 +41,6 @@ class Table(ABC):
     # Each pass over a distant table is dear, so take all that may be needed in one.
     is_distant: ClassVar[bool] = False
     is_sparse: ClassVar[bool] = False
-    most_batch_rows: ClassVar[int] = MOST_BATCH_ROWS
 
     @property
     def n_columns(self) -> int:
@@ -86,11 +91,15 @@ class Table(ABC):
         """Whether a sum over batches may subtract a constant from these columns."""
         return np.ones(len(columns), bool)
 
+    def per_pass(self, count: int, best: int) -> list[slice]:
+        """Cut work into runs that get a pass each: of the `best` length, unless passes are dear."""
+        return runs(count, count if self.is_distant else best)
+
     def sum_strips(
         self,
         columns: Ints,
         function: Callable[[Batch, slice], Iterable[NDArray[Any]]],
-        join: Callable[[Any, Any], Iterable[NDArray[Any]]] = lambda a, b: map(add, a, b),
+        join: Callable[[Any, Any], Iterable[NDArray[Any]]] = add_each,
         keep_sparse: bool = True,
     ) -> list[Any]:
         """One pass for arrays with an item per column, read a strip of the columns at a time."""
@@ -121,6 +130,12 @@ class Table(ABC):
         """One pass over the rows. The function reads up to `width` columns at a time."""
 
     @abstractmethod
+    def fold_batches(
+        self, step: Callable[[State, BatchReader], State], state: State, width: int
+    ) -> State:
+        """One pass that takes a state through dense batches, with the rows in R's order."""
+
+    @abstractmethod
     def glance(self, columns: Ints) -> Floats:
         """A few hundred rows, at little cost, each drawn as often as its weight says."""
 
@@ -132,7 +147,8 @@ class Table(ABC):
     def take_columns(self, columns: Ints) -> "Self": ...
 
     @abstractmethod
-    def take_rows(self, rows: Ints) -> "Self": ...
+    def take_rows(self, rows: Ints, turns: Ints | None = None) -> "Self":
+        """These rows. For a sample, `turns` says when R draws each."""
 
     @abstractmethod
     def complete_rows(self, columns: Ints) -> "Self":
@@ -155,6 +171,7 @@ class Table(ABC):
 class MemoryTable(Table):
     rows: Ints | None = None  # the stored rows in use, if not all
     weights: Floats | None = None  # of the rows in use; at most 1
+    turns: Ints | None = None  # of the rows in use, if they are a sample
     target: "MemoryTable | None" = None  # on the stored rows
 
     @abstractmethod
@@ -165,16 +182,13 @@ class MemoryTable(Table):
         values = self._stored(columns, rows)
         if self.marks is not None and (marked := ~np.isnan(self.marks[columns])).any():
             values, raw = values.copy(), values[marked]
-            values[marked] = self._indicators(raw, self.marks[columns[marked], None])
+            values[marked] = indicators(raw, self.marks[columns[marked], None])
         values.flags.writeable = False
         return values
 
     def read_bytes(self, columns: Ints, rows: slice = ALL) -> Bytes | None:
         """The same values, if all are whole numbers from −128 to 127."""
         return as_bytes(self.read(columns, rows))
-
-    def _indicators(self, values: Floats, marks: Floats) -> Floats:
-        return np.where(np.isnan(values), np.nan, values == marks)
 
     def read_one(self, column: int) -> Floats:
         values: Floats = self.read(np.array([column]))[0]
@@ -205,6 +219,16 @@ class MemoryTable(Table):
             join, progress(on_blas_threads(function, readers), "Reading rows", len(readers))
         )
 
+    def fold_batches(
+        self, step: Callable[[State, BatchReader], State], state: State, width: int
+    ) -> State:
+        table = self if self.turns is None else self._as_drawn
+        return reduce(step, progress(table.batch_readers(width, False), "Reading rows"), state)
+
+    @cached_property
+    def _as_drawn(self) -> "Self":
+        return self.take_rows(np.argsort(cast(Ints, self.turns)))
+
     @cached_property
     def _drawn_by_weight(self) -> "Self":
         up_to = np.cumsum(cast(Floats, self.weights))
@@ -220,9 +244,11 @@ class MemoryTable(Table):
     def in_memory(self) -> "MemoryTable":
         return self
 
-    def take_rows(self, rows: Ints) -> "Self":
+    def take_rows(self, rows: Ints, turns: Ints | None = None) -> "Self":
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, rows=rows if self.rows is None else self.rows[rows], weights=weights)
+        turns = turns if self.turns is None else self.turns[rows]
+        stored = rows if self.rows is None else self.rows[rows]
+        return replace(self, rows=stored, weights=weights, turns=turns)
 
     def _rows_where(self, wanted: Mask) -> "Self":
         return self if wanted.all() else self.take_rows(np.flatnonzero(wanted))
@@ -239,6 +265,10 @@ class MemoryTable(Table):
 
     def with_target(self, target: Table) -> "Self":
         return replace(self, target=target.in_memory())
+
+
+def indicators(values: Floats, marks: Floats) -> Floats:
+    return np.where(np.isnan(values), np.nan, values == marks)
 
 
 @np.errstate(all="ignore")

@@ -34,6 +34,18 @@ def test_pearson_loads_nothing_heavy():
     assert output(start(f"{code}; print(set(sys.modules) & {heavy})")) == "set()"
 
 
+@pytest.mark.parametrize("is_native", ["extended.IS_NATIVE", "False"])
+def test_a_dummy_pair_does_not_wait_for_the_compiler(is_native):
+    code = (
+        "import sys, fsel, numpy as np; from fsel._measures.replay import extended\n"
+        f"extended.IS_NATIVE = {is_native}\n"
+        "table = np.random.default_rng(0).random((10_000, 100))\n"
+        "table[:, 0] = table[:, 0] > 0.3; table[:, 1] = 1 - table[:, 0]\n"
+        "print(len(fsel.fs_correlation(table, 0.9).dropped), 'numba' in sys.modules)"
+    )
+    assert output(start(code)) == "1 False"
+
+
 def test_processes_may_start_cold_together(tmp_path):
     together = [start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(4)]
     assert [output(process) for process in together] == ["['b']"] * 4

@@ -14,10 +14,17 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from fsel import fs_correlation
-from fsel._measures.exact.totals import exact_total
 from fsel._measures.measure import Tile
 
-from ..helpers import METHODS, MOMENT_AND_RANK, RULES, decisions, grouped, measure_of
+from ..helpers import (
+    METHODS,
+    MOMENT_AND_RANK,
+    RULES,
+    decisions,
+    grouped,
+    measure_of,
+    replayed_matrix,
+)
 from ..r_reference.generated import contested_table
 from ..tables.test_containers import as_polars
 
@@ -66,14 +73,6 @@ def test_agrees_with_rational_arithmetic(method, table, na_rm):
     assert_array_equal(matrix, matrix.T)
     assert not (np.abs(matrix) > 1).any()
 
-    measure, columns = measure_of(method, table, na_rm), np.arange(table.shape[1])
-    exact = measure.exact_block(Tile(columns, columns))
-    np.fill_diagonal(exact, 0)
-    assert_allclose(exact, expected, rtol=0, atol=5e-16)
-    if measure.error:
-        first, second = np.nonzero(np.triu(~np.isnan(expected), 1))
-        assert_array_equal(measure.exact_cells(first, second), exact[first, second])
-
 
 @pytest.mark.parametrize("method", ["pearson", "spearman", "pointbiserial"])
 @pytest.mark.parametrize("n_rows", [5, 700, 40_000])
@@ -81,8 +80,8 @@ def test_agrees_with_rational_arithmetic(method, table, na_rm):
 def test_the_fast_path_keeps_within_its_error(method, n_rows, gaps):
     values = grouped(n_rows, 12, method, gaps=gaps).to_numpy().T * 0.1 + np.arange(12)[:, None] ** 4
     measure, tile = measure_of(method, values.T, True), Tile(np.arange(5), np.arange(5, 12))
-    fast, exact = measure.block(tile), measure.exact_block(tile)
-    assert_allclose(fast, exact, rtol=0, atol=min(measure.error, 1e-13))
+    in_r = replayed_matrix(method, values.T, True)[:5, 5:]
+    assert_allclose(measure.block(tile), in_r, rtol=0, atol=min(measure.tolerance / 2, 1e-13))
 
 
 @pytest.mark.parametrize("n_rows", [63, 64, 65, 1024, 1025, 17_000])
@@ -95,14 +94,11 @@ def test_kendall_at_every_depth_of_its_tree(n_rows, digits):
     )
 
 
-@given(st.lists(st.floats(0, 1), max_size=30))
-def test_exact_total(values):
-    assert exact_total(np.array(values)) == sum(map(Fraction, values))
-
-
 def test_an_orthogonal_design_has_no_correlation_at_all():
     design = np.array(list(itertools.product([-1, 1], repeat=5))) * [0.1, 0.7, 3, 1 / 3, 1e-5] + 0.3
-    assert fs_correlation(design, 0).pairs.empty
+    assert fs_correlation(design, 1e-19).pairs.empty
+    # What is left of the zeros is R's own rounding.
+    assert fs_correlation(design, 0).pairs["Correlation"].tolist() == [-4.840188270024573e-20]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -135,7 +131,8 @@ def test_decisions_depend_on_the_values_alone(method, seed, gaps):
 
     expected = decide(table)
     assert decide(as_polars(table)) == expected
-    assert decide(table.iloc[rng.permutation(len(table))]) == expected
+    if method in ("spearman", "kendall"):  # under Pearson, R's own answer depends on the order
+        assert decide(table.iloc[rng.permutation(len(table))]) == expected
     assert decide(np.ascontiguousarray(table)) == decide(np.asfortranarray(table))
     decide(table, sample_frac=0.5)
     assert table.equals(untouched)

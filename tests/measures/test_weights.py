@@ -176,7 +176,7 @@ def weighted_correlation(x, y, weights, ranked=False):
         return float((w * x * y).sum() / ((w * x * x).sum() * (w * y * y).sum()).sqrt())
 
 
-@pytest.mark.parametrize("n_constant", [500, 2000])
+@pytest.mark.parametrize("n_constant", [500, 2000, 5000])
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
 def test_columns_that_vary_only_in_very_light_rows(method, gaps, n_constant):

@@ -20,7 +20,9 @@ def misses(seeds, long=False):
         table, arguments = sweep_case(seed, long)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", fsel.FselWarning)
-            ours = fsel.fs_correlation(table, **arguments, as_in_r=True)
+            ours = fsel.fs_correlation(table, **arguments)
+            if ours.details.departures:
+                ours = fsel.fs_correlation(table, **arguments, as_in_r=True)
         if ours.dropped != bridge.reference(table, **arguments).dropped:
             found.append(seed)
     return found

@@ -11,10 +11,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fsel
-from fsel._measures.measure import Tile
 from fsel._tables.sampling import sample_rows
 
-from ..helpers import MOMENT_AND_RANK, decisions, grouped, measure_of
+from ..helpers import MOMENT_AND_RANK, decisions, grouped, replayed_matrix
 from . import bridge, sweep
 from .generated import contested_table, small_survey, survey
 from .recordings import RECORDED, case_name, load_table, numbers, records
@@ -83,13 +82,13 @@ def test_complete_rows(method):
     assert_allclose(ours.details.corr_matrix, bridge.to_array(theirs), rtol=0, atol=1e-12)
 
 
-@pytest.mark.parametrize("method", ["spearman", "kendall"])
-@pytest.mark.parametrize("na_rm", [False, True])
-def test_rank_methods_equal_r_to_the_last_bit(method, na_rm):
-    table = grouped(70, 40, gaps=0.05 * na_rm).round(1)
-    ours = measure_of(method, table, na_rm).exact_block(Tile(np.arange(20), np.arange(20, 40)))
-    theirs = bridge.reference(table, threshold=1, method=method, na_rm=na_rm).matrix
-    assert_array_equal(ours, theirs[:20, 20:])
+@pytest.mark.parametrize("method", MOMENT_AND_RANK)
+@pytest.mark.parametrize(("gaps", "na_rm"), [(0, False), (0, True), (0.05, True)])
+def test_replayed_cells_equal_r_to_the_last_bit(method, gaps, na_rm, arithmetic):
+    for shape in ((70, 40), (70 if method == "kendall" else 3000, 8)):
+        table = grouped(*shape, method, gaps=gaps).round(1)
+        theirs = bridge.reference(table, threshold=1, method=method, na_rm=na_rm).matrix
+        assert_array_equal(replayed_matrix(method, table, na_rm), theirs)
 
 
 def test_samples():
@@ -111,12 +110,35 @@ def test_real_data(case):
 
 
 def test_sweep_of_tables_that_rounding_decides():
-    # In these, the errors of R's own 80-bit sums tip a last bit.
-    assert sweep.misses(range(1000)) == [344, 940]
+    assert sweep.misses(range(1000)) == []
 
 
 def test_sweep_of_long_tables():
-    assert sweep.misses(range(60), long=True) == [4, 10, 20, 24, 28, 40, 42]
+    assert sweep.misses(range(60), long=True) == []
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("method", ["pearson", "pointbiserial"])
+def test_a_sample_is_summed_in_the_order_drawn(method, seed):
+    table = contested_table(np.random.default_rng(seed), 9000, gaps=seed % 2)
+    arguments = {"threshold": 0.3, "method": method, "na_rm": seed % 3 > 0}
+    arguments |= {"sample_frac": 0.7, "seed": seed}
+    assert_same(fsel.fs_correlation(table, **arguments), bridge.reference(table, **arguments))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["credit_data", "attrition", "wa_churn", "mlc_churn", "lending_club", "ames", "stackoverflow"],
+)
+@pytest.mark.parametrize("na_rm", [False, True])
+def test_real_tables_with_all_their_dummies(name, na_rm):
+    table = pd.get_dummies(bridge.package_data("modeldata", name).dropna(), dtype=float)
+    table = table.loc[:, table.nunique() > 1]
+    ours = fsel.fs_correlation(table, 0.9 - 0.4 * na_rm, na_rm=na_rm)
+    assert_same(ours, bridge.reference(table, threshold=0.9 - 0.4 * na_rm, na_rm=na_rm))
+    assert not ours.details.departures
+    if not na_rm:
+        assert_caret_rules_agree(table, 0.7)
 
 
 def test_as_in_r_selects_as_r_does_on_small_surveys():
@@ -172,10 +194,10 @@ def test_caret_rules_on_real_data(dataset, name, threshold):
     assert_caret_rules_agree(bridge.caret_data(dataset, name), threshold)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(100))
 def test_caret_rules_on_unit_conversions(seed):
     rng = np.random.default_rng(seed)
-    table = contested_table(rng, int(rng.integers(10, 200)), gaps=False)
+    table = contested_table(rng, int(rng.integers(10, 200 if seed < 60 else 60_000)), gaps=False)
     table = table.loc[:, table.nunique() > 1]  # caret refuses constant columns
     assert_caret_rules_agree(table, rng.choice([0.5, 0.9]))
 

@@ -124,11 +124,11 @@ def test_as_in_r_fails_where_r_does(polychoric_tables):
 
 
 @pytest.mark.parametrize("case", records("last_bit"), ids=lambda case: case["name"])
-def test_last_bit(case):
+def test_last_bit(case, arithmetic):
     """Each table was chosen so that another of R's roundings, or none, gives other bits."""
     table = {name: numbers(values) for name, values in case["columns"].items()}
     expected = float.fromhex(case["correlation"])
-    # At a threshold just below it, the value is contested, and so is made exact.
+    # At a threshold just below it, the value is a near-tie, and so is replayed.
     threshold = np.nextafter(abs(expected), 0)
     result = fsel.fs_correlation(table, threshold, **case["args"])
     assert result.pairs["Correlation"].tolist() == [expected]

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from fsel import fs_correlation
 from fsel._base import memory as _memory
 from fsel._measures.rank.kendall import Kendall
-from fsel._pairs import exact_rows
+from fsel._pairs import near_ties
 from fsel._pairs import scan as _scan
 
 from ..helpers import METHODS, RULES, decisions, grouped, peak_bytes
@@ -33,7 +33,8 @@ def test_no_matrix_gives_the_dense_decisions(method, rule, gaps, request, monkey
     dense = fs_correlation(data, **arguments)
 
     request.getfixturevalue("small_tiles")
-    monkeypatch.setattr(exact_rows, "_MOST_CELLS_HELD", 6 * data.shape[1])
+    monkeypatch.setattr(near_ties, "_MOST_CELLS_HELD", 6 * data.shape[1])
+    monkeypatch.setattr(near_ties, "_CELLS_AT_ONCE", 3 * data.shape[1])
     tiled = fs_correlation(data, output_format="none", **arguments)
     assert tiled.details.corr_matrix is None
     assert decisions(tiled) == decisions(dense)

@@ -91,4 +91,4 @@ def test_the_table_is_never_made_dense(method):
     result, peak = peak_bytes(lambda: fs_correlation(table, 0.8, method))
     assert len(result.dropped) >= 50
     assert peak < 8 * 300_000 * 359 / 20
-    assert decisions(result) == decisions(fs_correlation(table.tocsr()[::-1], 0.8, method))
+    assert decisions(result) == decisions(fs_correlation(table.tocsc(), 0.8, method))

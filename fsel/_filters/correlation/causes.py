@@ -26,17 +26,18 @@ def likely_cause(ours: FsResult, theirs: FsResult, found: Findings) -> str:
     if ours.details.pruned != theirs.details.pruned:
         return "one of the two was called with prune=False."
 
+    in_last_bit = _IN_LAST_BIT + " Pass as_in_r=True for R's." * ("ties" in departures)
     tie = max(found.tolerance, 1e-14)
     if len(found.lone_strengths):
         thresholds = {ours.details.threshold, theirs.details.threshold} - {None}
         if len(thresholds) < 2 and "pairs" in departures:
             return _THE_SWITCH.format("pairs that share very few rows")
         on_threshold = len(thresholds) == 1 and found.lone_strengths.max() - min(thresholds) <= tie
-        return _IN_LAST_BIT if on_threshold else "other thresholds."
+        return in_last_bit if on_threshold else "other thresholds."
     if found.parting is None:
-        return _IN_LAST_BIT
+        return in_last_bit
     if None not in found.parting and _is_tie(ours, theirs, found.parting[0] - 1, tie):
-        return _IN_LAST_BIT
+        return in_last_bit
     return "other rules, or other values of `keep`, `priority` or `target`."
 
 

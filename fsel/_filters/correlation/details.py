@@ -46,7 +46,7 @@ class CorrelationDetails(Details):
     threshold, pruned
         The arguments `threshold` (None if not known) and `prune`.
     departures
-        Where `as_in_r=True` would differ: in some "values", in the flagged "pairs", or nowhere.
+        Where `as_in_r=True` would differ: in some "values", the flagged "pairs", or "ties".
     """
 
     corr_matrix: pd.DataFrame | None

@@ -4,7 +4,7 @@ import numpy as np
 
 from fsel._base.messages import counted, listing, say
 from fsel._base.types import Ints, Mask
-from fsel._base.warnings import UndefinedCorrelationWarning, warn
+from fsel._base.warnings import DiffersFromRWarning, UndefinedCorrelationWarning, warn
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method
 from fsel._pairs.scan import Correlations
@@ -19,6 +19,16 @@ def say_that_none_is_flagged(correlations: Correlations, n_thin: int, threshold:
     say(
         f"No pair of columns has a correlation above {threshold:g} "
         f"({n_compared:,} of {counted(n_pairs, 'pair')} compared)."
+    )
+
+
+def warn_of_ties() -> None:
+    warn(
+        "Some correlations or their means agree to the last digits, as among copies, complementary "
+        "dummies and unit conversions. R's rounding errors then pick the column, and repeating "
+        "them on this table would take long, so fsel took them as ties. Either choice is sound; "
+        "pass as_in_r=True for R's.",
+        DiffersFromRWarning,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from fsel._base.arguments import describe_call
 from fsel._base.messages import counted, listing, narrate, verbosity
 from fsel._filters.correlation.details import CorrelationDetails
-from fsel._filters.correlation.diagnostics import say_that_none_is_flagged
+from fsel._filters.correlation.diagnostics import say_that_none_is_flagged, warn_of_ties
 from fsel._filters.correlation.options import GapPolicy, Options, OutputFormat
 from fsel._filters.correlation.result import correlation_result
 from fsel._filters.correlation.selection import correlate
@@ -92,7 +92,7 @@ def fs_correlation(
     weights
         A column's name, or a weight for each row. Not for Kendall or a function.
     as_in_r
-        Give R's result even where it is wrong.
+        Give R's result even where it is wrong, or where repeating R's rounding takes long.
 
     `priority`, `keep` and `ignore` may also be functions of the table that return such a value.
 
@@ -105,7 +105,8 @@ def fs_correlation(
     Warns
     -----
     DiffersFromRWarning
-        R's result is wrong here. Without this warning, `as_in_r=True` would change nothing.
+        R's result is wrong here, or near-ties were too many to settle as R does. Without this
+        warning, `as_in_r=True` would change nothing.
     UndefinedCorrelationWarning, NothingToCompareWarning
         Some pairs, or all, could not be compared.
     RowLossWarning, RepairedMatrixWarning, SearchLimitWarning
@@ -137,10 +138,12 @@ def correlate_and_prune(
     options = given.checked()
     with verbosity(options.verbose):
         selection = correlate(data, options, [options.threshold], fewest_columns, only_if_gappy)
-        drops, groups = selection.prune(options.threshold)
+        pruned = selection.prune(options.threshold)
+        if pruned.left_tied:
+            warn_of_ties()
         call = describe_call("fs_correlation", data, given)
-        result = correlation_result(selection, drops, groups, call)
-        if not len(selection.flagged):
+        result = correlation_result(selection, pruned, call)
+        if not len(pruned.flagged):
             say_that_none_is_flagged(selection.correlations, len(selection.thin), options.threshold)
         elif options.prune:
             dropped = result.dropped

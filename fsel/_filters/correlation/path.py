@@ -9,6 +9,7 @@ import pandas as pd
 
 from fsel._base.arguments import number, refusal
 from fsel._base.messages import listing, progress, verbosity
+from fsel._filters.correlation.diagnostics import warn_of_ties
 from fsel._filters.correlation.options import Options
 from fsel._filters.correlation.selection import correlate
 
@@ -58,13 +59,16 @@ def threshold_path(
     if not checked.prune:
         raise ValueError("`threshold_path` counts what pruning leaves. Leave out `prune`.")
 
-    rows = []
+    rows, left_tied = [], False
     with verbosity(checked.verbose):
         selection = correlate(data, checked, limits)
         for threshold in progress(limits, "Thresholds"):
-            drops, groups = selection.prune(threshold)
+            _, _, drops, groups, is_tied = selection.prune(threshold)
+            left_tied |= is_tied
             weakest = np.fmin.reduce(np.abs(groups.correlations), initial=np.nan)
             rows.append((threshold, selection.table.n_columns - len(drops.columns), weakest))
+    if left_tied:
+        warn_of_ties()
     return pd.DataFrame(rows, columns=["threshold", "n_selected", "weakest"])
 
 

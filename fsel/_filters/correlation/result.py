@@ -12,17 +12,16 @@ from fsel._filters.correlation.details import (
     pair_table,
     reason_table,
 )
-from fsel._filters.correlation.selection import Selection
+from fsel._filters.correlation.selection import Pruned, Selection
 from fsel._filters.inputs import kinds_of
-from fsel._pairs.groups import Groups
 from fsel._results.result import FsResult
-from fsel._rules.drops import Drops
 
 
 def correlation_result(
-    selection: Selection, drops: Drops, groups: Groups, call: str
+    selection: Selection, pruned: Pruned, call: str
 ) -> FsResult[CorrelationDetails]:
     options, table, correlations = selection.options, selection.table, selection.correlations
+    flagged, revised, drops, groups, left_tied = pruned
     labels, all_labels = table.labels, selection.inputs.container.labels
     n_rows = table.n_rows if selection.method.has_rows else None
     shared: Any = np.full(len(drops.columns), np.nan if n_rows is None else n_rows)
@@ -32,14 +31,24 @@ def correlation_result(
     matrix = None
     if correlations.matrix is not None and options.output_format != "none":
         diagonal = np.nan if options.diag_value is None else options.diag_value
+        for cells in ((revised.first, revised.second), (revised.second, revised.first)):
+            correlations.matrix[cells] = revised.values
         np.fill_diagonal(correlations.matrix, diagonal)
         matrix = matrix_table(labels, correlations.matrix, options.output_format == "data.frame")
 
-    names, redundant = labels.to_numpy(object), selection.flagged.members(len(labels))
-    departs = {"values": correlations.measure.departs_from_r, "pairs": len(selection.thin)}
+    names, redundant = labels.to_numpy(object), flagged.members(len(labels))
+    departs = {
+        "values": correlations.measure.departs_from_r,
+        "pairs": len(selection.thin),
+        "ties": left_tied,
+    }
+    fast, in_r = correlations.margins.largest, np.full(len(labels), np.nan)
+    for members in (revised.first, revised.second):
+        np.fmax.at(in_r, members, np.abs(revised.values))
+    scores = np.where(in_r >= fast - correlations.measure.tolerance, in_r, fast)
     details = CorrelationDetails(
         corr_matrix=matrix,
-        pairs=pair_table(labels, selection.flagged),
+        pairs=pair_table(labels, flagged),
         dropped=names[drops.columns].tolist(),
         redundant=names[redundant].tolist(),
         n_features=len(labels),
@@ -57,7 +66,7 @@ def correlation_result(
     method = f"<function {show(options.method)}>" if callable(options.method) else options.method
     return FsResult(
         selected=names[drops.survivors(len(labels)) if options.prune else redundant].tolist(),
-        scores=pd.Series(correlations.margins.largest, labels.copy(), name="score"),
+        scores=pd.Series(scores, labels.copy(), name="score"),
         method=f"correlation_{selection.method.name}",
         task=None,
         model=None,

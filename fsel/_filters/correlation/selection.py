@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from fsel._measures.measure import Settings
 from fsel._measures.method import Method
 from fsel._measures.precomputed import refuse_a_correlation_matrix, rows_of_the_columns
 from fsel._pairs.groups import Groups, find_groups
+from fsel._pairs.near_ties import Replay, Ties, flag_pairs
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations, scan
 from fsel._pairs.shared_rows import SharedRows, split_off_thin, too_few_rows
@@ -33,6 +34,16 @@ _BYTES_PER_CELL = {"matrix": 8, "data.frame": 64, "none": 0}
 _USE_SHARED_ROWS = 'na_rm="pairwise" to use the rows that each pair shares.'
 
 
+class Pruned(NamedTuple):
+    """What one threshold gives."""
+
+    flagged: Pairs
+    revised: Pairs  # the near-tied pairs, whose values may be R's in place of the fast ones
+    drops: Drops
+    groups: Groups
+    left_tied: bool  # near-ties were too many to replay
+
+
 @dataclass(frozen=True)
 class Selection:
     """A table that has been correlated, ready to be pruned at any of the thresholds."""
@@ -45,28 +56,44 @@ class Selection:
     n_incomplete: int
     shared: SharedRows | None  # if each pair uses its own rows
     correlations: Correlations
-    flagged: Pairs  # at the lowest threshold
-    thin: Pairs  # above it, but on too few rows
+    candidates: Pairs  # that may be above the lowest threshold
+    thin: Pairs  # the same, but on too few rows
 
-    def prune(self, threshold: float) -> tuple[Drops, Groups]:
-        flagged, source = self.correlations.above(threshold, self.flagged), self.correlations.source
-        drops = Drops.none(flagged)
-        if self.options.prune and len(flagged):
-            drops = RULES[str(self.options.rule)].apply(
-                self.correlations,
-                flagged,
-                threshold,
-                self.inputs.keep,
-                self._order,
-                self.settings.workers,
-            )
-        return drops, find_groups(source, flagged, drops.survivors(source.n_columns), self.thin)
+    def prune(self, threshold: float) -> Pruned:
+        rule, measure, ties = RULES[str(self.options.rule)], self.correlations.measure, Ties()
+        candidates = self.correlations.above(threshold, self.candidates)
+
+        def decided(flagged: Pairs, ties: Ties) -> Drops:
+            if not (self.options.prune and len(flagged)):
+                return Drops.none(flagged)
+            context = self.inputs.keep, self._order, self.settings.workers
+            return rule.apply(self.correlations, ties, flagged, threshold, *context)
+
+        flagged, revised = flag_pairs(candidates, threshold, measure.tolerance, ties)
+        drops = decided(flagged, ties) if rule.by_means else None
+        left_tied = ties.decide and measure.replay_cost is not None
+        if (
+            ties
+            and measure.replay_cost is not None
+            and (self.options.as_in_r or self._replay.is_affordable(ties))
+        ):
+            self._replay.expect(ties)
+            flagged, revised = flag_pairs(candidates, threshold, measure.tolerance, self._replay)
+            drops, left_tied = drops and decided(flagged, self._replay), False
+        drops = drops or decided(flagged, Ties())
+        survivors = drops.survivors(measure.n_columns)
+        groups = find_groups(self.correlations.source, flagged, survivors, self.thin)
+        return Pruned(flagged, revised, drops, groups, left_tied)
+
+    @cached_property
+    def _replay(self) -> Replay:
+        return Replay(self.correlations, self.candidates)
 
     @cached_property
     def _order(self) -> Ints:
         table, preference = self.table, self.inputs.priority
         if self.options.target is not None:
-            contenders = np.flatnonzero(self.flagged.members(table.n_columns))
+            contenders = np.flatnonzero(self.candidates.members(table.n_columns))
             preference = target_preference(table, contenders, self.method, self.settings)
         nearly_empty = None if self.shared is None else too_few_rows(self.shared.own, table.n_rows)
         return (preference or Preference.none(table.n_columns)).order(nearly_empty)
@@ -109,26 +136,16 @@ def correlate(
     store = options.output_format != "none" or (
         len(thresholds) > 1 and fits(32 * table.n_columns**2)
     )
-    by_means = options.prune and RULES[str(options.rule)].by_means
-    correlations = scan(method.measure(table, settings), thresholds, store, workers, by_means)
+    correlations = scan(method.measure(table, settings), min(thresholds), store, workers)
     warn_of_undefined(correlations, table, method, settings)
 
-    flagged = correlations.above(min(thresholds), correlations.pairs)
-    thin = flagged[:0]
-    shared = SharedRows(table, correlations.measure) if settings.pairwise else None
-    if shared and len(flagged) and not options.as_in_r:
-        flagged, thin = split_off_thin(flagged, shared)
+    pairs = correlations.candidates
+    thin, shared = pairs[:0], SharedRows(table) if settings.pairwise else None
+    if shared and len(pairs) and min(thresholds) < 1 and not options.as_in_r:
+        pairs, thin = split_off_thin(pairs, shared)
+    n_incomplete = n_drawn - table.n_rows
     return Selection(
-        options,
-        method,
-        settings,
-        inputs,
-        table,
-        n_drawn - table.n_rows,
-        shared,
-        correlations,
-        flagged,
-        thin,
+        options, method, settings, inputs, table, n_incomplete, shared, correlations, pairs, thin
     )
 
 

@@ -94,7 +94,7 @@ def _correlations(table: Table) -> Floats:
     if not table.is_distant:
         measure.tile_width = _TILE_WIDTH
     # No pair is above this threshold, so none is listed or made exact.
-    matrix = scan(measure, [2], store=True, workers=Workers()).matrix
+    matrix = scan(measure, 2, store=True, workers=Workers()).matrix
     assert matrix is not None
     np.fill_diagonal(matrix, 1)
     return matrix

@@ -110,7 +110,8 @@ class Relations:
 
 
 def _moments_of_batch(scale: Scale, batch: Batch, strip: slice) -> list[Floats]:
-    sums, squares = Deviations(batch, scale[strip]).own_moments()
+    deviations = Deviations(batch, scale.of(strip))
+    sums, squares = deviations.totals, batch.sums(deviations.terms, deviations.terms)
     weight = batch.n_rows if batch.weights is None else batch.weights.sum()
     return [np.full(len(sums), weight), sums, squares]
 

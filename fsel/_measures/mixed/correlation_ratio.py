@@ -10,9 +10,8 @@ from fsel._base.blocks import MOST_BATCH_ROWS, WIDEST_STRIP, runs
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints
 from fsel._measures.measure import Measure, Settings, Tile
-from fsel._measures.pearson.deviations import Deviations, Scale, centred_scale
-from fsel._measures.pearson.fast import WORST_CANCELLATION
-from fsel._measures.pearson.presence import Presence
+from fsel._measures.pearson.deviations import Deviations, Presence, Scale, centred_scale
+from fsel._measures.pearson.sums import WORST_CANCELLATION
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.table import Table
 
@@ -89,7 +88,7 @@ def _totals(labels: Ints, starts: Ints, numbers: Ints, scale: Scale, read: Batch
 
     batch, coded = read(numbers), read(labels)
     deviations, gaps = Deviations(batch, scale), np.isnan(coded.values)
-    labelled, terms = Presence(coded, coded.counts(gaps) > 0), deviations.terms.whole
+    labelled, terms = Presence(coded, coded.counts(gaps) > 0), deviations.terms
     roots = np.ones(batch.n_rows) if batch.weights is None else np.sqrt(batch.weights)
 
     # [level, row]: the root of the row's weight, at its level of each label.
@@ -116,7 +115,7 @@ def _totals(labels: Ints, starts: Ints, numbers: Ints, scale: Scale, read: Batch
 class CorrelationRatio(Measure):
     """η between columns of classes, on a tile's left, and numbers."""
 
-    tie = SAME_SCORE
+    tolerance = SAME_SCORE
 
     def __init__(self, table: Table, settings: Settings) -> None:
         self.table, self.n_columns = table, table.n_columns

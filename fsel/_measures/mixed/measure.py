@@ -29,7 +29,7 @@ def corrected_association(phi_squared: Any, x_size: Any, y_size: Any, n_rows: An
 
 
 class Mixed(Measure):
-    tie = SAME_SCORE
+    tolerance = SAME_SCORE
 
     def __init__(self, table: Table, settings: Settings) -> None:
         self.table = table = table.in_memory()

@@ -1,47 +1,27 @@
-"""A batch of rows made ready for summing: with gaps, with weights, fast or exact.
+"""A batch of rows made ready for summing: scaled, centred, weighted, and with its gaps marked."""
 
-For exact sums, each value is split into a short whole number and a remainder (Ozaki et al. 2012).
-Products of the whole parts are exact in any BLAS and any order, and rounding touches only the
-remainders, some twenty bits below the last place of the result. So the outcome is the same on every
-machine. The fast sums are the same sums with no split.
-
-Weights enter as their roots, once with either factor of each product.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fsel._base.blocks import runs
+from fsel._base.blocks import WIDEST_STRIP, runs
 from fsel._base.types import Floats, Ints, Mask
-from fsel._measures.exact.double_double import DoubleDouble
-from fsel._measures.pearson.presence import Presence
-from fsel._tables.batch import Batch
-from fsel._tables.profile import Profile, profile, safe_exponents
+from fsel._tables.batch import Batch, products
+from fsel._tables.profile import Profile, profile, profile_of, safe_exponents
 from fsel._tables.table import Table
 
 
-@dataclass(frozen=True)
-class Scale:
+class Scale(NamedTuple):
     """Each column is multiplied by a power of two, and then its centre is subtracted."""
 
     exponents: Ints
     centres: Floats
     varies: Mask
-    bits: int = 0  # the length of the whole parts; 0 for no split
-    looks_whole: bool = False  # so it is worth checking whether the fast sums are exact
 
-    @classmethod
-    def of_whole_numbers(cls, n_columns: int) -> "Scale":
-        exponents, varies = np.zeros(n_columns, np.int32), np.ones(n_columns, bool)
-        return cls(exponents, np.zeros(n_columns), varies, looks_whole=True)
-
-    def __getitem__(self, columns: Ints | slice) -> "Scale":
-        exponents, centres = self.exponents[columns], self.centres[columns]
-        return replace(self, exponents=exponents, centres=centres, varies=self.varies[columns])
+    def of(self, columns: Ints | slice) -> "Scale":
+        return Scale(self.exponents[columns], self.centres[columns], self.varies[columns])
 
 
 def centred_scale(table: Table, columns: Ints) -> tuple[Scale, Profile]:
@@ -57,110 +37,119 @@ def centred_scale(table: Table, columns: Ints) -> tuple[Scale, Profile]:
     return Scale(exponents, centres, facts.varies), facts
 
 
-class Split(NamedTuple):
-    whole: Floats
-    rest: Floats | None = None  # None if it is all zero
+@np.errstate(all="ignore")
+def rough_scale(table: Table) -> Scale:
+    """A point near the middle of each column, mostly found without reading all the rows."""
+    low, high, centres = np.empty((3, table.n_columns))
+    for strip in runs(table.n_columns, WIDEST_STRIP):
+        glanced = np.sort(table.glance(table.columns[strip]))
+        facts = profile_of(Batch(glanced))
+        low[strip], high[strip] = facts.low, facts.high
+        first, median, third = (
+            glanced[np.arange(len(glanced)), facts.count * k // 4] for k in (1, 2, 3)
+        )
+        # Zero will do where it lies near most values, and it spares a subtraction.
+        centres[strip] = np.where(np.abs(median) <= third - first, 0, median)
+    if len(unknown := np.flatnonzero(~(low < high) | ~np.isfinite(centres))):
+        facts = profile(table, unknown)
+        low[unknown], high[unknown] = facts.low, facts.high
+        centres[unknown] = np.where(np.isfinite(centres[unknown]), centres[unknown], facts.middle)
+    exponents = safe_exponents(low, high)
+    centres = np.nan_to_num(np.ldexp(centres, exponents)) * table.may_be_shifted(table.columns)
+    return Scale(exponents, centres, low < high)
+
+
+class Presence:
+    """Which values are present in a batch. Only columns with gaps cost a product.
+
+    A sum that is the same for all partners comes as a single row or column, which broadcasts.
+    """
+
+    def __init__(self, batch: Batch, suspects: Mask) -> None:
+        self.batch, self.n_columns = batch, len(suspects)
+        # Keeping a few complete columns apart would cost more than their products.
+        self.gappy = np.flatnonzero(suspects | (suspects.mean() > 0.75))
+
+    @cached_property
+    def _mask(self) -> Mask:
+        if not len(self.gappy):
+            return np.empty((0, self.batch.n_rows), bool)
+        return self.batch.present(self.gappy)
+
+    @cached_property
+    def _ones(self) -> Floats:
+        return self._mask.astype(np.float64)
+
+    @cached_property
+    def _countable(self) -> NDArray[np.float32]:
+        """Single precision counts a batch's rows exactly, and twice as fast."""
+        return self._mask.astype(np.float32)
+
+    def sums(self, batch: Batch, terms: Floats, factors: Floats | None = None) -> Floats:
+        """[i, j] is the sum of a batch's terms[i] * factors[i] where column j has a value."""
+        if not len(self.gappy):
+            return batch.sums(terms, factors)[:, None]
+        terms = terms if factors is None else terms * factors
+        with_gappy = products(batch.matrix(terms), self._ones)
+        if len(self.gappy) == self.n_columns:
+            return with_gappy
+        return self._among_complete(with_gappy, batch.sums(terms))
+
+    def _among_complete(self, with_gappy: NDArray[Any], with_complete: Any) -> Floats:
+        sums = np.empty((len(with_gappy), self.n_columns))
+        sums[:] = np.reshape(with_complete, (-1, 1))
+        sums[:, self.gappy] = with_gappy
+        return sums
+
+    def shared(self, other: "Presence", weights: Floats | None = None) -> Floats:
+        """[i, j] is the number, or weight, of the rows that column i shares with the other's j."""
+        total = float(self.batch.n_rows if weights is None else weights.sum())
+        if not len(self.gappy) and not len(other.gappy):
+            return np.full((1, 1), total)
+        own: NDArray[Any] = self._countable if weights is None else self._ones * weights
+        theirs: NDArray[Any] = other._countable if weights is None else other._ones
+        their_totals = theirs.sum(axis=1) if weights is None else theirs @ weights
+        with_complete = other._among_complete(their_totals[None], total)
+        if not len(self.gappy):
+            return with_complete
+        with_gappy = other._among_complete(own @ theirs.T, own.sum(axis=1))
+        if len(self.gappy) == self.n_columns:
+            return with_gappy
+        shared = np.repeat(with_complete, self.n_columns, axis=0)
+        shared[self.gappy] = with_gappy
+        return shared
 
 
 class Deviations:
-    """A batch, scaled, centred and weighted, with 0 in place of gaps and infinities."""
+    """`terms` is like the batch's values: (x − centre) √w, with 0 for gaps and infinities."""
 
     def __init__(self, batch: Batch, scale: Scale) -> None:
-        self.batch, self.is_split, raw = batch, bool(scale.bits), batch.values
-        scaled = np.ldexp(raw, batch.by_column(scale.exponents)) if scale.exponents.any() else raw
-        whole, rest = self._centred(scaled, scale)
-        roots = None if self.roots is None else self._per_value(self.roots.whole, whole)
-        self.totals = batch.sums(whole, roots)
+        terms, self.batch, self.roots, self.infinite = batch.values, batch, None, None
+        if scale.exponents.any():
+            terms = np.ldexp(terms, batch.by_column(scale.exponents))
+        if scale.centres.any():
+            terms = terms - batch.by_column(scale.centres)
+        if batch.weights is not None:
+            self.roots = np.broadcast_to(batch.by_row(np.sqrt(batch.weights)), terms.shape)
+            terms = terms * self.roots
+        self.totals = batch.sums(terms, self.roots)
         suspects = ~np.isfinite(self.totals)
-        self.presence, self.infinite = Presence(batch, suspects), None
         if suspects.any():
-            finite = np.isfinite(raw)
-            whole, rest = (
-                np.where(finite, whole, 0),
-                rest if rest is None else np.where(finite, rest, 0),
-            )
-            self.totals = batch.sums(whole, roots)
-            if (infinite := np.isinf(raw)).any():
+            terms = np.where(np.isfinite(batch.values), terms, 0)
+            self.totals = batch.sums(terms, self.roots)
+            if (infinite := np.isinf(batch.values)).any():
                 self.infinite = infinite.astype(np.float64)
-        # The start usually tells, which spares a pass.
-        has_rest = rest is not None and (rest[:4].any() or rest.any())
-        self.terms = Split(whole, rest if has_rest else None)
-        self.are_whole = scale.looks_whole and all_whole(raw)
+        self.terms, self.presence = terms, Presence(batch, suspects)
 
-    def _centred(self, scaled: Floats, scale: Scale) -> Split:
-        batch, self.roots = self.batch, None
-        centres = batch.by_column(scale.centres) if scale.centres.any() else None
-        if batch.weights is None:
-            if not self.is_split:
-                return Split(scaled if centres is None else scaled - centres)
-            whole = np.rint(scaled)
-            rest = np.subtract(scaled, whole, out=None if scaled is batch.values else scaled)
-            return Split(whole if centres is None else np.subtract(whole, centres, out=whole), rest)
-        roots = np.sqrt(batch.weights)
-        if not self.is_split:
-            self.roots = Split(roots)
-            return Split((scaled if centres is None else scaled - centres) * batch.by_row(roots))
-        short_roots = np.ldexp(np.rint(np.ldexp(roots, scale.bits)), -scale.bits)
-        self.roots = Split(short_roots, roots - short_roots)
-        deviations = DoubleDouble.sum_of(scaled, 0.0 if centres is None else -centres)
-        weighted = deviations * DoubleDouble(batch.by_row(roots))
-        whole = np.rint(weighted.high)
-        return Split(whole, (weighted.high - whole) + weighted.low)
-
-    def _per_value(self, per_row: Any, like: Floats) -> Any:
-        return None if per_row is None else np.broadcast_to(self.batch.by_row(per_row), like.shape)
-
-    # `add_up` takes one or two arrays of terms, and sums them or their products in some way.
-
-    def _sum_of_squares(self, add_up: Callable[..., Floats], a: Split) -> Any:
-        small = 0.0 if a.rest is None else add_up(a.rest, 2 * a.whole + a.rest)
-        return self._joined(add_up(a.whole, a.whole), small)
-
-    def sum_of_products(self, add_up: Callable[..., Floats], a: Split, b: Split) -> Any:
-        small = 0.0 if a.rest is None else add_up(a.rest, b.whole)
-        if b.rest is not None:
-            small = small + add_up(a.whole if a.rest is None else a.whole + a.rest, b.rest)
-        return self._joined(add_up(a.whole, b.whole), small)
-
-    def _joined(self, large: Floats, small: Any) -> Any:
-        return DoubleDouble(large, small) if self.is_split else large
-
-    def moments(self, add_up: Callable[..., Floats]) -> tuple[Any, Any]:
-        """The weighted sums of the deviations and of their squares."""
-        (whole, rest), squares = self.terms, self._sum_of_squares(add_up, self.terms)
-        if self.roots is None:
-            return self._joined(add_up(whole), 0.0 if rest is None else add_up(rest)), squares
-        roots = Split(*(self._per_value(part, self.terms.whole) for part in self.roots))
-        return self.sum_of_products(add_up, self.terms, roots), squares
-
-    def own_moments(self) -> tuple[Any, Any]:
-        """The same over all the batch's rows, where a further sum costs less than a new array."""
-        add_up, (whole, rest) = self.batch.sums, self.terms
-        if self.roots is not None:
-            return self.moments(add_up)
-        small: Any = (0.0, 0.0)
-        if rest is not None:
-            small = add_up(rest), 2 * add_up(rest, whole) + add_up(rest, rest)
-        return self._joined(self.totals, small[0]), self._joined(add_up(whole, whole), small[1])
-
-    def weight(self, add_up: Callable[[Floats], Floats], n_rows: Floats) -> Any:
-        """`add_up` sums a number for each row over the rows that count."""
-        if self.roots is None:
-            return self._joined(n_rows, 0.0)
-        return self._sum_of_squares(lambda a, b: add_up(a * b), self.roots)
-
-    def beside(self, other: "Deviations") -> tuple[Any, Any, Any]:
-        """The moments and the infinities, over the rows shared with each other column."""
-        add_up = partial(other.presence.sums, self.batch)
-        if len(other.presence.gappy):
-            sums, squares = self.moments(add_up)
-        else:
-            sums, squares = (total[:, None] for total in self.own_moments())
-        return sums, squares, 0.0 if self.infinite is None else add_up(self.infinite)
-
-
-def all_whole(values: Floats) -> bool:
-    """Gaps aside."""
-    parts = (values[run] for run in runs(len(values), len(values) // 4))
-    matches = ((part, np.rint(part) == part) for part in parts)
-    return all(is_whole.all() or (is_whole | np.isnan(part)).all() for part, is_whole in matches)
+    def beside(self, other: "Deviations") -> list[Floats]:
+        """Σwd, Σwd² and the infinities: [own column, other column], on the rows of the latter."""
+        presence, batch = other.presence, self.batch
+        sums = (
+            presence.sums(batch, self.terms, self.roots)
+            if len(presence.gappy)
+            else self.totals[:, None]
+        )
+        infinite = (
+            np.zeros((1, 1)) if self.infinite is None else presence.sums(batch, self.infinite)
+        )
+        return [sums, presence.sums(batch, self.terms, self.terms), infinite]

@@ -4,18 +4,28 @@ import numpy as np
 
 from fsel._base.memory import fits
 from fsel._base.ranking import SAME_SCORE
-from fsel._base.types import EPSILON, Floats, Ints, Mask
+from fsel._base.types import EPSILON, Floats, Ints
 from fsel._measures.cells import block_with_gaps
-from fsel._measures.exact.rounding import Rounding, round_once, round_variances
 from fsel._measures.measure import Measure, Settings, Tile
 from fsel._measures.pearson.bit_planes import BitPlanes
-from fsel._measures.pearson.exact import ExactPearson
-from fsel._measures.pearson.fast import WORST_CANCELLATION, FastPearson
-from fsel._measures.pearson.twins import are_twins
+from fsel._measures.pearson.sums import WORST_CANCELLATION, BatchSums
 from fsel._measures.pearson.unit_vectors import UnitVectors
+from fsel._measures.replay.correlations import Rounding, replay, round_once, round_variances
 from fsel._tables.table import Table
 
 LONGEST_COPIED = 8192  # rows; a longer table is read in batches at each use
+
+
+def error_bound(n_rows: int) -> float:
+    """On the distance of a fast cell from R's, whichever container holds the rows.
+
+    A sum whose terms pass through m roundings is off by at most γ = m ε / 2 of Σ|term|. By Cauchy
+    and Schwarz, a centred product or square is then off by 3γ √(Σx² Σy²), and so, if the sums of
+    squares cancel by at most K, r by 3γK through its numerator and as much through its denominator.
+    A batch has up to 2**18 rows, batches and R's own sums add a rounding for each 1,024 rows at
+    most, and 16 more cover the steps before and after.
+    """
+    return 3 * WORST_CANCELLATION * (min(n_rows, 2**18) + n_rows / 1024 + 16) * EPSILON
 
 
 class Pearson(Measure):
@@ -30,8 +40,8 @@ class Pearson(Measure):
         may_copy: bool = True,
     ) -> None:
         self.table, self.n_columns, n_rows = table, table.n_columns, table.n_rows
-        rounding = rounding or (round_once if settings.pairwise else round_variances)
-        self.exact = ExactPearson(table, settings.fewest_rows(n_rows), rounding)
+        self.rounding = rounding or (round_once if settings.pairwise else round_variances)
+        fewest_rows = settings.fewest_rows(n_rows)
         self.seconds_per_cell = 2e-11 * n_rows
         self.can_travel = table.can_travel
 
@@ -40,15 +50,17 @@ class Pearson(Measure):
         self.summed = np.ones(self.n_columns, bool)
         if table.is_distant:
             self.tile_width, self.is_dear = self.n_columns, True
-        elif may_copy and not table.is_sparse and n_rows >= self.exact.fewest_rows:
+        elif may_copy and not table.is_sparse and n_rows >= fewest_rows:
             self._prepare(table.columns if layout is None else layout, settings.pairwise)
         if self.summed.any():
-            self.fast = FastPearson(table, self.exact)
+            self.sums = BatchSums(table, fewest_rows)
 
         if table.is_weighted:
-            self.tie = SAME_SCORE
+            self.tolerance = SAME_SCORE
         else:
-            self.error = (n_rows + 16) * EPSILON * (WORST_CANCELLATION if self.summed.any() else 1)
+            self.tolerance = 2 * error_bound(n_rows)
+            # With gaps, each pair has means and variances of its own.
+            self.replay_cost = n_rows * (5 if settings.pairwise else 1)
 
     def _prepare(self, layout: Ints, pairwise: bool) -> None:
         table = self.table.in_memory()
@@ -59,28 +71,13 @@ class Pearson(Measure):
             units = UnitVectors(table, layout)
             self.summed = units.gappy & pairwise
             self.prepared = None if self.summed.all() else units
-            self.exact.units = None if table.is_weighted or self.summed.any() else units
             if self.summed.mean() > 0.25 and table.n_columns > 512:
                 self.tile_width = 384  # sums take a dozen arrays of the tile's size
 
     def block(self, tile: Tile) -> Floats:
         if not self.prepared:
-            return self._summed(tile)
-        return block_with_gaps(tile, self.summed, self.prepared.block, self._summed)
+            return self.sums.block(tile)
+        return block_with_gaps(tile, self.summed, self.prepared.block, lambda t: self.sums.block(t))
 
-    def _summed(self, tile: Tile) -> Floats:
-        values, overlaps = self.fast.block(tile)
-        if overlaps is not None:
-            self.overlaps = overlaps
-        return values
-
-    def exact_block(self, tile: Tile) -> Floats:
-        return self.exact.block(tile)
-
-    def exact_cells(self, first: Ints, second: Ints) -> Floats:
-        return self.exact.cells(first, second)
-
-    def are_twins(self, first: Ints, second: Ints, signs: Floats) -> Mask:
-        if self.exact.reads_rows_each_time:
-            return are_twins(self.table, first, second, signs)
-        return super().are_twins(first, second, signs)
+    def replay(self, first: Ints, second: Ints) -> Floats:
+        return replay(self.table, first, second, self.rounding)

@@ -4,13 +4,13 @@ import numpy as np
 
 from fsel._base.types import Floats, Ints
 from fsel._base.warnings import NothingToCompareWarning, warn
-from fsel._measures.cells import BlockFunction, fill_across
+from fsel._measures.cells import fill_across
 from fsel._measures.column_types import are_numeric, require_columns
-from fsel._measures.exact.rounding import round_deviations
 from fsel._measures.measure import Settings, Tile
 from fsel._measures.method import Method
 from fsel._measures.pearson.measure import Pearson
 from fsel._measures.pearson.method import pearson_with_target
+from fsel._measures.replay.correlations import round_deviations
 from fsel._tables.columns import Kind
 from fsel._tables.levels import count_values
 from fsel._tables.table import Table
@@ -24,14 +24,8 @@ class PointBiserial(Pearson):
         self.seconds_per_cell /= 2
 
     def block(self, tile: Tile) -> Floats:
-        return self._across_kinds(super().block, tile)
-
-    def exact_block(self, tile: Tile) -> Floats:
-        return self._across_kinds(super().exact_block, tile)
-
-    def _across_kinds(self, block: BlockFunction, tile: Tile) -> Floats:
         values = np.full(tile.shape, np.nan)
-        fill_across(values, tile, block, ~self.two_valued, self.two_valued)
+        fill_across(values, tile, super().block, ~self.two_valued, self.two_valued)
         return values
 
 

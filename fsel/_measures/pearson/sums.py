@@ -1,93 +1,86 @@
-"""The sums behind Pearson's r, for a tile and over all batches of rows."""
+"""Pearson's r from sums over batches of rows: for gaps, and for tables that are not to be copied.
+
+A column is centred once, and that may not suit the rows that it shares with another. The sums of
+such a cell cancel, and `recentred.py` computes it again.
+"""
 
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsel._base.types import Floats, Ints
-from fsel._measures.exact.double_double import DoubleDouble
+from fsel._base.types import Floats, Mask
 from fsel._measures.measure import Tile
-from fsel._measures.pearson.deviations import Deviations, Scale
+from fsel._measures.pearson.deviations import Deviations, Scale, rough_scale
+from fsel._measures.pearson.recentred import recentred
 from fsel._tables.batch import BatchReader, products
-from fsel._tables.columns import LARGEST_EXACT
-from fsel._tables.table import Table
+from fsel._tables.table import Table, add_each
+
+# A cell is ill-conditioned if a variance is this many times smaller than its sum of squares.
+WORST_CANCELLATION = 32
 
 
-class Sums(NamedTuple):
-    """For each pair, over its shared rows: arrays that broadcast to [left, right].
+class BatchSums:
+    def __init__(self, table: Table, fewest_rows: int) -> None:
+        self.table, self.fewest_rows, self.scale = table, fewest_rows, rough_scale(table)
 
-    From `weight` on they are double-doubles if the values were split.
-    """
+    @np.errstate(all="ignore")
+    def block(self, tile: Tile) -> Floats:
+        left, right = self.scale.of(tile.left), self.scale.of(tile.right)
+        of_batch = partial(_sums_of_batch, tile, left, right)
+        n_rows, weight, values, x, xx, x_infinite, *of_y = self.table.sum_batches(
+            of_batch, max(tile.shape), add_each, keep_sparse=True
+        )
+        y, yy, y_infinite = (total.T for total in of_y or (x, xx, x_infinite))
+        if tile.symmetric and self.table.is_weighted:
+            # Weights that are summed in two orders may differ in the last bit; the matrix must not.
+            weight = (weight + weight.T) / 2
+        (x_spread, x_is_sound), (y_spread, y_is_sound) = (
+            spread(x, xx, weight),
+            spread(y, yy, weight),
+        )
+        values -= x * y / weight
+        values /= np.sqrt(x_spread * y_spread)  # one root gives a copy exactly 1
 
-    n_rows: Any
-    n_infinite: Any
-    are_whole: bool  # all values were whole numbers, as far as that was checked
-    weight: Any
-    xy: Any
-    x: Any
-    xx: Any
-    y: Any = None  # left out until the end if the tile is symmetric
-    yy: Any = None
-
-    @property
-    def are_exact(self) -> bool:
-        """Although the values were not split; and double-doubles will bear the cancellation."""
-
-        def suffice(sums: Floats, squares: Floats) -> bool:
-            spread = np.fmax(squares - sums * sums / self.weight, 0.5)
-            return bool((squares < np.minimum(2.0**28 * spread, LARGEST_EXACT)).all())
-
-        return self.are_whole and suffice(self.x, self.xx) and suffice(self.y, self.yy)
-
-    def joined(self, later: "Sums") -> "Sums":
-        totals: Any = (None if a is None else a + b for a, b in zip(self, later, strict=True))
-        return Sums(*totals)._replace(are_whole=self.are_whole and later.are_whole)
-
-    def mirrored(self) -> "Sums":
-        """With what a symmetric tile leaves out."""
-        if self.y is not None:
-            return self
-        return self._replace(y=transposed(self.x), yy=transposed(self.xx))
-
-    def transposed(self) -> "Sums":
-        n_rows, n_infinite, _, weight, xy, x, xx, y, yy = map(transposed, self)
-        return Sums(n_rows, n_infinite, self.are_whole, weight, xy, y, yy, x, xx)
-
-
-def at_cells(rows: Ints, columns: Ints, total: Any) -> Any:
-    """Cells of an array that stands for [left, right], though it may be one row or column."""
-    if not np.ndim(total):
-        return total
-    if total.shape[1] == 1:
-        return total[rows, 0] if len(total) > 1 else total[0]
-    return total[rows, columns] if len(total) > 1 else total[0, columns]
-
-
-def transposed(total: Any) -> Any:
-    return total.map(np.transpose) if isinstance(total, DoubleDouble) else np.transpose(total)
+        defined = np.logical_and.outer(left.varies, right.varies)
+        defined &= (n_rows >= self.fewest_rows) & (x_infinite + y_infinite == 0)
+        cancelled = defined & ~(x_is_sound & y_is_sound)
+        rows, columns = np.nonzero(np.triu(cancelled, 1) if tile.symmetric else cancelled)
+        if len(rows):
+            again = recentred(
+                self.table, tile.left[rows], tile.right[columns], self.scale.exponents
+            )
+            values[rows, columns] = again
+            if tile.symmetric:
+                values[columns, rows] = again
+        values[~defined] = np.nan
+        return np.asarray(values)
 
 
 @np.errstate(all="ignore")
-def sums_of_batch(tile: Tile, left: Scale, right: Scale, read: BatchReader) -> Sums:
+def _sums_of_batch(tile: Tile, left: Scale, right: Scale, read: BatchReader) -> list[Floats]:
+    """On each pair's shared rows: n, Σw, Σwxy, and what `Deviations.beside` gives for either side.
+
+    They broadcast to [left, right]; the right side's come transposed, or not at all if symmetric.
+    """
     x = Deviations(read(tile.left), left)
     y = x if tile.symmetric else Deviations(read(tile.right), right)
-    n_rows = x.presence.shared(y.presence)
-    weight = x.weight(partial(x.presence.shared, y.presence), n_rows)
-    xy = x.sum_of_products(
-        lambda a, b: products(x.batch.matrix(a), y.batch.matrix(b)), x.terms, y.terms
-    )
-    are_whole = x.are_whole and y.are_whole
-    if tile.symmetric and not (x.is_split or len(x.presence.gappy)):
-        # The usual case has its moments already, and a long table feels each further step.
-        return Sums(n_rows, 0.0, are_whole, weight, xy, x.totals[:, None], xy.diagonal()[:, None])
-    *of_x, x_infinite = x.beside(y)
-    if tile.symmetric:
-        return Sums(n_rows, x_infinite + transposed(x_infinite), are_whole, weight, xy, *of_x)
-    *of_y, y_infinite = map(transposed, y.beside(x))
-    return Sums(n_rows, x_infinite + y_infinite, are_whole, weight, xy, *of_x, *of_y)
+    n_rows, weights = x.presence.shared(y.presence), x.batch.weights
+    weight = n_rows if weights is None else x.presence.shared(y.presence, weights)
+    xy = products(x.batch.matrix(x.terms), y.batch.matrix(y.terms))
+    if not tile.symmetric:
+        return [n_rows, weight, xy, *x.beside(y), *y.beside(x)]
+    if len(x.presence.gappy):
+        return [n_rows, weight, xy, *x.beside(x)]
+    # The usual case has its moments already, and a long table feels each further step.
+    return [n_rows, weight, xy, x.totals[:, None], xy.diagonal()[:, None].copy(), np.zeros((1, 1))]
 
 
-def tile_sums(table: Table, tile: Tile, left: Scale, right: Scale) -> Sums:
-    of_batch = partial(sums_of_batch, tile, left, right)
-    return table.sum_batches(of_batch, max(tile.shape), Sums.joined, keep_sparse=True).mirrored()
+def spread(sums: Floats, squares: Floats, weight: Floats) -> tuple[Floats, Mask]:
+    """The centred sum of squares, and whether it escaped cancellation and overflow.
+
+    Within 1e±140, a product of two such sums is a normal double, and terms that underflowed are
+    negligible.
+    """
+    centred = squares - sums * sums / weight
+    is_sound = (centred * WORST_CANCELLATION > squares) & (centred > 1e-140) & (squares < 1e140)
+    return centred, is_sound & (weight > 1e-140)

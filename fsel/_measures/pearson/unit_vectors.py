@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsel._base.blocks import as_slice, cached_runs
-from fsel._base.types import Floats, Ints
+from fsel._base.types import Floats, Ints, Mask
 from fsel._measures.measure import Tile
 from fsel._tables.batch import row_sums
 from fsel._tables.profile import safe_exponents
@@ -18,13 +18,10 @@ class UnitVectors:
         """`layout` is the order in which to store the columns: those used together, together."""
         self.vectors, self.slots = np.empty((table.n_columns, table.n_rows)), np.argsort(layout)
         self.gappy = np.zeros(table.n_columns, bool)
-        self.means, self.lengths = np.empty((2, table.n_columns))
         weights = None if table.weights is None else table.weights / table.weights.mean()
         for strip in cached_runs(table.n_columns, table.n_rows):
             values, units = table.read(layout[strip]), self.vectors[strip]
-            means, lengths = _standardise(values, weights, units)
-            self.means[layout[strip]], self.lengths[layout[strip]] = means, lengths
-            if len(awkward := np.flatnonzero(np.isnan(lengths))):
+            if len(awkward := np.flatnonzero(~_standardise(values, weights, units))):
                 gappy = np.isnan(values[awkward]).any(axis=1)
                 self.gappy[layout[strip][awkward[gappy]]] = True
                 units[awkward[~gappy]] = _standardised_with_care(values[awkward[~gappy]], weights)
@@ -46,16 +43,16 @@ def _means(values: Floats, weights: Floats | None) -> Floats:
     return means
 
 
-def _standardise(values: Floats, weights: Floats | None, units: Floats) -> tuple[Floats, Floats]:
-    """Centre and scale; return the means and the lengths, NaN where this plain way is too rough."""
+def _standardise(values: Floats, weights: Floats | None, units: Floats) -> Mask:
+    """Centre and scale into `units`; return where this plain way is accurate."""
     means = _means(values, weights)
     np.subtract(values, means, out=units)
     if weights is not None:
         units *= np.sqrt(weights)
     lengths = np.sqrt(row_sums(units, units))
     units *= (1 / lengths)[:, None]
-    accurate = (lengths > 1e-100) & (lengths < 1e100) & (np.abs(means[:, 0]) < 64 * lengths)
-    return means[:, 0], np.where(accurate, lengths, np.nan)
+    accurate: Mask = (lengths > 1e-100) & (lengths < 1e100) & (np.abs(means[:, 0]) < 64 * lengths)
+    return accurate
 
 
 def _standardised_with_care(values: Floats, weights: Floats | None) -> Floats:

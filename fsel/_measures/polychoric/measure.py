@@ -30,7 +30,7 @@ class Polychoric(Measure):
         self.weights = np.empty(0) if table.weights is None else table.weights
         items, continuous = np.flatnonzero(self.is_item), np.flatnonzero(~self.is_item)
         self.places = places_within_kind(self.is_item)
-        self.tie = SAME_SCORE if table.is_weighted or len(continuous) else 0
+        self.tolerance = SAME_SCORE if table.is_weighted or len(continuous) else 0
         require_memory(
             table.n_rows * (2 * len(items) + 16 * len(continuous)),
             f"The codes of {table.n_rows:,} × {table.n_columns:,} values",
@@ -110,7 +110,7 @@ def polychoric_matrix(table: Table, settings: Settings) -> Stored:
     _warn_of_departures(table.labels, first, second, notes)
     if not np.isnan(matrix).any() and not (notes & FAILED).any():
         matrix = _positive_definite(matrix, table.labels)
-    stored = Stored(matrix, measure.tie)
+    stored = Stored(matrix, measure.tolerance)
     stored.departs_from_r = bool(len(notes))
     return stored
 

@@ -4,17 +4,23 @@ import numpy as np
 
 from fsel._base.types import Floats, Ints
 from fsel._measures.cells import block_of_cells
-from fsel._measures.exact.double_double import DoubleDouble
-from fsel._measures.exact.rounding import round_deviations, round_variances, rounded_correlation
 from fsel._measures.measure import Measure, Settings, Tile
 from fsel._measures.rank.kendall_kernel import count_pairs
 from fsel._measures.rank.sorting import sorted_strips
+from fsel._measures.replay.correlations import (
+    round_deviations,
+    round_variances,
+    rounded_correlation,
+)
+from fsel._measures.replay.extended import wide
 from fsel._measures.tiles import kernel_width
 from fsel._tables.table import Table
 
 
 class Kendall(Measure):
     """The counts are whole numbers, so every cell is exact from the start."""
+
+    replay_cost = 0
 
     def __init__(self, table: Table, settings: Settings) -> None:
         self.n_columns, n_rows = table.n_columns, table.n_rows
@@ -43,6 +49,6 @@ class Kendall(Measure):
         count_pairs(self.order, self.below, self.counts, first, second, self.fewest_rows, counts)
         n_shared, *sums = counts
         # R sums over ordered pairs of rows, and the factor 2 shows in the rounding of the roots.
-        values = rounded_correlation(self.rounding, *(DoubleDouble(2.0 * total) for total in sums))
+        values = rounded_correlation(self.rounding, *(wide(2.0 * total) for total in sums))
         values[n_shared < self.fewest_rows] = np.nan
         return values

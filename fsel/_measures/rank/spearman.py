@@ -5,20 +5,22 @@ With weights, a value's rank is the weight below it and half of the weight that 
 
 import numpy as np
 
-from fsel._base.blocks import cached_runs
+from fsel._base.blocks import cached_runs, runs
 from fsel._base.ranking import SAME_SCORE
-from fsel._base.types import EPSILON, Floats, Ints, Mask
-from fsel._measures.cells import block_of_cells, block_with_gaps
-from fsel._measures.exact.double_double import DoubleDouble
-from fsel._measures.exact.rounding import round_deviations, round_variances, rounded_correlation
+from fsel._base.types import EPSILON, Floats, Ints
+from fsel._measures.cells import block_of_cells, block_with_gaps, covering_tiles
 from fsel._measures.measure import Measure, Settings, Tile
-from fsel._measures.pearson.exact import ExactPearson
-from fsel._measures.pearson.twins import are_twins
 from fsel._measures.pearson.unit_vectors import column_products
 from fsel._measures.rank.sorting import SortedStrip, sorted_strips
+from fsel._measures.replay.correlations import (
+    round_deviations,
+    round_variances,
+    rounded_correlation,
+)
+from fsel._measures.replay.extended import Wide, wide
 from fsel._measures.tiles import kernel_width
-from fsel._tables.array import ArrayTable
 from fsel._tables.batch import row_sums
+from fsel._tables.columns import LARGEST_EXACT
 from fsel._tables.profile import rows_present
 from fsel._tables.table import MemoryTable, Table
 
@@ -34,12 +36,11 @@ class Spearman(Measure):
             counts = rows_present(table)
             self.gappy = (counts < n_rows) & (counts >= self.fewest_rows)
         self._rank(table)
-        self.exact = ExactPearson(
-            ArrayTable.of_numbers(self.ranks), self.fewest_rows, self.rounding
-        )
-        self.error, self.tie = (
-            (0, SAME_SCORE) if table.is_weighted else ((n_rows + 16) * EPSILON, 0)
-        )
+        if table.is_weighted:
+            self.tolerance = SAME_SCORE
+        else:
+            # The ranks are centred, so no sum cancels. Their products go through BLAS again.
+            self.tolerance, self.replay_cost = 2 * (n_rows + 16) * EPSILON, n_rows / 40
 
         self.seconds_per_cell = (2e-11 + 2e-9 * self.gappy.mean()) * n_rows
         self.uses_blas = bool(self.gappy.mean() < 0.01)  # beyond that, the kernel is the work
@@ -81,25 +82,30 @@ class Spearman(Measure):
 
     def _reranked_cells(self, first: Ints, second: Ints) -> Floats:
         """Pairs that are ranked again within their shared rows. Unweighted, these are exact."""
-        n_shared, *sums = self.levels.rank_sums(first, second)
-        divisor = DoubleDouble(np.maximum(n_shared.high - 1, 1))
+        counts, *limbs = self.levels.rank_sums(first, second)
+        return self._rounded(counts[1], *(wide(high) + wide(low) for high, low in limbs))
+
+    def _rounded(self, n_shared: Floats, *sums: Wide) -> Floats:
+        divisor = wide(np.maximum(n_shared - 1, 1))
         values = rounded_correlation(self.rounding, *(total / divisor for total in sums))
-        values[n_shared.high < self.fewest_rows] = np.nan
+        return np.where(n_shared < self.fewest_rows, np.nan, values)
+
+    def replay(self, first: Ints, second: Ints) -> Floats:
+        """R's sums of ranks are exact, and so are these."""
+        values, gappy = np.empty(len(first)), self.gappy[first] | self.gappy[second]
+        if gappy.any():
+            values[gappy] = self._reranked_cells(first[gappy], second[gappy])
+        complete, n_rows = np.flatnonzero(~gappy), self.ranks.shape[1]
+        for tile, pairs, i, j in covering_tiles(first[complete], second[complete]):
+            totals = wide(np.zeros((3, len(pairs))))
+            # Each term is under n², so doubles hold the sum of so many exactly.
+            for rows in runs(n_rows, max(LARGEST_EXACT // n_rows**2, 256)):
+                x, y = self.ranks[tile.left, rows], self.ranks[tile.right, rows]
+                totals = totals + wide([(x @ y.T)[i, j], row_sums(x, x)[i], row_sums(y, y)[j]])
+            values[complete[pairs]] = self._rounded(
+                np.array(n_rows), totals[0], totals[1], totals[2]
+            )
         return values
-
-    def exact_block(self, tile: Tile) -> Floats:
-        return block_with_gaps(tile, self.gappy, self.exact.block, self._reranked)
-
-    def exact_cells(self, first: Ints, second: Ints) -> Floats:
-        values = np.empty(len(first))
-        gappy = self.gappy[first] | self.gappy[second]
-        for cells, compute in ((gappy, self._reranked_cells), (~gappy, self.exact.cells)):
-            if cells.any():
-                values[cells] = compute(first[cells], second[cells])
-        return values
-
-    def are_twins(self, first: Ints, second: Ints, signs: Floats) -> Mask:
-        return are_twins(self.exact.table, first, second, signs)
 
 
 def _centred_ranks(strip: SortedStrip, weights: Floats | None) -> Floats:

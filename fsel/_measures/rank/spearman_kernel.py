@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from fsel._base.compile import any_order, helper, kernel
 from fsel._base.types import Floats, Ints
-from fsel._measures.exact.double_double import DoubleDouble
 from fsel._measures.rank.sorting import SortedStrip
 
 
@@ -46,8 +45,11 @@ class Levels(NamedTuple):
             whole(codes), whole(sizes), whole(n_sizes), whole(gap_rows), whole(n_gaps), weights[0]
         )
 
-    def rank_sums(self, first: Ints, second: Ints) -> list[DoubleDouble]:
-        """For each pair: the shared rows, and the sums xy, xx and yy of its centred ranks."""
+    def rank_sums(self, first: Ints, second: Ints) -> Floats:
+        """For each pair: the shared rows, and the sums xy, xx and yy of its centred ranks.
+
+        They come as [sum, limb, pair], and the limbs add up to the sum.
+        """
         size_starts, gap_starts = (np.append(0, np.cumsum(n)) for n in (self.n_sizes, self.n_gaps))
         limbs = np.zeros((4, 2, len(first)), np.int64 if self.weights is None else np.float64)
         ranks = np.zeros((5, self.codes.shape[1] + 1), np.int32 if self.weights is None else float)
@@ -56,7 +58,7 @@ class Levels(NamedTuple):
             self.codes, self.sizes, size_starts, self.gap_rows, gap_starts, self.weights, *pairs,
             ranks, limbs,
         )  # fmt: skip
-        return [DoubleDouble.sum_of(high * 2.0**32, low * 1.0) for high, low in limbs]
+        return np.asarray(limbs * np.array([[2.0**32], [1]]))
 
 
 @cache

@@ -1,1 +1,0 @@
-"""Arithmetic to the last bit, and R's ways of rounding it."""
