@@ -13,6 +13,7 @@ PARTS = {
     "peers": against_peers.run,
     "vif": vif.run,
     "hard-data": against_itself.hard_data,
+    "replay": against_itself.replay,
     "weights": against_itself.weights,
     "workers": against_itself.workers,
     "growth": against_itself.growth,

@@ -11,7 +11,8 @@ import pandas as pd
 from fsel import CorrelationSelector, compare, fs_correlation, threshold_path
 from fsel._filters.correlation import selection
 
-from .report import best_times, peak_bytes, shape
+from .peers import PEERS, Absent
+from .report import best_times, in_turns, peak_bytes, shape
 from .workloads import (
     clustered,
     dummy_pairs,
@@ -37,19 +38,17 @@ def _beside(report, name, function, other_name, other, goal):
 
 def _hard_tables():
     """(name, the hard table, the plain one, arguments, most times as long)."""
-    wide, long, gaps = clustered(2000, 2000), clustered(500_000, 50), {"na_rm": True}
+    wide, gaps = clustered(2000, 2000), {"na_rm": True}
+    # These four have more near-ties than are replayed by default.
     yield "dummy pairs", dummy_pairs(2000, 2000), wide, {}, 1.5
-    yield "dummy pairs", dummy_pairs(200_000, 50), clustered(200_000, 50), {}, 1.5
-    yield "one copy", with_copies(long, 1), long, {}, 1.5
     table = clustered(50, 8000)
     yield "half copies, no matrix", with_copies(table, 4000), table, {"output_format": "none"}, 1.5
-    yield "five-level items", likert(5, 3000).astype(float), clustered(5, 3000), {}, 2
+    yield "a tenth unit conversions", with_conversions(wide), wide, {}, 1.5
+    table = with_gaps(clustered(2000, 1000))
+    yield "a tenth unit conversions, 5% gaps", with_conversions(table), table, gaps, 1.5
     table = with_gaps(clustered(2000, 500))
     yield "two cohorts", two_cohorts(2000, 500), table, gaps, 3
     yield "staggered series", staggered_series(2000, 500), table, gaps, 3
-    yield "a tenth unit conversions", with_conversions(wide), wide, {}, 3
-    table = with_gaps(clustered(2000, 1000))
-    yield "a tenth unit conversions, 5% gaps", with_conversions(table), table, gaps, 3
 
 
 def _caret_table(dataset):
@@ -58,14 +57,26 @@ def _caret_table(dataset):
     return pd.read_csv(io.BytesIO(run.stdout))
 
 
-def hard_data(report):
-    cases = list(_hard_tables())
+def replay(report):
+    """Tables whose near-ties are replayed, beside R's bare `cor()`."""
+    tables = {
+        "dummy pairs": dummy_pairs(200_000, 50),
+        "one copy": with_copies(clustered(500_000, 50), 1),
+        "five-level items": likert(5, 3000).astype(float),
+    }
     try:
-        real = {name: _caret_table(name) for name in ("mdrr", "cox2")}
-        cases += [(f"caret's {name}", t, clustered(*t.shape), {}, 2.5) for name, t in real.items()]
-    except (OSError, subprocess.CalledProcessError):
-        report.absent.add("caret")
-    for name, hard, plain, arguments, most in cases:
+        tables |= {f"caret's {name}": _caret_table(name) for name in ("mdrr", "cox2")}
+        for label, table in tables.items():
+            name, select = f"Pearson, replayed: {label}, {shape(table)}", _selection(table)
+            ours, theirs = in_turns(select, partial(PEERS["cor"], table, "pearson"))
+            report.row(name, ours, "R's cor", theirs[0], 2 if label == "dummy pairs" else None)
+            report.publish(name, ours, peak_bytes(select), "R's cor", theirs[0])
+    except (OSError, subprocess.CalledProcessError, Absent):
+        report.absent.add("R with caret")
+
+
+def hard_data(report):
+    for name, hard, plain, arguments, most in _hard_tables():
         calls = (_selection(table, **arguments) for table in (hard, plain))
         _beside(
             report, f"Pearson, {name}, {shape(hard)}", next(calls), "plain", next(calls), 1 / most

@@ -173,6 +173,7 @@ PEERS = {
     "napypi": napypi,
     "plink2": plink2,
     "X.T @ X": sparse_product,
+    "cor": _in_r("stats", "cor(x)"),
     "WGCNA::cor": _in_r("WGCNA", 'WGCNA::cor(x, use = "pairwise.complete.obs", nThreads = 2)'),
     "pcaPP::cor.fk": _in_r("pcaPP", "pcaPP::cor.fk(x)"),
     "lavaan::lavCor": _in_r("lavaan", "lavaan::lavCor(d, ordered = items)", _ITEMS),

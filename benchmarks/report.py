@@ -31,6 +31,14 @@ def best_times(*functions):
     return [min(times) for times in zip(*turns, strict=True)]
 
 
+def in_turns(function, peer):
+    """The same beside a peer that times itself, and returns its seconds and its matrix."""
+    turns = [(best_time(function, 1)[0], peer())]
+    while len(turns) < 3 and turns[0][1][0] < 2:
+        turns.append((best_time(function, 1)[0], peer()))
+    return min(ours for ours, _ in turns), min((t for _, t in turns), key=lambda found: found[0])
+
+
 def peak_bytes(function):
     """The most memory that the call has allocated at once, as tracemalloc counts it."""
     tracemalloc.start()
