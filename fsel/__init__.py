@@ -4,8 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fsel._base import extras as _extras
-from fsel._base.version import __version__ as __version__
-from fsel._base.warnings import (
+from fsel._base.messages import (
     DiffersFromRWarning,
     EmptyCellWarning,
     FewSharedRowsWarning,
@@ -18,6 +17,7 @@ from fsel._base.warnings import (
     UndefinedCorrelationWarning,
     WideDesignWarning,
 )
+from fsel._base.version import __version__ as __version__
 from fsel._filters.correlation.details import CorrelationDetails
 from fsel._filters.correlation.function import fs_correlation
 from fsel._results.result import FsResult, selected

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,43 +18,36 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _HELPER_OPTIONS = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
 
 
-def _argument_type(description: str) -> Any:
-    """The numba type for "none", "int64", "int32[,]" or "out float64[]"."""
-    name, bracket, commas = description.removeprefix("out ").partition("[")
-    scalar = getattr(numba.types, name)
-    if not bracket:
-        return scalar
-    return numba.types.Array(scalar, len(commas), "C", readonly=not description.startswith("out "))
+def kernel(function: Function) -> Function:
+    """An entry point, compiled at its first call and kept on disk. Give it contiguous arrays."""
+
+    @wraps(function)
+    def call(*arguments: object) -> object:
+        return _compiled(function, tuple(map(numba.typeof, arguments)))(*arguments)
+
+    return cast(Function, call)
 
 
 @cache
-def _source_digest(folder: Path) -> str:
-    """Of the files that a kernel may take code or constants from: its folder's, and this one's."""
-    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
-
-
-def kernel(*arguments: str, variant: str = "") -> Callable[[Function], Function]:
-    """Compile an entry point, and keep it on disk.
-
-    One fixed signature means one cache entry, so processes that start cold together cannot mix up
-    each other's. Inputs are declared read-only, as they are when they arrive at a worker.
-    """
-
-    def compile_kernel(function: Function) -> Function:
-        signature = tuple(map(_argument_type, arguments))
-        # numba names a cache entry after the function, and watches only that function's own file.
-        digest = _source_digest(Path(function.__code__.co_filename).parent)
-        function.__qualname__ = f"{function.__name__}{variant}_{digest}"
-        cached = numba.njit(signature, cache=True, **_OPTIONS)
-        with suppress(Exception):  # a damaged file can fail anywhere in the unpickler
-            return cast(Function, cached(function))
-        with suppress(Exception):  # the disk is full, or no folder is writable
-            numba.njit(cache=True)(function).recompile()  # empties the cache's index
-            return cast(Function, cached(function))
-        return cast(Function, numba.njit(signature, **_OPTIONS)(function))
-
-    return compile_kernel
+def _compiled(function: FunctionType, types: tuple[object, ...]) -> Any:
+    # numba names its files after the function, and watches only that function's own source. Files
+    # of their own for each signature keep processes that start together from mixing up entries.
+    code, folders = (
+        function.__code__,
+        (Path(function.__code__.co_filename).parent, Path(__file__).parent),
+    )
+    sources = b"".join(
+        path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py"))
+    )
+    copy = FunctionType(code, function.__globals__)
+    copy.__qualname__ += "_" + hashlib.sha256(sources + str(types).encode()).hexdigest()[:12]
+    cached = numba.njit(types, cache=True, **_OPTIONS)
+    with suppress(Exception):  # a damaged file can fail anywhere in the unpickler
+        return cached(copy)
+    with suppress(Exception):  # the disk is full, or no folder is writable
+        numba.njit(cache=True)(copy).recompile()  # empties the cache's index
+        return cached(copy)
+    return numba.njit(types, **_OPTIONS)(copy)
 
 
 def helper(function: Function) -> Function:
@@ -71,33 +65,19 @@ def section(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def callable_in_kernels(*functions: Callable[..., Any]) -> None:
-    """Let kernels call plain functions, which are written where numba is not loaded."""
-    for function in functions:
-        register_jitable(error_model="numpy", _nrt=False)(function)
+def compiled_as(plain: Callable[..., Any], compiled: Callable[..., Any], **options: object) -> None:
+    """Say what a kernel runs where it calls a plain function, from a module without numba."""
+    overload(plain, {"error_model": "numpy", "_nrt": False, **options}, strict=False)(
+        lambda *_: compiled
+    )
 
 
-def compiled_as(plain: Callable[..., Any], **options: Any) -> Callable[[Function], Function]:
-    """Define what a kernel runs where its source calls the plain function."""
-
-    def register(function: Function) -> Function:
-        options_in_all = {"error_model": "numpy", "_nrt": False, **options}
-        overload(plain, options_in_all, strict=False)(lambda *_: function)
-        return function
-
-    return register
-
-
-def instruction(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Define a processor instruction that numba has no word for, in LLVM's portable terms."""
-    return cast(Callable[..., Any], intrinsic(function))
-
-
-@instruction
+@intrinsic
 def count_bits(_: Any, word: Any) -> Any:
+    """numba has no word for this instruction, or the next, but LLVM has a portable one."""
     return numba.types.int64(word), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
-@instruction
+@intrinsic
 def fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, b, c), lambda _, builder, __, values: builder.fma(*values)

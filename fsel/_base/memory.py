@@ -1,9 +1,16 @@
-"""Refusing work that cannot fit, before it starts."""
+"""How much is worked on at a time, and refusing work that cannot fit before it starts."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from fsel._base.types import Ints
+
+CACHED_VALUES = 2**16  # so many doubles stay in a core's cache through a chain of steps
+_BATCH_VALUES = 2**19  # a batch of rows holds about so many, which fit in the shared cache
+MOST_BATCH_ROWS = 2**14  # so that even a narrow table has batches for each thread
+_FEWEST_BATCH_ROWS = 2**10  # with fewer, adding up the products costs more than making them
+WIDEST_STRIP = 512  # columns; with the fewest rows, they make a batch
 _ALWAYS_FITS = 2**26  # bytes; spares small calls the question to the system
 
 _OWN_GROUPS = Path("/proc/self/cgroup")
@@ -13,6 +20,30 @@ _GROUP_FILES = {
     "": ("memory.max", "memory.current", "inactive_file"),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 }
+
+
+def runs(count: int, longest: int) -> list[slice]:
+    """Cut range(count) into the fewest runs of nearly equal length."""
+    n_runs = -(-count // max(1, longest))
+    return [slice(count * k // n_runs, count * (k + 1) // n_runs) for k in range(n_runs)]
+
+
+def cached_runs(count: int, values_each: int) -> list[slice]:
+    """Runs of items, such as whole columns, that together stay in the cache."""
+    return runs(count, CACHED_VALUES // max(1, values_each))
+
+
+def row_batches(n_rows: int, n_columns: int, shortest: int = 0) -> list[slice]:
+    """Ranges of rows, each small enough to read for this many columns at once."""
+    length = min(_BATCH_VALUES // max(1, n_columns), MOST_BATCH_ROWS)
+    return runs(n_rows, max(length, _FEWEST_BATCH_ROWS, shortest))
+
+
+def as_slice(positions: Ints) -> slice | Ints:
+    """Consecutive positions as a slice, which indexes without copying."""
+    if len(positions) and (positions[1:] - positions[:-1] == 1).all():
+        return slice(int(positions[0]), int(positions[-1]) + 1)
+    return positions
 
 
 def available_bytes() -> int:

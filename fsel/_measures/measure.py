@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.blocks import as_slice
+from fsel._base.memory import as_slice
 from fsel._base.types import Floats, Ints
 from fsel._base.workers import Workers
 

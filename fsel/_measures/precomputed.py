@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsel._base.blocks import runs
+from fsel._base.memory import runs
 from fsel._base.messages import listing, pair_listing
 from fsel._base.types import Ints
 from fsel._measures.column_types import are_numeric, require_columns

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from fsel._base.blocks import runs
+from fsel._base.memory import runs
 from fsel._base.messages import progress
 from fsel._base.workers import Outcome, Workers, blas_threads
 from fsel._measures.measure import Measure, Tile

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.blocks import runs
+from fsel._base.memory import runs
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints, Mask
 from fsel._measures.measure import Measure, Tile

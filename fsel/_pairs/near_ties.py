@@ -10,7 +10,7 @@ from collections import deque
 
 import numpy as np
 
-from fsel._base.blocks import runs
+from fsel._base.memory import runs
 from fsel._base.messages import progress
 from fsel._base.ranking import tie_levels
 from fsel._base.types import Floats, Ints, Mask

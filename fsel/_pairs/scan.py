@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.blocks import as_slice, cached_runs
-from fsel._base.memory import fits, require_memory
+from fsel._base.memory import as_slice, cached_runs, fits, require_memory
 from fsel._base.types import Floats, Ints
 from fsel._base.workers import Workers
 from fsel._measures.measure import Measure, Stored, Tile

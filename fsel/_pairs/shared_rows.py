@@ -5,10 +5,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fsel._base.blocks import WIDEST_STRIP
-from fsel._base.messages import counted, pair_listing
+from fsel._base.memory import WIDEST_STRIP
+from fsel._base.messages import FewSharedRowsWarning, counted, pair_listing, warn
 from fsel._base.types import Floats, Ints, Mask
-from fsel._base.warnings import FewSharedRowsWarning, warn
 from fsel._measures.cells import covering_tiles
 from fsel._measures.pearson.deviations import Presence
 from fsel._pairs.pairs import Pairs

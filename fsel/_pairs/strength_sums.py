@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from fsel._base.blocks import cached_runs, runs
+from fsel._base.memory import cached_runs, runs
 from fsel._base.types import EPSILON, Floats, Ints
 from fsel._base.workers import Workers
 from fsel._measures.measure import Measure, Tile

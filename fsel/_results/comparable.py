@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fsel._base.blocks import as_slice, cached_runs
 from fsel._base.labels import key, places
+from fsel._base.memory import as_slice, cached_runs
 from fsel._base.types import Floats, Ints
 
 Place = tuple[Hashable, ...]

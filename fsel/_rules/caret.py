@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fsel._base.blocks import cached_runs
+from fsel._base.memory import cached_runs
 from fsel._base.messages import progress
 from fsel._base.ranking import tie_levels
 from fsel._base.types import Floats, Ints

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fsel._base.messages import counted, progress
+from fsel._base.messages import SearchLimitWarning, counted, progress, warn
 from fsel._base.types import Ints, Mask
-from fsel._base.warnings import SearchLimitWarning, warn
 from fsel._pairs.pairs import Pairs
 from fsel._rules.drops import Drops
 from fsel._rules.featr import FEATR

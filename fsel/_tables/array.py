@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fsel._base.blocks import as_slice, cached_runs
-from fsel._base.memory import fits
+from fsel._base.memory import as_slice, cached_runs, fits
 from fsel._base.types import Bytes, Floats, Ints
 from fsel._tables.columns import NUMBER
 from fsel._tables.table import ALL, MemoryTable, as_bytes

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from fsel._base.messages import listing, narrate
-from fsel._base.warnings import RowLossWarning, warn
+from fsel._base.messages import RowLossWarning, listing, narrate, warn
 from fsel._tables.columns import Kind, Storage, alphabetical
 from fsel._tables.levels import count_values
 from fsel._tables.profile import profile, rows_present

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fsel._base.arguments import refusal
-from fsel._base.blocks import as_slice, row_batches, runs
+from fsel._base.memory import as_slice, row_batches, runs
 from fsel._base.types import Floats, Ints, Mask
 from fsel._tables.batch import Batch, BatchReader, RaggedBatch
 from fsel._tables.columns import NUMBER, plain_type, read_column

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fsel._base.blocks import WIDEST_STRIP, row_batches, runs
+from fsel._base.memory import WIDEST_STRIP, row_batches, runs
 from fsel._base.messages import progress
 from fsel._base.types import Bytes, Floats, Ints, Mask
 from fsel._base.workers import Outcome, on_blas_threads

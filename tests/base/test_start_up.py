@@ -49,12 +49,9 @@ def test_a_dummy_pair_does_not_wait_for_the_compiler(is_native):
 def test_processes_may_start_cold_together(tmp_path):
     together = [start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(4)]
     assert [output(process) for process in together] == ["['b']"] * 4
-    hits = "from fsel._measures.rank.kendall_kernel import count_pairs as k\n"
-    hits += "print(len(k.stats.cache_hits))"
-    assert output(start(f"{KENDALL}; {hits}", NUMBA_CACHE_DIR=str(tmp_path))).split() == [
-        "['b']",
-        "1",
-    ]
+    log = output(start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1"))
+    assert "data loaded" in log
+    assert "data saved" not in log
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])

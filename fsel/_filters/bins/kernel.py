@@ -40,10 +40,7 @@ def _add_misses(
             misses[c] -= counts[c, picked]
 
 
-@kernel(
-    "uint64[,]", "int64[]", "int64[]", "int64[]", "float64[]", "float64", "boolean", "int64[]",
-    "int64[]", "out float64[,]",
-)  # fmt: skip
+@kernel
 def try_combinations(
     bits: Any,
     bin_starts: Any,

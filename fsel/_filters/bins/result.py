@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsel._base.messages import counted, listing
-from fsel._base.warnings import SearchLimitWarning, SingleClassWarning, warn
+from fsel._base.messages import SearchLimitWarning, SingleClassWarning, counted, listing, warn
 from fsel._filters.bins.details import BinRedundancyDetails
 from fsel._filters.bins.features import BinContent
 from fsel._filters.bins.inputs import Inputs, Options

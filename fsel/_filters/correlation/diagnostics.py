@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from fsel._base.messages import counted, listing, say
+from fsel._base.messages import (
+    DiffersFromRWarning,
+    UndefinedCorrelationWarning,
+    counted,
+    listing,
+    say,
+    warn,
+)
 from fsel._base.types import Ints, Mask
-from fsel._base.warnings import DiffersFromRWarning, UndefinedCorrelationWarning, warn
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method
 from fsel._pairs.scan import Correlations

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from fsel._base.arguments import describe_call, flag, number, refuse_unused
-from fsel._base.messages import counted, listing, narrate, verbosity
+from fsel._base.messages import WideDesignWarning, counted, listing, narrate, verbosity, warn
 from fsel._base.ranking import highest_first
 from fsel._base.types import Floats, Ints
-from fsel._base.warnings import WideDesignWarning, warn
 from fsel._filters.inputs import read_inputs
 from fsel._filters.vif.design import Design, Terms
 from fsel._filters.vif.details import VifDetails

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.blocks import runs
+from fsel._base.memory import runs
 from fsel._base.messages import progress
 from fsel._base.ranking import highest_first
 from fsel._base.types import Floats, Ints, Mask

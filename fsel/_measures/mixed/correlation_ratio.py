@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsel._base.blocks import MOST_BATCH_ROWS, WIDEST_STRIP, runs
+from fsel._base.memory import MOST_BATCH_ROWS, WIDEST_STRIP, runs
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints
 from fsel._measures.measure import Measure, Settings, Tile

@@ -14,9 +14,7 @@ def _take_cell(cells: Any, level: Any, row_weight: float, margins: Any, shares: 
     cells[level] = 0
 
 
-@kernel(
-    "uint32[,]", "uint32[,]", "int64[]", "float64[]", "int64[]", "int64[]", "out float64[,]"
-)  # fmt: skip
+@kernel
 def cross_pairs(
     codes: Any, order: Any, n_codes: Any, weights: Any, first: Any, second: Any, out: Any
 ) -> None:

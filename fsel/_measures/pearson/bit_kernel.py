@@ -14,7 +14,7 @@ def _product(x_ones: Any, x_twos: Any, y_ones: Any, y_twos: Any) -> Any:
     return count_bits(x_ones & y_ones) + 2 * crossed + 4 * count_bits(x_twos & y_twos)
 
 
-@kernel("uint64[,,]", "int64", "out float64[]", "out float64[]")
+@kernel
 def moments(planes: Any, n_rows: int, totals: Any, scales: Any) -> None:
     """Each column's Σx and 1 / √(nΣx² − (Σx)²). The planes are [word, bit, column]."""
     for column in range(planes.shape[2]):
@@ -27,7 +27,7 @@ def moments(planes: Any, n_rows: int, totals: Any, scales: Any) -> None:
         totals[column], scales[column] = total, spread**-0.5 if spread else np.nan
 
 
-@kernel("uint64[,,]", "uint64[,,]", "int64", "float64[,]", "float64[,]", "out float64[,]")
+@kernel
 def correlate_planes(left: Any, right: Any, n_rows: int, x: Any, y: Any, values: Any) -> None:
     """`x` and `y` hold the sides' `moments`. The inner loops run along the columns, as vectors."""
     products = np.empty(right.shape[2], np.int64)

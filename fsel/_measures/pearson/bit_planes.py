@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fsel._base.blocks import CACHED_VALUES, runs
+from fsel._base.memory import CACHED_VALUES, runs
 from fsel._base.types import Floats
 from fsel._base.workers import on_blas_threads
 from fsel._measures.measure import Tile

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fsel._base.blocks import WIDEST_STRIP, runs
+from fsel._base.memory import WIDEST_STRIP, runs
 from fsel._base.types import Floats, Ints, Mask
 from fsel._tables.batch import Batch, products
 from fsel._tables.profile import Profile, profile, profile_of, safe_exponents

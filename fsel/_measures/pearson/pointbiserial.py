@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fsel._base.messages import NothingToCompareWarning, warn
 from fsel._base.types import Floats, Ints
-from fsel._base.warnings import NothingToCompareWarning, warn
 from fsel._measures.cells import fill_across
 from fsel._measures.column_types import are_numeric, require_columns
 from fsel._measures.measure import Settings, Tile

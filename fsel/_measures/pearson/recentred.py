@@ -1,16 +1,16 @@
 """Cells whose fast sums cancel: two passes over each pair's shared rows, about their own means.
 
 `pair_moments` is written once. NumPy runs it on all of a pair's rows at a time, and
-`recentred_kernel.py` compiles it into plain loops.
+numba compiles it into plain loops.
 """
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from fsel._base.blocks import runs
+from fsel._base.memory import runs
 from fsel._base.types import Floats, Ints
 from fsel._base.workers import Compilation, on_blas_threads
 from fsel._measures.cells import distinct_columns
@@ -83,6 +83,16 @@ def pair_moments(
         out[6, cell], out[7, cell] = np.sqrt(xx) * x_size / unit, np.sqrt(yy) * y_size / unit
 
 
+@cache
+def _compiled() -> Callable[..., None]:
+    from fsel._base.compile import compiled_as, kernel  # loads numba
+
+    compiled_as(each, lambda count: range(count))
+    # Only these additions may be reordered, which lets the loops vectorise.
+    compiled_as(plus_sum, lambda total, term: total + term, fastmath={"reassoc"})
+    return kernel(pair_moments)
+
+
 @np.errstate(all="ignore")
 def _of_batch(
     first: Ints, second: Ints, exponents: Ints, compiled: bool, read: BatchReader
@@ -94,16 +104,12 @@ def _of_batch(
         order = np.argsort(-batch.weights)
         values, roots = values.take(order, axis=1), np.sqrt(batch.weights[order])
     present = np.isfinite(values)
-    values = np.where(present, values, 0)
+    values = np.ascontiguousarray(np.where(present, values, 0))
     if exponents[columns].any():  # nothing is squared at this scale, so large values can stay large
         values = np.ldexp(values, exponents[columns, None].clip(-32))
     spans = np.array([present.argmax(axis=1), batch.n_rows - present[:, ::-1].argmax(axis=1)])
     spans = (spans * present.any(axis=1)).astype(np.int64)
-    roots, moments = present * roots, pair_moments
-    if compiled:
-        from fsel._measures.pearson import recentred_kernel  # loads numba
-
-        moments = recentred_kernel.moments
+    roots, moments = present * roots, _compiled() if compiled else pair_moments
 
     @np.errstate(all="ignore")
     def of_cells(cells: slice) -> Floats:

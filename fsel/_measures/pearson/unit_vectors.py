@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsel._base.blocks import as_slice, cached_runs
+from fsel._base.memory import as_slice, cached_runs
 from fsel._base.types import Floats, Ints, Mask
 from fsel._measures.measure import Tile
 from fsel._tables.batch import row_sums

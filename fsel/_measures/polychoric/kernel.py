@@ -106,10 +106,7 @@ def workspace(most_levels: Any) -> tuple[Any, ...]:
     return integers, grids, np.empty((3, corners)), np.empty(2 * MOST_NODES * corners)
 
 
-@kernel(
-    "uint16[,]", "int64[]", "float64[]", "int64[]", "int64[]", "int64", "boolean", "out float64[]",
-    "out uint8[]", "out int64[,]", "out float64[,,]", "out float64[,]", "out float64[]",
-)  # fmt: skip
+@kernel
 def fit_pairs(
     codes: Any,
     n_codes: Any,

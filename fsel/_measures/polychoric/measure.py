@@ -6,10 +6,17 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.memory import require_memory
-from fsel._base.messages import counted, pair_listing, show
+from fsel._base.messages import (
+    DiffersFromRWarning,
+    EmptyCellWarning,
+    RepairedMatrixWarning,
+    counted,
+    pair_listing,
+    show,
+    warn,
+)
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints
-from fsel._base.warnings import DiffersFromRWarning, EmptyCellWarning, RepairedMatrixWarning, warn
 from fsel._measures.cells import block_of_cells, block_of_two_kinds, places_within_kind
 from fsel._measures.measure import Measure, Settings, Stored, Tile
 from fsel._measures.pearson.measure import Pearson

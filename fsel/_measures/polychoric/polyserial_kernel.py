@@ -59,10 +59,7 @@ def _cut_points(margins: Any, n_levels: int, cuts: Any) -> float:
     return heights
 
 
-@kernel(
-    "uint16[,]", "int64[]", "float64[,]", "float64[]", "int64[]", "int64[]", "int64",
-    "out float64[]",
-)  # fmt: skip
+@kernel
 def fit_polyserial(
     codes: Any,
     n_codes: Any,

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.extending import intrinsic
 
-from fsel._base.compile import count_bits, helper, instruction, kernel
+from fsel._base.compile import count_bits, helper, kernel
 
 _FAN_BITS = 4
 _FAN = 2**_FAN_BITS
 
 
-@instruction
+@intrinsic
 def _raise_prefix_sums(_: Any, tree: Any, entry: Any) -> Any:
     """Add 1 to the entries after this one in its node, as one vector operation."""
 
@@ -61,7 +62,7 @@ def _insert(words: Any, tree: Any, place: Any) -> None:
         entry, level, width = entry >> _FAN_BITS, level + width, width >> _FAN_BITS
 
 
-@kernel("uint32[,]", "uint32[,]", "int64[]", "int64[]", "int64[]", "int64", "out int64[,]")
+@kernel
 def count_pairs(
     order: Any, below: Any, counts: Any, first: Any, second: Any, fewest_rows: int, out: Any
 ) -> None:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.blocks import cached_runs
-from fsel._base.memory import require_memory
+from fsel._base.memory import cached_runs, require_memory
 from fsel._base.messages import progress
 from fsel._base.types import Ints, Mask
 from fsel._tables.table import MemoryTable

@@ -5,7 +5,7 @@ With weights, a value's rank is the weight below it and half of the weight that 
 
 import numpy as np
 
-from fsel._base.blocks import cached_runs, runs
+from fsel._base.memory import cached_runs, runs
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import EPSILON, Floats, Ints
 from fsel._measures.cells import block_of_cells, block_with_gaps, covering_tiles

@@ -3,7 +3,6 @@
 The kernel is compiled twice: with whole numbers, which makes it exact, and with weights.
 """
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,22 +53,11 @@ class Levels(NamedTuple):
         limbs = np.zeros((4, 2, len(first)), np.int64 if self.weights is None else np.float64)
         ranks = np.zeros((5, self.codes.shape[1] + 1), np.int32 if self.weights is None else float)
         pairs = first.astype(np.int64), second.astype(np.int64)
-        _compiled(self.weights is not None)(
+        _rank_sums(
             self.codes, self.sizes, size_starts, self.gap_rows, gap_starts, self.weights, *pairs,
             ranks, limbs,
         )  # fmt: skip
         return np.asarray(limbs * np.array([[2.0**32], [1]]))
-
-
-@cache
-def _compiled(weighted: bool) -> Any:
-    size, total, weights = (
-        ("float64", "float64", "float64[]") if weighted else ("int32", "int64", "none")
-    )
-    return kernel(
-        "uint32[,]", "int32[]", "int64[]", "uint32[]", "int64[]", weights, "int64[]", "int64[]",
-        f"out {size}[,]", f"out {total}[,,]", variant=size,
-    )(_rank_sums)  # fmt: skip
 
 
 @helper
@@ -118,6 +106,7 @@ def _products(x_codes: Any, y_codes: Any, x_ranks: Any, y_ranks: Any, weights: A
     return xy, xx, yy
 
 
+@kernel
 def _rank_sums(
     codes: Any,
     sizes: Any,

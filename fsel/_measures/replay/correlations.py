@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fsel._base.blocks import runs
+from fsel._base.memory import runs
 from fsel._base.messages import progress
 from fsel._base.types import Floats, Ints, Mask
 from fsel._base.workers import blas_threads, on_blas_threads

@@ -2,24 +2,22 @@
 
 import math
 
-from fsel._base.compile import callable_in_kernels, compiled_as, fused_multiply_add, kernel
+from fsel._base.compile import compiled_as, fused_multiply_add, kernel
 from fsel._base.types import Floats, Ints
 from fsel._measures.replay import extended
 from fsel._measures.replay.extended import add, multiply
 
-callable_in_kernels(extended.round_to_64_bits, add, multiply)
-compiled_as(extended.product_error)(lambda a, b: fused_multiply_add(a, b, -(a * b)))
-compiled_as(extended.multiply_add)(lambda a, b, c: fused_multiply_add(a, b, c))
+for _function in (extended.round_to_64_bits, add, multiply):
+    compiled_as(_function, _function)
+compiled_as(extended.product_error, lambda a, b: fused_multiply_add(a, b, -(a * b)))
+compiled_as(extended.multiply_add, lambda a, b, c: fused_multiply_add(a, b, c))
 
 # So many rows of so many sums are worked on at a time, which stays in a core's cache.
 ROWS, SUMS = 128, 64
 STRIDE = SUMS + 1  # a power of two would put a sum's terms in one set of the cache
 
 
-@kernel(
-    "float64[,]", "int64[,]", "float64[,]", "int64[,]", "out float64[,]", "out float64[,,]",
-    "out float64[,]",
-)  # fmt: skip
+@kernel
 def accumulate(
     values: Floats,
     lanes: Ints,

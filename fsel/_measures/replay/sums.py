@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.blocks import cached_runs
+from fsel._base.memory import cached_runs
 from fsel._base.types import Floats, Ints
 from fsel._base.workers import Compilation
 from fsel._measures.replay import extended
@@ -40,7 +40,7 @@ def accumulate(
 
         centres, sums = (np.array([fl(x), fl(x - wide(fl(x)))]) for x in (centres, totals))
         kernel.accumulate(
-            np.ascontiguousarray(values),
+            np.array(values, order="C"),
             np.array(lanes, np.int64),
             centres,
             np.array([[], []] if pairs is None else pairs, np.int64),
