@@ -56,8 +56,11 @@ def unwarned():
 def small_tiles(monkeypatch):
     """Makes small tables take the paths of wide ones: many tiles, and no matrix unasked."""
     monkeypatch.setattr(_scan, "ALWAYS_STORED", 0)
-    width = property(lambda self: 7, lambda self, value: None)
-    monkeypatch.setattr(measure.Measure, "tile_width", width)
+    narrowed = property(
+        lambda self: self._schedule._replace(tile_width=7),
+        lambda self, value: setattr(self, "_schedule", value),
+    )
+    monkeypatch.setattr(measure.Measure, "schedule", narrowed, raising=False)
 
 
 @pytest.fixture

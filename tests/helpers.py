@@ -7,8 +7,8 @@ from distributed import Client, LocalCluster
 
 from fsel import fs_correlation
 from fsel._measures import measure, methods
-from fsel._measures.measure import Tile
-from fsel._tables.array import ArrayTable
+from fsel._measures.tiles import Tile
+from fsel._tables.containers import in_memory_container
 
 MOMENT_AND_RANK = ("pearson", "spearman", "kendall", "pointbiserial")
 METHODS = (*MOMENT_AND_RANK, "polychoric", "mixed")
@@ -57,9 +57,13 @@ def decisions(result):
     return result.selected, result.dropped, result.redundant, pairs
 
 
+def table_of(columns):
+    return in_memory_container(np.asarray(columns, float).T).table(np.arange(len(columns)))
+
+
 def measure_of(name, data, pairwise):
     """For the few tests of the last bit, which no result shows for every cell."""
-    method, table = methods.METHODS[name], ArrayTable.of_numbers(np.asarray(data, float).T)
+    method, table = methods.METHODS[name], table_of(np.asarray(data).T)
     return method.measure(method.read_rows(table), measure.Settings(pairwise))
 
 

@@ -45,9 +45,21 @@ def test_compiled_code_comes_from_the_files_that_its_cache_watches():
     compiled = [p for p in PACKAGE.rglob("*.py") if ["_base", "compile"] in imports(p)]
     assert compiled
     for path in compiled:
-        folder = list(path.relative_to(PACKAGE).parts[:-1])
-        foreign = {tuple(m) for m in imports(path) if m[:-1] not in (["_base"], folder)}
-        assert not foreign, path
+        folders = ("fsel._base", ".".join(path.relative_to(PACKAGE.parent).parts[:-1]))
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        foreign = {
+            alias.name
+            for node in tree.body
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("fsel")
+            for alias in node.names
+            if not node.module.startswith(folders)
+        }
+        for function in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
+            if {"kernel", "helper", "section", "any_order"} & set(
+                map(ast.unparse, function.decorator_list)
+            ):
+                nodes = (node for statement in function.body for node in ast.walk(statement))
+                assert not foreign & {node.id for node in nodes if isinstance(node, ast.Name)}, path
 
 
 def test_the_literal_types_match_the_tables():

@@ -8,7 +8,7 @@ from fsel._base.types import Ints
 
 CACHED_VALUES = 2**16  # so many doubles stay in a core's cache through a chain of steps
 _BATCH_VALUES = 2**19  # a batch of rows holds about so many, which fit in the shared cache
-MOST_BATCH_ROWS = 2**14  # so that even a narrow table has batches for each thread
+_MOST_BATCH_ROWS = 2**14  # so that even a narrow table has batches for each thread
 _FEWEST_BATCH_ROWS = 2**10  # with fewer, adding up the products costs more than making them
 WIDEST_STRIP = 512  # columns; with the fewest rows, they make a batch
 _ALWAYS_FITS = 2**26  # bytes; spares small calls the question to the system
@@ -35,7 +35,7 @@ def cached_runs(count: int, values_each: int) -> list[slice]:
 
 def row_batches(n_rows: int, n_columns: int, shortest: int = 0) -> list[slice]:
     """Ranges of rows, each small enough to read for this many columns at once."""
-    length = min(_BATCH_VALUES // max(1, n_columns), MOST_BATCH_ROWS)
+    length = min(_BATCH_VALUES // max(1, n_columns), _MOST_BATCH_ROWS)
     return runs(n_rows, max(length, _FEWEST_BATCH_ROWS, shortest))
 
 

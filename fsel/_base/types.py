@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Bytes: TypeAlias = NDArray[np.int8]
+Codes: TypeAlias = NDArray[np.uint32]
+Words: TypeAlias = NDArray[np.uint64]  # sets of bits
 Mask: TypeAlias = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(np.float64).eps)

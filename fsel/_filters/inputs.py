@@ -11,8 +11,7 @@ from fsel._base.extras import is_dask
 from fsel._base.messages import show
 from fsel._base.types import Ints
 from fsel._measures.method import Method
-from fsel._rules.preference import Preference, read_priority
-from fsel._rules.target import check_target
+from fsel._rules.preference import Preference, check_target, read_priority
 from fsel._tables.containers import Container
 from fsel._tables.opening import examined_table, open_container
 from fsel._tables.rows import weighted_rows

@@ -20,7 +20,7 @@ from fsel._pairs.groups import find_groups
 from fsel._pairs.pairs import Pairs
 from fsel._results.result import FsResult
 from fsel._results.saving import as_path
-from fsel._rules.drops import Drops
+from fsel._rules.rule import Drops
 
 _HOW = 'Save one in R with `saveRDS(fs_correlation(...), "result.rds")`.'
 

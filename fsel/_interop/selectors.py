@@ -27,8 +27,8 @@ from fsel._results.result import FsResult
 from fsel._rules.rules import RuleName
 from fsel._tables.columns import as_series
 from fsel._tables.containers import Container
-from fsel._tables.levels import MOST_CLASSES
 from fsel._tables.opening import open_container
+from fsel._tables.statistics import MOST_CLASSES
 
 WIDEST_STORED = 300  # columns; above this, `result_` holds no matrix unless asked
 

@@ -12,25 +12,26 @@ from fsel._base.memory import require_memory
 from fsel._base.messages import pair_listing, show
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints
-from fsel._measures.cells import block_of_cells
-from fsel._measures.column_types import require_plain_values
-from fsel._measures.measure import Measure, Settings, Tile
-from fsel._measures.method import Method
+from fsel._measures.measure import Measure, Schedule, Settings, Stored
+from fsel._measures.method import Method, on_whole_columns, require_plain_values
+from fsel._measures.tiles import Tile, block_of_cells
 from fsel._tables.columns import Kind
-from fsel._tables.table import Table
+from fsel._tables.table import MemoryTable
 
 PairFunction: TypeAlias = Callable[[NDArray[Any], NDArray[Any]], Any]
 
-_ROUNDING_SLACK = 1e-9
+_ROUNDING_SLACK = 1e-9  # beyond ±1, which a one-pass formula can leave
 
 
 class FunctionMeasure(Measure):
-    tolerance, is_dear = SAME_SCORE, True
+    tolerance = SAME_SCORE
 
-    def __init__(self, function: PairFunction, table: Table, settings: Settings) -> None:
-        self.function, self.table, self.n_columns = function, table.in_memory(), table.n_columns
+    def __init__(self, function: PairFunction, table: MemoryTable, settings: Settings) -> None:
+        self.function, self.table, self.n_columns = function, table, table.n_columns
         self.fewest_rows = settings.fewest_rows(table.n_rows)
-        self.seconds_per_cell, self.tile_width, self.can_travel = 1e-4, 16, self.table.can_travel
+        self.schedule = Schedule(
+            table.usable(settings.workers), tile_width=16, seconds_per_cell=1e-4
+        )
 
     def block(self, tile: Tile) -> Floats:
         columns = {column: self.table.read_one(column) for column in {*tile.left, *tile.right}}
@@ -73,19 +74,20 @@ class FunctionMeasure(Measure):
 
 
 def method_of(function: PairFunction) -> Method:
-    def whole_matrix(table: Table, settings: Settings) -> Measure:
+    def whole_matrix(table: MemoryTable, settings: Settings) -> Measure:
+        """The function is called just once for each pair."""
         require_memory(
             8 * table.n_columns**2,
             f"The matrix of {table.n_columns:,} columns, which a function as `method` needs,",
             "Examine fewer columns at a time.",
         )
-        return FunctionMeasure(function, table, settings)
+        return Stored(FunctionMeasure(function, table, settings).whole_matrix(), SAME_SCORE)
 
     return Method(
         "function",
-        partial(require_plain_values, who="A function as `method`"),
-        whole_matrix,
-        partial(FunctionMeasure, function),
+        partial(require_plain_values, "A function as `method`"),
+        on_whole_columns(whole_matrix),
+        on_whole_columns(partial(FunctionMeasure, function)),
         instead_for_weights='Compute the weighted matrix yourself, and pass method="precomputed".',
         ranks_target=True,
         ranks_infinity=True,

@@ -5,11 +5,10 @@ import numpy as np
 from fsel._base.memory import runs
 from fsel._base.messages import listing, pair_listing
 from fsel._base.types import Ints
-from fsel._measures.column_types import are_numeric, require_columns
 from fsel._measures.measure import Settings, Stored
-from fsel._measures.method import Method
+from fsel._measures.method import are_numeric
 from fsel._tables.containers import Container
-from fsel._tables.table import Table
+from fsel._tables.table import MemoryTable, Table
 
 _ROUNDING_SLACK = 1e-6  # enough for a matrix that was computed in single precision
 
@@ -35,7 +34,7 @@ def rows_of_the_columns(container: Container, table: Table, left_out: Ints) -> T
     return table.take_rows(np.delete(rows, left_out))
 
 
-def _symmetric_matrix(table: Table, _: Settings) -> Stored:
+def symmetric_matrix(table: MemoryTable, _: Settings) -> Stored:
     def refuse(rule: str, strip: slice, cells: Ints, cure: str) -> None:
         if cells.size:
             where = pair_listing(table.labels, cells[:, 0] + strip.start, cells[:, 1])
@@ -43,7 +42,7 @@ def _symmetric_matrix(table: Table, _: Settings) -> Stored:
                 f'Under method="precomputed", `data` must {rule}; it fails at {where}. {cure}'
             )
 
-    matrix = np.array(table.in_memory().read(table.columns))
+    matrix = np.array(table.read(table.columns))
     np.fill_diagonal(matrix, 0)
     for strip in runs(len(matrix), 256):
         lower, upper = matrix[strip, : strip.stop], matrix[: strip.stop, strip].T
@@ -68,7 +67,7 @@ def refuse_a_correlation_matrix(container: Container, table: Table, left_out: In
     labelled = container.index is not None and container.index.equals(container.labels)
     # A corner settles it for nearly every table of rows.
     for columns in (table.columns[:8], table.columns[:2000]):
-        matrix = table.in_memory().read(columns, slice(len(columns)))
+        matrix = table.gathered().read(columns, slice(len(columns)))
         if (np.abs(matrix) > 1 + _ROUNDING_SLACK).any():
             return
         if not np.allclose(matrix, matrix.T, rtol=0, atol=_ROUNDING_SLACK, equal_nan=True):
@@ -85,11 +84,3 @@ def refuse_a_correlation_matrix(container: Container, table: Table, left_out: In
             'method="precomputed". To correlate the columns of the matrix, as R would, pass '
             "as_in_r=True."
         )
-
-
-PRECOMPUTED = Method(
-    "precomputed",
-    lambda table: require_columns(table, are_numeric(table), 'method="precomputed" needs numbers'),
-    _symmetric_matrix,
-    measure_with_target=None,
-)

@@ -1,5 +1,6 @@
 """Which selected column stands for each dropped one."""
 
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from fsel._base.memory import runs
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints, Mask
-from fsel._measures.measure import Measure, Tile
+from fsel._measures.measure import Measure
+from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs, first_of_each
 
-_MOST_CELLS = 2**22
+_MOST_CELLS = 2**22  # held at a time
 
 
 class Groups(NamedTuple):
@@ -41,15 +43,16 @@ def find_groups(measure: Measure, flagged: Pairs, selected: Mask, disregarded: P
 def _strongest(
     measure: Measure, orphans: Ints, kept: Ints, disregarded: Pairs
 ) -> tuple[Ints, Ints, Floats]:
-    pieces = runs(len(kept), 4 * measure.tile_width)
+    pieces = runs(len(kept), 4 * measure.schedule.tile_width)
     values = np.hstack([measure.block(Tile(orphans, kept[piece])) for piece in pieces])
-    for one, other in (
-        (disregarded.first, disregarded.second),
-        (disregarded.second, disregarded.first),
-    ):
+    for one, other in permutations([disregarded.first, disregarded.second]):
         if len(one) and (here := np.isin(one, orphans) & np.isin(other, kept)).any():
             values[orphans.searchsorted(one[here]), kept.searchsorted(other[here])] = np.nan
     strengths = np.abs(values)
-    best = np.argmax(strengths >= np.fmax.reduce(strengths, axis=1)[:, None] - SAME_SCORE, axis=1)
+    best = np.argmax(
+        strengths
+        >= np.fmax.reduce(strengths, axis=1)[:, None] - max(SAME_SCORE, measure.tolerance),
+        axis=1,
+    )
     correlations = values[np.arange(len(orphans)), best]
     return np.where(np.isnan(correlations), -1, kept[best]), orphans, correlations

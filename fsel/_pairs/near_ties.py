@@ -14,7 +14,7 @@ from fsel._base.memory import runs
 from fsel._base.messages import progress
 from fsel._base.ranking import tie_levels
 from fsel._base.types import Floats, Ints, Mask
-from fsel._measures.measure import Tile
+from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations, as_strengths
 
@@ -99,7 +99,7 @@ class Replay(Ties):
         left, every = np.array(sorted(wanted), np.intp), np.arange(width)
         rows, row_of = np.empty((len(left), width)), np.full(width, len(left))
         row_of[left] = np.arange(len(left))
-        for strip in progress(runs(len(left), source.tile_width), "Correlating again"):
+        for strip in progress(runs(len(left), source.schedule.tile_width), "Correlating again"):
             rows[strip] = source.block(Tile(left[strip], every))
         rows[row_of[left], left] = np.nan
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.memory import as_slice, cached_runs, fits, require_memory
+from fsel._base.memory import cached_runs, fits, require_memory
 from fsel._base.types import Floats, Ints
-from fsel._base.workers import Workers
-from fsel._measures.measure import Measure, Stored, Tile
-from fsel._measures.tiles import map_upper_half
+from fsel._measures.measure import Measure, Stored
+from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs
 
 ALWAYS_STORED = 2048  # columns; a matrix this small spares the rules a second look at the data
@@ -44,7 +43,7 @@ class Correlations:
     @cached_property
     def source(self) -> Measure:
         """The cheapest way to a cell."""
-        return self.measure if self.matrix is None else Stored(self.matrix)
+        return self.measure if self.matrix is None else Stored(self.matrix, self.measure.tolerance)
 
     def above(self, threshold: float, candidates: Pairs) -> Pairs:
         """The candidates that may exceed this threshold."""
@@ -64,7 +63,7 @@ def undefined_as_zero(strengths: Floats) -> Floats:
 
 
 class _Digest(NamedTuple):
-    values: Floats | None
+    values: Floats  # empty unless they are to be stored
     rows: Margins
     columns: Margins
     candidates: Pairs
@@ -99,22 +98,25 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
     candidates = Pairs(tile.left[i].astype(np.int32), tile.right[j].astype(np.int32), values[i, j])
     if cutoff < 0:
         candidates = candidates[~np.isnan(candidates.values)]
-    return _Digest(values if keep_values else None, rows, columns, candidates)
+    return _Digest(values if keep_values else np.empty(0), rows, columns, candidates)
 
 
-def scan(measure: Measure, lowest: float, store: bool, workers: Workers) -> Correlations:
+def scan(measure: Measure, lowest: float, store: bool) -> Correlations:
     """`lowest` is the lowest threshold that will be applied."""
     n_columns = measure.n_columns
     _foresee_pairs(measure, lowest)
-    store, matrix = store or measure.is_dear or n_columns <= ALWAYS_STORED, None
+    store = store or n_columns <= max(ALWAYS_STORED, measure.schedule.tile_width)
+    matrix = np.empty((n_columns, n_columns) if store else 0)
     margins, found, n_found, next_check = Margins.zeros(n_columns), [], 0, 0
     digest_tile = partial(_digest, cutoff=lowest - measure.tolerance, keep_values=store)
-    for tile, digest in map_upper_half(digest_tile, measure, workers):
+    for tile, digest in measure.map_upper_half(digest_tile):
         margins.include(tile.left, digest.rows)
         if not tile.symmetric:
             margins.include(tile.right, digest.columns)
-        if digest.values is not None:
-            matrix = _placed(matrix, tile, digest.values, n_columns)
+        if store and len(tile.left) == n_columns:
+            matrix = digest.values
+        elif store:
+            tile.place(digest.values, matrix)
         found.append(digest.candidates)
         if (n_found := n_found + len(digest.candidates)) > next_check:
             _require_room_for_pairs(n_found, "At least", lowest)
@@ -125,27 +127,18 @@ def scan(measure: Measure, lowest: float, store: bool, workers: Workers) -> Corr
     margins.largest.clip(max=1, out=margins.largest)
     margins.largest[margins.n_undefined == n_columns - 1] = np.nan
     return Correlations(
-        measure, matrix, candidates[np.argsort(-np.abs(candidates.values))], margins
+        measure,
+        matrix if store else None,
+        candidates[np.argsort(-np.abs(candidates.values))],
+        margins,
     )
-
-
-def _placed(matrix: Floats | None, tile: Tile, values: Floats, n_columns: int) -> Floats:
-    if len(values) == n_columns:
-        return values
-    if matrix is None:
-        matrix = np.empty((n_columns, n_columns))
-    left, right = as_slice(tile.left), as_slice(tile.right)
-    matrix[left, right] = values
-    if not tile.symmetric:
-        matrix[right, left] = values.T
-    return matrix
 
 
 def _foresee_pairs(measure: Measure, threshold: float) -> None:
     """If all pairs would be too many, estimate from a sample of columns how many are flagged."""
     n_pairs = measure.n_columns * (measure.n_columns - 1) / 2
     if not fits(_BYTES_PER_PAIR * n_pairs):
-        size = min(measure.n_columns, 256, 4 * measure.tile_width)
+        size = min(measure.n_columns, 256, 4 * measure.schedule.tile_width)
         sample = np.sort(np.random.default_rng(0).choice(measure.n_columns, size, replace=False))
         strengths = np.abs(measure.block(Tile.square(sample))[np.triu_indices(size, 1)])
         _require_room_for_pairs(n_pairs * np.mean(strengths > threshold), "About", threshold)

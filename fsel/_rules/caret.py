@@ -13,17 +13,18 @@ from fsel._measures.replay.sums import r_means, r_sums
 from fsel._pairs.near_ties import near_a_neighbour
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.strength_sums import StrengthSums
-from fsel._rules.drops import Drops
-from fsel._rules.rule import Rule, Standing
+from fsel._rules.rule import Drops, Standing
 
-_FAST_FROM = 100  # columns
-
-
-def _by_size(pairs: Pairs, standing: Standing) -> Drops:
-    return (_exact if standing.strengths.n_retained < _FAST_FROM else _fast)(pairs, standing)
+_FAST_FROM = 100  # columns, as in caret
 
 
-def _fast(pairs: Pairs, standing: Standing) -> Drops:
+def caret(pairs: Pairs, standing: Standing) -> Drops:
+    return (caret_exact if standing.strengths.n_retained < _FAST_FROM else caret_fast)(
+        pairs, standing
+    )
+
+
+def caret_fast(pairs: Pairs, standing: Standing) -> Drops:
     """Mark one member of every flagged pair, by means that are taken once."""
     strengths = standing.strengths
     pairs = pairs[np.argsort(pairs.cells(strengths.n_columns))]
@@ -47,7 +48,7 @@ def _to_15_digits(rows: Floats) -> Floats:
     return np.array([float(f"{mean:.14e}") for mean in fl(r_sums(rows) / wide(rows.shape[1]))])
 
 
-def _exact(pairs: Pairs, standing: Standing) -> Drops:
+def caret_exact(pairs: Pairs, standing: Standing) -> Drops:
     """Go through the columns from the largest mean down, taking the means afresh at each pair."""
     strengths = standing.strengths
     places = _places_by_mean(pairs, strengths)
@@ -98,8 +99,3 @@ def _means_in_r(
         if (rows := strengths.rows_in_r(columns[run].tolist(), diagonal)) is not None:
             means[columns[run]] = mean(rows)
     return means
-
-
-CARET = Rule("caret", _by_size, by_means=True)
-CARET_EXACT = Rule("caret_exact", _exact, by_means=True)
-CARET_FAST = Rule("caret_fast", _fast, by_means=True)

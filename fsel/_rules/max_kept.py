@@ -8,9 +8,8 @@ import numpy as np
 from fsel._base.messages import SearchLimitWarning, counted, progress, warn
 from fsel._base.types import Ints, Mask
 from fsel._pairs.pairs import Pairs
-from fsel._rules.drops import Drops
-from fsel._rules.featr import FEATR
-from fsel._rules.rule import Rule, Standing
+from fsel._rules.greedy import by_larger_mean
+from fsel._rules.rule import Drops, Standing
 
 # The effort for one group is capped by counts, so that a slow machine gives the same answer.
 MOST_NODES = 200
@@ -20,7 +19,7 @@ MOST_CLIQUES = 1500
 Graph = list[int]
 
 
-def _keep_most(pairs: Pairs, standing: Standing) -> Drops:
+def keep_most(pairs: Pairs, standing: Standing) -> Drops:
     from scipy import sparse  # slow to load, and so is the solver
 
     n_columns = len(standing.order)
@@ -44,7 +43,9 @@ def _keep_most(pairs: Pairs, standing: Standing) -> Drops:
         if not proven:
             unproven.append((group, graph))
     if unproven:
-        _do_no_worse_than_featr(kept, unproven, FEATR.decide(pairs, standing).survivors(n_columns))
+        _do_no_worse_than_featr(
+            kept, unproven, by_larger_mean(pairs, standing).survivors(n_columns)
+        )
     return Drops.first_of_each(*pairs.across(kept)).sorted_by(np.arange(n_columns))
 
 
@@ -147,6 +148,3 @@ def _as_set(columns: Ints, size: int) -> int:
     bits = np.zeros(size, bool)
     bits[columns] = True
     return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
-
-
-MAX_KEPT = Rule("max_kept", _keep_most)

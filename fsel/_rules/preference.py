@@ -1,16 +1,32 @@
-"""The order in which the rules "priority" and "target" visit the columns."""
+"""The order of preference among the columns, from `priority` or by association with `target`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import is_name, is_number, positions, refusal
+from fsel._base.memory import runs
 from fsel._base.ranking import highest_first
 from fsel._base.types import Floats, Ints, Mask
-from fsel._tables.columns import as_series, read_column
+from fsel._measures.deviations import near_tie
+from fsel._measures.measure import Settings
+from fsel._measures.method import Method
+from fsel._measures.tiles import Tile
+from fsel._tables.columns import Kind, Storage, as_series, read_column
+from fsel._tables.statistics import (
+    MEMORISED,
+    count_values,
+    is_id_like,
+    level_sizes,
+    profile,
+    refuse_numbers_as_text,
+)
+from fsel._tables.table import Table
+
+_STRIP_VALUES = 2**22  # 32 MB
 
 
 @dataclass(frozen=True)
@@ -85,3 +101,44 @@ def _as_scores(values: Iterable[Any]) -> Floats:
         if not (is_number(score) or isinstance(score, bool | np.bool_)):
             raise TypeError(refusal("priority", "a number for each column that it scores", score))
     return np.array(scores, np.float64)
+
+
+def check_target(target: Table, method: Method) -> None:
+    refuse_numbers_as_text("target", target.labels, target.types)
+    (type_,), (n_values,) = target.types, count_values(target, target.columns).n_values
+    if n_values < 2:
+        raise ValueError(
+            "`target` must have at least two different values; got "
+            f"{'one class only' if n_values else 'none'}. Check that it is the right column."
+        )
+    if type_.storage is Storage.OTHER and n_values > 2:
+        raise TypeError(f"`target` must hold numbers or class labels; got {type_}.")
+    if type_.kind is Kind.NOMINAL and is_id_like(sizes := level_sizes(target, 0)):
+        raise ValueError(
+            f"`target` has {np.count_nonzero(sizes):,} different labels, too many for classes: "
+            f"{MEMORISED}. If they are numbers, convert them with `pd.to_numeric`; otherwise merge "
+            "the rare ones."
+        )
+    if not method.ranks_target and profile(target).infinite[0]:
+        raise ValueError(
+            "`target` has infinite values, with which no Pearson correlation is defined. "
+            'Set them to NaN, or use method="spearman".'
+        )
+
+
+def target_preference(
+    table: Table, columns: Ints, method: Method, settings: Settings
+) -> Preference:
+    """The strengths of these columns, each on the rows that it shares with the target."""
+    assert method.measure_with_target is not None
+    settings = replace(settings, pairwise=True, as_in_r=False)  # R has no such ranking
+    strengths = np.full(table.n_columns, np.nan)
+    # A measure may copy the columns, where that is cheap.
+    width = _STRIP_VALUES // table.n_rows if table.reads_columns_cheaply else len(columns)
+    for strip in runs(len(columns), width):
+        both = table.take_columns(columns[strip]).beside_target()
+        measure = method.measure_with_target(both, settings)
+        strengths[columns[strip]] = np.abs(
+            measure.block(Tile(both.columns[-1:], both.columns[:-1]))
+        )
+    return Preference(strengths, np.empty(0, np.intp), near_tie(table.n_rows))

@@ -1,18 +1,56 @@
 """The rule seam: a rule sees flagged pairs and sums of strengths, never the data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.types import Ints
-from fsel._base.workers import Workers
+from fsel._base.types import Ints, Mask
 from fsel._pairs.near_ties import Ties
-from fsel._pairs.pairs import Pairs
+from fsel._pairs.pairs import Pairs, first_of_each
 from fsel._pairs.scan import Correlations
 from fsel._pairs.strength_sums import StrengthSums
-from fsel._rules.drops import Drops
+
+
+class Drops(NamedTuple):
+    columns: Ints  # in drop order
+    causes: Pairs  # for each, the flagged pair that it went for
+
+    @classmethod
+    def of(
+        cls, columns: Sequence[int] | Ints, pairs: Pairs, causes: Sequence[int] | Ints
+    ) -> "Drops":
+        return cls(np.array(columns, np.intp), pairs[np.array(causes, np.intp)])
+
+    @classmethod
+    def none(cls, pairs: Pairs) -> "Drops":
+        return cls(np.empty(0, np.intp), pairs[:0])
+
+    @classmethod
+    def first_of_each(cls, causes: Pairs, columns: Ints) -> "Drops":
+        """From a list in which a column may be marked many times."""
+        firsts = first_of_each(columns, int(columns.max(initial=0)) + 1)
+        return cls(columns[firsts].astype(np.intp), causes[firsts])
+
+    @property
+    def partners(self) -> Ints:
+        return self.causes.first + self.causes.second - self.columns
+
+    def survivors(self, n_columns: int) -> Mask:
+        retained = np.ones(n_columns, bool)
+        retained[self.columns] = False
+        return retained
+
+    def then(self, later: "Drops") -> "Drops":
+        columns = np.concatenate([self.columns, later.columns])
+        return Drops(columns, Pairs.joined([self.causes, later.causes]))
+
+    def sorted_by(self, places: Ints) -> "Drops":
+        """In the order of the dropped columns' places."""
+        order = np.argsort(places[self.columns])
+        return Drops(self.columns[order], self.causes[order])
 
 
 @dataclass
@@ -20,24 +58,18 @@ class Standing:
     """What a rule may go by."""
 
     order: Ints  # all columns, the most wanted first
-    _correlations: Correlations
-    _ties: Ties
-    _gone: Ints
-    _workers: Workers
+    _strengths: Callable[[], StrengthSums]
 
     @cached_property
     def strengths(self) -> StrengthSums:
-        strengths = StrengthSums(self._correlations, self._ties, self._workers)
-        strengths.drop_at_once(self._gone)
-        return strengths
+        return self._strengths()
 
 
 @dataclass(frozen=True)
 class Rule:
-    name: str
     decide: Callable[[Pairs, Standing], Drops]
     argument: str | None = None  # the argument of `fs_correlation` that gives the order
-    by_means: bool = False
+    by_means: bool = False  # so it may meet near-ties of its own
 
     def apply(
         self,
@@ -47,25 +79,20 @@ class Rule:
         threshold: float,
         keep: Ints,
         order: Ints,
-        workers: Workers,
     ) -> Drops:
         """Settle `keep`, then the one-sided pairs, and decide the rest."""
         measure, drops = correlations.measure, Drops.none(flagged)
-        is_open = np.ones(measure.n_columns, bool)
         if len(keep):
-            is_open[keep] = False
-            drops = Drops.first_of_each(*flagged.across(~is_open))
-            is_open[drops.columns] = False
-            flagged = flagged.within(is_open)
+            is_kept = np.isin(np.arange(measure.n_columns), keep)
+            drops = Drops.first_of_each(*flagged.across(is_kept))
+            flagged = flagged.within(drops.survivors(measure.n_columns) & ~is_kept)
         if measure.sizes is not None:
             drops = drops.then(_one_sided(flagged, measure.sizes, threshold + measure.tolerance))
-            is_open[drops.columns] = False
-            flagged = flagged.within(is_open)
-        if not len(flagged):
-            return drops
-        return drops.then(
-            self.decide(flagged, Standing(order, correlations, ties, drops.columns, workers))
+            flagged = flagged.within(drops.survivors(measure.n_columns))
+        standing = Standing(
+            order, partial(StrengthSums, correlations, ties, drops.survivors(len(order)))
         )
+        return drops.then(self.decide(flagged, standing)) if len(flagged) else drops
 
 
 def _one_sided(flagged: Pairs, sizes: Ints, threshold: float) -> Drops:

@@ -1,8 +1,7 @@
 """Some rows of some columns: what a sum over the rows works on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +14,7 @@ from fsel._base.types import Floats, Ints, Mask
 class Batch:
     """`values` is [column, row], with NaN for gaps.
 
-    A ragged or sparse batch holds only some values. Code serves them too if it works on values one
+    A sparse batch holds only some values. Code serves them too if it works on values one
     by one, keeps zero at zero, and leaves the rest to these methods.
     """
 
@@ -57,40 +56,6 @@ class Batch:
         values = self.values if len(columns) == len(self.values) else self.values[columns]
         present: Mask = values == values
         return present
-
-
-@dataclass(frozen=True)
-class RaggedBatch(Batch):
-    """Each column has only some of the rows. `values` holds them, column after column."""
-
-    starts: Ints = field(kw_only=True)  # of each column's values, and then their end
-    rows: Ints = field(kw_only=True)  # of each value
-
-    @cached_property
-    def lengths(self) -> Ints:
-        return np.diff(self.starts)
-
-    def by_column(self, per_column: NDArray[Any]) -> NDArray[Any]:
-        return np.repeat(per_column, self.lengths)
-
-    def by_row(self, per_row: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(per_row[self.rows])
-
-    def _reduced(self, operation: np.ufunc, terms: NDArray[Any], if_empty: float) -> Any:
-        totals, filled = np.full(len(self.lengths), if_empty), self.lengths > 0
-        totals[filled] = operation.reduceat(terms, self.starts[:-1][filled], dtype=totals.dtype)
-        return totals
-
-    def sums(self, terms: NDArray[Any], factors: Floats | None = None) -> Floats:
-        sums: Floats = self._reduced(np.add, terms if factors is None else terms * factors, 0.0)
-        return sums
-
-    def counts(self, which: Mask) -> Ints:
-        counts: Ints = self._reduced(np.add, which, 0)
-        return counts
-
-    def extremes(self, terms: Floats) -> tuple[Floats, Floats]:
-        return self._reduced(np.fmin, terms, np.nan), self._reduced(np.fmax, terms, np.nan)
 
 
 # Gives the batch of any columns, always on the same rows.

@@ -1,5 +1,6 @@
 """One column, of any dtype and from any library, as numbers and a type."""
 
+import datetime as dt
 import unicodedata
 from decimal import Decimal
 from enum import Enum
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from fsel._base.types import Floats
-from fsel._tables.times import seconds_since
 
 _PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float")
 _LABELS = (str, bytes, Real, UUID)
@@ -49,8 +49,9 @@ class Kind(Enum):
 class ColumnType(NamedTuple):
     storage: Storage
     kind: Kind
-    levels: Any = None  # the label of each code, unused ones included
+    levels: Any = None  # an Index: the label of each code, unused ones included
     origin: int = 0  # what was subtracted from huge whole numbers, so that doubles can hold them
+    indicated: float | None = None  # if given, the column is read as 1 at this value, 0 elsewhere
 
     @property
     def is_numeric(self) -> bool:
@@ -211,3 +212,36 @@ def _without_rounding(series: "pd.Series[Any]", source: Any) -> "pd.Series[Any]"
     if may_be_rounded and (np.abs(series.to_numpy()) >= LARGEST_EXACT).any():
         return pd.Series(list(source), dtype=object)
     return series
+
+
+def seconds_since(times: Any, start: Any) -> Floats:
+    """`times` is a Series or an Index."""
+    (whole, fraction), (origin, its_fraction) = (
+        _seconds(pd.Index(times)),
+        _seconds(pd.Index([start])),
+    )
+    seconds: Floats = (whole - origin) + (fraction - its_fraction)
+    return seconds
+
+
+def _seconds(times: Any) -> tuple[Floats, Floats]:
+    """The whole seconds and the rest, which one double could not hold together."""
+    if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
+        whole, rest = _in_seconds(times.asi8, times.unit)
+        return np.where(times.isna(), np.nan, whole), rest
+    parts = [(np.nan, 0.0) if pd.isna(time) else _one_in_seconds(time) for time in times.tolist()]
+    whole, rest = np.array(parts, np.float64).reshape(-1, 2).T
+    return whole, rest
+
+
+def _one_in_seconds(time: Any) -> tuple[Any, Any]:
+    if isinstance(time, dt.time):
+        time = pd.Timedelta(time.replace(tzinfo=None).isoformat())
+    is_duration = isinstance(time, dt.timedelta | np.timedelta64)
+    time = pd.Timedelta(time) if is_duration else pd.Timestamp(getattr(time, "start_time", time))
+    return _in_seconds(time.asm8.view(np.int64), time.unit)
+
+
+def _in_seconds(ticks: Any, unit: Any) -> tuple[Any, Any]:
+    per_second = np.timedelta64(1, "s") // np.timedelta64(1, unit)
+    return ticks // per_second, ticks % per_second / per_second

@@ -35,6 +35,7 @@ class Container(ABC):
     n_rows: int
     index: pd.Index | None = None  # the row labels, where the container has them
     is_named = True  # if not, the labels only number the columns
+    matrix: NDArray[Any] | None = None  # the whole table as one array, if that takes no copy
 
     @abstractmethod
     def column(self, position: int) -> "pd.Series[Any]": ...
@@ -46,16 +47,12 @@ class Container(ABC):
     def columns(self, columns: Ints) -> "Iterable[pd.Series[Any]]":
         return map(self.column, columns.tolist())
 
-    def matrix(self) -> NDArray[Any] | None:
-        """The whole table as one array of numbers, if that takes no copy."""
-        return None
-
     def _read(self, columns: Ints) -> list[Column]:
         return [read_column(series) for series in self.columns(columns)]
 
     def table(self, columns: Ints) -> Table:
         whole = len(columns) == len(self.labels)
-        if (matrix := self.matrix()) is not None and (type_ := plain_type(matrix)):
+        if (matrix := self.matrix) is not None and (type_ := plain_type(matrix)):
             table = ArrayTable(labels=self.labels, types=[type_] * len(self.labels), store=matrix.T)
             return table if whole else table.take_columns(columns)
         return _table_of(self.labels if whole else self.labels[columns], self._read(columns))
@@ -120,7 +117,7 @@ class _Pandas(Container):
         # Short columns are copied together sooner than pandas hands them over one by one.
         is_small = self.n_rows <= 4096 and 0 < self.n_rows * len(columns) <= 2**23
         kinds = self._kinds[columns]
-        if is_small and "O" not in kinds and ("f" in kinds or self.matrix() is None):
+        if is_small and "O" not in kinds and ("f" in kinds or self.matrix is None):
             frame = self.frame if len(columns) == len(self.labels) else self.select(columns)
             store = frame.to_numpy(np.float64).T
             if not (np.abs(store[kinds == "i"]) >= LARGEST_EXACT).any():
@@ -131,9 +128,6 @@ class _Pandas(Container):
     def select(self, columns: Ints) -> pd.DataFrame:
         return self.frame.take(columns, axis=1)
 
-    def matrix(self) -> NDArray[Any] | None:
-        return self._own_memory
-
     @cached_property
     def _kinds(self) -> NDArray[np.str_]:
         """For each column, "b", "i" or "f" for NumPy's booleans, integers or floats; else "O"."""
@@ -141,7 +135,7 @@ class _Pandas(Container):
         return np.array([_PLAIN_KINDS.get(type(dtype), "O") for dtype in dtypes], "U1")
 
     @cached_property
-    def _own_memory(self) -> NDArray[Any] | None:
+    def matrix(self) -> NDArray[Any] | None:  # type: ignore[override]
         if not len(kinds := self._kinds) or kinds[0] == "O" or (kinds != kinds[0]).any():
             return None
         # One row shows whether pandas would hand over its own memory or assemble a copy.
@@ -154,7 +148,7 @@ class _Array(Container):
     is_named = False
 
     def __init__(self, array: NDArray[Any]) -> None:
-        self.array = array if hasattr(array, "mask") else np.asarray(array)
+        self.array = self.matrix = array if hasattr(array, "mask") else np.asarray(array)
         self.labels, self.n_rows = pd.RangeIndex(array.shape[1]), len(array)
 
     def column(self, position: int) -> "pd.Series[Any]":
@@ -162,20 +156,6 @@ class _Array(Container):
 
     def select(self, columns: Ints) -> NDArray[Any]:
         return self.array[:, columns]
-
-    def matrix(self) -> NDArray[Any] | None:
-        return self.array
-
-
-class _Records(Container):
-    def __init__(self, array: NDArray[Any], names: tuple[str, ...]) -> None:
-        self.array, self.labels, self.n_rows = array, pd.Index(names), len(array)
-
-    def column(self, position: int) -> "pd.Series[Any]":
-        return as_series(self.array[self.labels[position]])
-
-    def select(self, columns: Ints) -> NDArray[Any]:
-        return self.array[self.labels[columns].tolist()]
 
 
 class _Dict(Container):
@@ -210,6 +190,15 @@ class _Dict(Container):
         return dict(self.items[column] for column in columns)
 
 
+class _Records(_Dict):
+    def __init__(self, array: NDArray[Any]) -> None:
+        super().__init__({name: array[name] for name in array.dtype.names or ()})
+        self.array = array
+
+    def select(self, columns: Ints) -> Any:
+        return self.array[self.labels[columns].tolist()]
+
+
 class _OtherFrame(Container):
     """polars, pyarrow, and whatever else narwhals wraps."""
 
@@ -242,7 +231,7 @@ def in_memory_container(data: Any, name: str = "data") -> Container:
         return _Pandas(data)
     if isinstance(data, np.ndarray):
         if data.ndim == 1 and data.dtype.names:
-            return _Records(data, data.dtype.names)
+            return _Records(data)
         if data.ndim != 2:
             raise ValueError(refusal(name, "two-dimensional: rows by columns", data))
         return _Array(data)

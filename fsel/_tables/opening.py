@@ -9,7 +9,7 @@ from fsel._base.extras import is_dask
 from fsel._base.messages import listing
 from fsel._base.types import Ints
 from fsel._tables.containers import Container, in_memory_container
-from fsel._tables.levels import refuse_numbers_as_text
+from fsel._tables.statistics import refuse_numbers_as_text
 from fsel._tables.table import Table
 
 
@@ -17,7 +17,7 @@ def open_container(data: Any, name: str = "data", **vectors: Any) -> Container:
     """`vectors` are the arguments with a value per row, which Dask must compute with the table."""
     container: Container
     if is_dask(data):
-        from fsel._tables.dask import DaskContainer
+        from fsel._tables.partitions import DaskContainer
 
         container = DaskContainer(data, name, vectors)
     elif hasattr(type(data), "tocsr"):

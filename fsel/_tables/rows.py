@@ -6,9 +6,8 @@ import numpy as np
 
 from fsel._base.messages import RowLossWarning, listing, narrate, warn
 from fsel._tables.columns import Kind, Storage, alphabetical
-from fsel._tables.levels import count_values
-from fsel._tables.profile import profile, rows_present
 from fsel._tables.sampling import sample_rows
+from fsel._tables.statistics import count_values, profile
 from fsel._tables.table import Table
 
 
@@ -40,8 +39,8 @@ def _without_absent_levels(table: Table) -> Table:
         type_, codes = table.types[nominal[place]], [counts.low[place], counts.high[place]]
         if type_.storage is Storage.TEXT:
             codes.sort(key=lambda code: alphabetical(type_.levels[int(code)]))
-        table = table.marked(nominal[[place]], np.array(codes[1:]))
-    return table.read_as(Kind.ORDERED, nominal[~counts.has_more])
+        table = table.retyped(nominal[[place]], indicated=codes[1])
+    return table.retyped(nominal[~counts.has_more], kind=Kind.ORDERED)
 
 
 def sampled_rows(table: Table, share: float, seed: int) -> Table:
@@ -71,6 +70,6 @@ def complete_rows(table: Table, cure: str) -> Table:
 
 def gappy_columns(table: Table) -> str:
     """The names of those with the most gaps; empty if there are none."""
-    counts = rows_present(table)
+    counts = profile(table).count
     order = np.argsort(counts, kind="stable")
     return listing(table.labels[order[counts[order] < table.n_rows]])

@@ -6,7 +6,7 @@ import pandas as pd
 from fsel._base.types import Ints
 
 _LARGEST_LISTED = 10**7  # above this, R keeps no list of the remaining rows for a small sample
-_BATCH = 2**15
+_BATCH = 2**15  # draws; longer batches take more rounds to settle
 
 
 def sample_rows(n_rows: int, size: int, seed: int) -> Ints:
@@ -67,20 +67,8 @@ def _shrinking_indices(generator: np.random.MT19937, n_rows: int, size: int) -> 
 
 def _from_shrinking_list(indices: Ints, n_rows: int) -> Ints:
     """The rows drawn when each draw takes an entry and the last entry moves into its place."""
-    draws = np.arange(len(indices), dtype=np.int64)
-    last_refill = np.full(n_rows, -1)
-    np.maximum.at(last_refill, indices, draws)
-
-    # Draw t moves the entry at n_rows - 1 - t, which an earlier draw may have moved there.
-    source = last_refill[n_rows - 1 - draws]
-    source = np.where(source < 0, draws, source)
-    while not np.array_equal(source, further := source[source]):
-        source = further
-    moved = n_rows - 1 - source
-
-    # A draw finds what the previous draw at the same index moved there.
-    by_index = np.argsort(indices * len(draws) + draws)
-    repeats = np.flatnonzero(np.diff(indices[by_index]) == 0)
-    rows = indices.copy()
-    rows[by_index[repeats + 1]] = moved[by_index[repeats]]
-    return rows
+    left, rows = np.arange(n_rows).data, []  # a memoryview indexes faster than an array
+    for last, index in zip(range(n_rows - 1, -1, -1), indices.tolist(), strict=False):
+        rows.append(left[index])
+        left[index] = left[last]
+    return np.array(rows)

@@ -1,8 +1,8 @@
 """SciPy's sparse arrays. Zeros are values, and a stored NaN is a gap."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, ClassVar
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,40 +10,62 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fsel._base.arguments import refusal
-from fsel._base.memory import as_slice, row_batches, runs
+from fsel._base.memory import as_slice, row_batches
 from fsel._base.types import Floats, Ints, Mask
-from fsel._tables.batch import Batch, BatchReader, RaggedBatch
+from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.columns import NUMBER, plain_type, read_column
 from fsel._tables.containers import Container
-from fsel._tables.table import MemoryTable, Table, indicators
+from fsel._tables.table import ALL, MemoryTable, Table, indicators
 
-_MOST_BATCH_ROWS = 2**18
+_MOST_BATCH_ROWS = 2**18  # slicing by rows is slow; `near_tie` counts on this limit
 _FULLEST = 0.05  # with more values stored, dense batches are multiplied faster
 
 
 @dataclass(frozen=True)
-class SparseBatch(RaggedBatch):
-    """The rows that a column lacks are zeros."""
+class SparseBatch(Batch):
+    """`values` holds the stored ones, column after column. The others are zeros."""
 
-    shape: tuple[int, int] = field(kw_only=True)
+    stored: Any = field(kw_only=True)  # CSR, [column, row], which says where each lies
 
     @property
     def n_rows(self) -> int:
-        return self.shape[1]
+        return int(self.stored.shape[1])
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.asarray(np.diff(self.stored.indptr))
+
+    def by_column(self, per_column: NDArray[Any]) -> NDArray[Any]:
+        return np.repeat(per_column, self.lengths)
+
+    def by_row(self, per_row: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(per_row[self.stored.indices])
+
+    def _reduced(self, operation: np.ufunc, terms: NDArray[Any], if_empty: float) -> Any:
+        totals, filled = np.full(len(self.lengths), if_empty), self.lengths > 0
+        totals[filled] = operation.reduceat(terms, self.stored.indptr[:-1][filled], 0, totals.dtype)
+        return totals
+
+    def sums(self, terms: NDArray[Any], factors: Floats | None = None) -> Floats:
+        sums: Floats = self._reduced(np.add, terms if factors is None else terms * factors, 0.0)
+        return sums
+
+    def counts(self, which: Mask) -> Ints:
+        counts: Ints = self._reduced(np.add, which, 0)
+        return counts
 
     def extremes(self, terms: Floats) -> tuple[Floats, Floats]:
-        (low, high), zeros = super().extremes(terms), np.where(self._has_zeros, 0, np.nan)
-        return np.fmin(low, zeros), np.fmax(high, zeros)
+        zeros = np.where(self.lengths < self.n_rows, 0, np.nan)
+        low, high = (take(self._reduced(take, terms, np.nan), zeros) for take in (np.fmin, np.fmax))
+        return low, high
 
     def any_between(self, low: Floats, high: Floats) -> Mask:
-        return super().any_between(low, high) | (self._has_zeros & (low < 0) & (high > 0))
-
-    @property
-    def _has_zeros(self) -> Mask:
-        return self.lengths < self.n_rows
+        return super().any_between(low, high) | (self.lengths < self.n_rows) & (low < 0) & (
+            high > 0
+        )
 
     def matrix(self, terms: NDArray[Any]) -> Any:
-        return sparse.csr_array((terms, self.rows, self.starts), self.shape)
+        return sparse.csr_array((terms, self.stored.indices, self.stored.indptr), self.stored.shape)
 
     def present(self, columns: Ints) -> Mask:
         gaps: Mask = self.matrix(np.isnan(self.values))[columns].toarray()
@@ -53,8 +75,6 @@ class SparseBatch(RaggedBatch):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SparseTable(MemoryTable):
     store: Any  # CSR, [column, row], of the rows in use
-
-    is_sparse: ClassVar[bool] = True
 
     @property
     def n_rows(self) -> int:
@@ -76,38 +96,32 @@ class SparseTable(MemoryTable):
     def _is_thin(self) -> bool:
         return bool(self.store.nnz <= _FULLEST * self.n_rows * self.n_columns)
 
+    def batch_readers(
+        self, width: int, keep_sparse: int = False, shortest: int = 0
+    ) -> list[BatchReader]:
+        if not (keep_sparse and self._is_thin):
+            return super().batch_readers(width, keep_sparse, shortest)
+
+        def read(rows: slice, columns: Ints) -> Batch:
+            part = self._part(columns, rows)
+            values, weights = part.data, None if self.weights is None else self.weights[rows]
+            if not np.isnan(self._indicated[columns]).all():
+                indicated = self._indicated[columns].repeat(np.diff(part.indptr))
+                # No correlation sees a shift, and this one keeps zero at zero.
+                shifted = indicators(values, indicated) - (indicated == 0)
+                values = np.where(np.isnan(indicated), values, shifted)
+            return SparseBatch(values, weights, stored=part)
+
+        # Where the gaps are takes a dense array to say, and so needs short batches.
+        batches = row_batches(self.n_rows, width // 8, 0 if self._has_gaps else _MOST_BATCH_ROWS)
+        return [partial(read, rows) for rows in batches]
+
     @cached_property
     def _has_gaps(self) -> bool:
         return not np.isfinite(self.store.data).all()
 
-    def batch_readers(self, width: int, keep_sparse: bool) -> list[BatchReader]:
-        if not (keep_sparse and self._is_thin):
-            return super().batch_readers(width, keep_sparse)
-
-        def reader(rows: slice) -> BatchReader:
-            def read(columns: Ints) -> Batch:
-                part = self._part(columns, rows)
-                weights = None if self.weights is None else self.weights[rows]
-                batch = SparseBatch(
-                    part.data, weights, starts=part.indptr, rows=part.indices, shape=part.shape
-                )
-                if self.marks is None:
-                    return batch
-                marks = batch.by_column(self.marks[columns])
-                # No correlation sees a shift, and this one keeps zero at zero.
-                shifted = indicators(part.data, marks) - (marks == 0)
-                values = np.where(np.isnan(marks), part.data, shifted)
-                return replace(batch, values=values)
-
-            return read
-
-        # Where the gaps are takes a dense array to say, and so needs short batches.
-        if self._has_gaps:
-            return list(map(reader, row_batches(self.n_rows, width // 8)))
-        return list(map(reader, runs(self.n_rows, _MOST_BATCH_ROWS)))
-
-    def take_columns(self, columns: Ints) -> "SparseTable":
-        return replace(self, store=self.store[columns], **self._described(columns))
+    def _with_stored_columns(self, columns: Ints) -> "SparseTable":
+        return replace(self, store=self.store[columns])
 
     def take_rows(self, rows: Ints, turns: Ints | None = None) -> "SparseTable":
         return replace(super().take_rows(rows, turns), store=self.store[:, rows])
@@ -117,12 +131,10 @@ class SparseTable(MemoryTable):
         gap_rows = part.indices[np.isnan(part.data)]
         return self._rows_where(np.bincount(gap_rows, minlength=self.n_rows) == 0)
 
-    def beside_target(self, columns: Ints) -> "SparseTable":
-        assert self.target is not None
-        chosen = self.take_columns(columns)
-        target = self.target if self.rows is None else self.target.take_rows(self.rows)
-        store = sparse.vstack([chosen.store, sparse.csr_array(target.read(target.columns))], "csr")
-        return replace(self, store=sparse.csr_array(store), **chosen._described_beside(target))
+    def _with_stored_target(self, target: Table) -> "SparseTable":
+        values = target.gathered().read(target.columns)[:, ALL if self.rows is None else self.rows]
+        store = sparse.vstack([self.store, sparse.csr_array(values)], "csr")
+        return replace(self, store=sparse.csr_array(store))
 
 
 class SparseContainer(Container):

@@ -1,11 +1,14 @@
-"""The table seam: labelled columns of numbers, wherever and however they are held."""
+"""The table seam: labelled columns of numbers, wherever and however they are held.
+
+A table also knows what a pass over its rows costs, so that nothing else need ask what it is.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import add
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -13,8 +16,8 @@ from numpy.typing import NDArray
 
 from fsel._base.memory import WIDEST_STRIP, row_batches, runs
 from fsel._base.messages import progress
-from fsel._base.types import Bytes, Floats, Ints, Mask
-from fsel._base.workers import Outcome, on_blas_threads
+from fsel._base.types import Floats, Ints, Mask
+from fsel._base.workers import Outcome, Workers, on_blas_threads
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.columns import ColumnType, Kind
 
@@ -22,9 +25,11 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 ALL = slice(None)
-GLANCED_ROWS = 256
+GLANCED_ROWS = 256  # enough to place a median within a few per cent
 
 State = TypeVar("State")
+Indexable = TypeVar("Indexable")
+Join: TypeAlias = Callable[[Any, Any], Any]  # two batches' outcomes as one
 
 
 def add_each(one: Iterable[Any], other: Iterable[Any]) -> list[Any]:
@@ -35,12 +40,10 @@ def add_each(one: Iterable[Any], other: Iterable[Any]) -> list[Any]:
 class Table(ABC):
     labels: pd.Index
     types: list[ColumnType]
-    # A column with a mark (not NaN) is read as 1 where it has that value, and 0 elsewhere.
-    marks: Floats | None = None
+    target: "Table | None" = None  # one column that is no feature, but follows the rows
 
-    # Each pass over a distant table is dear, so take all that may be needed in one.
-    is_distant: ClassVar[bool] = False
-    is_sparse: ClassVar[bool] = False
+    # Whether whole columns come at little more than the cost of their values.
+    reads_columns_cheaply: ClassVar[bool] = False
 
     @property
     def n_columns(self) -> int:
@@ -53,53 +56,49 @@ class Table(ABC):
     def of_kind(self, kind: Kind) -> Mask:
         return np.array([type_.kind is kind for type_ in self.types], bool)
 
-    def read_as(self, kind: Kind, columns: Ints) -> "Self":
+    def retyped(self, columns: Ints, **fields: Any) -> "Self":
+        """With these fields in these columns' types: one value for all, or an array of one each."""
         types = self.types.copy()
-        for column in columns.tolist():
-            types[column] = types[column]._replace(kind=kind)
-        return replace(self, types=types)
+        for place, column in enumerate(columns.tolist()):
+            own = {k: v.item(place) if isinstance(v, np.ndarray) else v for k, v in fields.items()}
+            types[column] = types[column]._replace(**own)
+        return replace(self, types=types) if len(columns) else self
 
-    def marked(self, columns: Ints, values: Floats) -> "Self":
-        """With each of these columns as the indicator of one of its values."""
-        marks = np.full(self.n_columns, np.nan) if self.marks is None else self.marks.copy()
-        marks[columns] = values
-        return replace(self, marks=marks) if len(columns) else self
+    def take_columns(self, columns: Ints) -> "Self":
+        types = [self.types[column] for column in columns.tolist()]
+        return replace(self._with_stored_columns(columns), labels=self.labels[columns], types=types)
 
-    def _described(self, columns: Ints) -> dict[str, Any]:
-        return {
-            "labels": self.labels[columns],
-            "types": [self.types[column] for column in columns.tolist()],
-            "marks": None if self.marks is None else self.marks[columns],
-        }
+    def beside_target(self) -> "Self":
+        """With the target as the last column."""
+        assert self.target is not None
+        labels = pd.Index([*self.labels, *self.target.labels], dtype=object, tupleize_cols=False)
+        stored = self._with_stored_target(self.target)
+        return replace(stored, labels=labels, types=self.types + self.target.types)
 
-    def _described_beside(self, other: "Table") -> dict[str, Any]:
-        marks = [
-            np.full(t.n_columns, np.nan) if t.marks is None else t.marks for t in (self, other)
-        ]
-        return {
-            "labels": pd.Index([*self.labels, *other.labels], dtype=object, tupleize_cols=False),
-            "types": self.types + other.types,
-            "marks": None if self.marks is other.marks is None else np.concatenate(marks),
-        }
+    def per_pass(self, best: int) -> int:
+        """The columns or tasks to take in one pass: the `best` number, unless passes are dear."""
+        return best
 
-    @property
-    def can_travel(self) -> bool:
-        """Whether it may be sent to other processes."""
-        return not self.is_distant
+    def remembered(self, compute: Callable[..., Indexable], *places: Ints) -> Indexable:
+        """`compute(table, *places)`, which takes a pass and gives an item for each column or pair.
+
+        Where passes are dear, it is computed once, for all.
+        """
+        return compute(self, *places)
+
+    def usable(self, workers: Workers) -> Workers:
+        """Those of the workers that the table can be sent to."""
+        return workers
 
     def may_be_shifted(self, columns: Ints) -> Mask:
         """Whether a sum over batches may subtract a constant from these columns."""
         return np.ones(len(columns), bool)
 
-    def per_pass(self, count: int, best: int) -> list[slice]:
-        """Cut work into runs that get a pass each: of the `best` length, unless passes are dear."""
-        return runs(count, count if self.is_distant else best)
-
     def sum_strips(
         self,
         columns: Ints,
         function: Callable[[Batch, slice], Iterable[NDArray[Any]]],
-        join: Callable[[Any, Any], Iterable[NDArray[Any]]] = add_each,
+        join: Join = add_each,
         keep_sparse: bool = True,
     ) -> list[Any]:
         """One pass for arrays with an item per column, read a strip of the columns at a time."""
@@ -109,7 +108,9 @@ class Table(ABC):
             return list(map(np.concatenate, zip(*parts, strict=True)))
 
         width = min(len(columns), WIDEST_STRIP)
-        return self.sum_batches(of_rows, width, lambda a, b: list(join(a, b)), keep_sparse)
+        return self.sum_batches(
+            of_rows, width, lambda a, b: list(join(a, b)), keep_sparse=keep_sparse
+        )
 
     @property
     @abstractmethod
@@ -124,10 +125,13 @@ class Table(ABC):
         self,
         function: Callable[[BatchReader], Outcome],
         width: int,
-        join: Callable[[Outcome, Outcome], Outcome] = add,
-        keep_sparse: bool = False,
+        join: Join = add,
+        **batches: int,
     ) -> Outcome:
-        """One pass over the rows. The function reads up to `width` columns at a time."""
+        """One pass over the rows. The function reads up to `width` columns at a time.
+
+        With `keep_sparse`, a batch may be sparse. `shortest` asks for batches of so many rows.
+        """
 
     @abstractmethod
     def fold_batches(
@@ -137,14 +141,11 @@ class Table(ABC):
 
     @abstractmethod
     def glance(self, columns: Ints) -> Floats:
-        """A few hundred rows, at little cost, each drawn as often as its weight says."""
+        """[column, row]: a few hundred rows, each drawn as often as its weight says."""
 
     @abstractmethod
-    def in_memory(self) -> "MemoryTable":
-        """For measures that need whole columns."""
-
-    @abstractmethod
-    def take_columns(self, columns: Ints) -> "Self": ...
+    def gathered(self) -> "MemoryTable":
+        """For work that needs whole columns. A lazy table brings its rows here, if they fit."""
 
     @abstractmethod
     def take_rows(self, rows: Ints, turns: Ints | None = None) -> "Self":
@@ -159,36 +160,39 @@ class Table(ABC):
         """With a one-column table's values as weights, and without the rows of weight 0."""
 
     @abstractmethod
-    def with_target(self, target: "Table") -> "Self":
-        """With a one-column table that is no feature, but follows the rows that are taken."""
+    def with_target(self, target: "Table") -> "Self": ...
 
     @abstractmethod
-    def beside_target(self, columns: Ints) -> "Self":
-        """These columns, and the target as the last."""
+    def _with_stored_columns(self, columns: Ints) -> "Self": ...
+
+    @abstractmethod
+    def _with_stored_target(self, target: "Table") -> "Self": ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MemoryTable(Table):
-    rows: Ints | None = None  # the stored rows in use, if not all
+    rows: Ints | None = None  # the stored rows in use, if not all; the target has them all
     weights: Floats | None = None  # of the rows in use; at most 1
     turns: Ints | None = None  # of the rows in use, if they are a sample
-    target: "MemoryTable | None" = None  # on the stored rows
 
     @abstractmethod
     def _stored(self, columns: Ints, rows: slice) -> Floats: ...
 
     def read(self, columns: Ints, rows: slice = ALL) -> Floats:
         """[column, row], as doubles. It may be a view of the caller's data, so it is read-only."""
-        values = self._stored(columns, rows)
-        if self.marks is not None and (marked := ~np.isnan(self.marks[columns])).any():
-            values, raw = values.copy(), values[marked]
-            values[marked] = indicators(raw, self.marks[columns[marked], None])
+        values, indicated = self._stored(columns, rows), self._indicated[columns]
+        if (recoded := ~np.isnan(indicated)).any():
+            values = values.copy()
+            values[recoded] = indicators(values[recoded], indicated[recoded, None])
         values.flags.writeable = False
         return values
 
-    def read_bytes(self, columns: Ints, rows: slice = ALL) -> Bytes | None:
-        """The same values, if all are whole numbers from −128 to 127."""
-        return as_bytes(self.read(columns, rows))
+    @cached_property
+    def _indicated(self) -> Floats:
+        return np.array([np.nan if t.indicated is None else t.indicated for t in self.types])
+
+    def gathered(self) -> "MemoryTable":
+        return self
 
     def read_one(self, column: int) -> Floats:
         values: Floats = self.read(np.array([column]))[0]
@@ -198,32 +202,34 @@ class MemoryTable(Table):
     def is_weighted(self) -> bool:
         return self.weights is not None
 
-    def batch_readers(self, width: int, keep_sparse: bool) -> list[BatchReader]:
-        def reader(rows: slice) -> BatchReader:
-            weights = None if self.weights is None else self.weights[rows]
-            return lambda columns: Batch(self.read(columns, rows), weights)
+    def batch_readers(
+        self, width: int, keep_sparse: int = False, shortest: int = 0
+    ) -> list[BatchReader]:
+        def read(rows: slice, columns: Ints) -> Batch:
+            return Batch(
+                self.read(columns, rows), None if self.weights is None else self.weights[rows]
+            )
 
-        return list(map(reader, row_batches(self.n_rows, width)))
+        return [partial(read, rows) for rows in row_batches(self.n_rows, width, shortest)]
 
     def sum_batches(
         self,
         function: Callable[[BatchReader], Outcome],
         width: int,
-        join: Callable[[Outcome, Outcome], Outcome] = add,
-        keep_sparse: bool = False,
+        join: Join = add,
+        **batches: int,
     ) -> Outcome:
-        readers = self.batch_readers(width, keep_sparse)
+        readers = self.batch_readers(width, **batches)
         if len(readers) < 8 or width < 8:  # threads would only wait for each other
             return reduce(join, map(function, readers))
-        return reduce(
-            join, progress(on_blas_threads(function, readers), "Reading rows", len(readers))
-        )
+        outcomes = on_blas_threads(function, readers)
+        return reduce(join, progress(outcomes, "Reading rows", len(readers)))
 
     def fold_batches(
         self, step: Callable[[State, BatchReader], State], state: State, width: int
     ) -> State:
         table = self if self.turns is None else self._as_drawn
-        return reduce(step, progress(table.batch_readers(width, False), "Reading rows"), state)
+        return reduce(step, progress(table.batch_readers(width), "Reading rows"), state)
 
     @cached_property
     def _as_drawn(self) -> "Self":
@@ -241,9 +247,6 @@ class MemoryTable(Table):
         step = max(1, self.n_rows // GLANCED_ROWS) | 1  # odd: tables often repeat in even periods
         return self.read(columns, slice(0, self.n_rows, step))
 
-    def in_memory(self) -> "MemoryTable":
-        return self
-
     def take_rows(self, rows: Ints, turns: Ints | None = None) -> "Self":
         weights = None if self.weights is None else self.weights[rows]
         turns = turns if self.turns is None else self.turns[rows]
@@ -260,20 +263,12 @@ class MemoryTable(Table):
         return self._rows_where(np.concatenate(self.sum_batches(complete, len(columns))))
 
     def weighted_by(self, weights: Table, largest: float) -> "Self":
-        values = weights.in_memory().read_one(0)
+        values = weights.gathered().read_one(0)
         return replace(self, weights=values / largest)._rows_where(values > 0)
 
     def with_target(self, target: Table) -> "Self":
-        return replace(self, target=target.in_memory())
+        return replace(self, target=target.gathered())
 
 
-def indicators(values: Floats, marks: Floats) -> Floats:
-    return np.where(np.isnan(values), np.nan, values == marks)
-
-
-@np.errstate(all="ignore")
-def as_bytes(values: NDArray[Any], room: Bytes | None = None) -> Bytes | None:
-    """None if that would change a value."""
-    room = np.empty_like(values, np.int8) if room is None else room
-    room[:] = values
-    return room if (room == values).all() else None
+def indicators(values: Floats, indicated: Floats) -> Floats:
+    return np.where(np.isnan(values), np.nan, values == indicated)

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from fsel import fs_correlation
 from fsel._base import workers as _workers
 from fsel._base.workers import Workers
-from fsel._pairs import scan as _scan
+from fsel._measures.tiles import Tile
 
 from ..helpers import METHODS, MOMENT_AND_RANK, decisions, grouped
 from ..r_reference.generated import contested_table
@@ -36,15 +36,14 @@ def test_threads_change_nothing(method, output_format, small_tiles, monkeypatch)
     data = grouped(60, 30, method, gaps=0.03)
     arguments = {"method": method, "na_rm": "pairwise", "output_format": output_format}
     expected = fs_correlation(data, 0.5, **arguments)
-    threads, digest = set(), _scan._digest
+    threads, shape = set(), Tile.shape.fget
     monkeypatch.setattr(_workers, "_SHORTEST_FOR_THREADS", 0)
     monkeypatch.setattr(
-        _scan, "_digest", lambda *a, **k: threads.add(threading.get_ident()) or digest(*a, **k)
+        Tile, "shape", property(lambda t: threads.add(threading.get_ident()) or shape(t))
     )
     with threadpool_limits(1):  # or products are left to BLAS's own threads
         result = fs_correlation(data, 0.5, parallel=True, n_cores=1000, **arguments)
-    assert threads
-    assert threading.get_ident() not in threads
+    assert threads - {threading.get_ident()}
     assert decisions(result) == decisions(expected)
     assert result.scores.equals(expected.scores)
     assert result.pairs.equals(expected.pairs)

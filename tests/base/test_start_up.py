@@ -102,7 +102,7 @@ def test_an_upgrade_of_a_helpers_file_is_not_hidden_by_the_cache(tmp_path):
         "print(fsel.fs_correlation(items, 0, 'polychoric').scores['a'].round(2))"
     )
     before = output(start(code, tmp_path))
-    helper = package / "_measures" / "polychoric" / "newton.py"
+    helper = package / "_measures" / "polychoric" / "likelihood.py"
     helper.write_text(helper.read_text("utf-8").replace("LIMIT = 0.9999", "LIMIT = 0.25"), "utf-8")
     assert (float(before) > 0.8, output(start(code, tmp_path))) == (True, "0.25")
 

@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fsel._base.workers import Compilation
+from fsel._measures.levels import as_bytes
 from fsel._measures.pearson.recentred import recentred
-from fsel._tables.array import ArrayTable
 
-from ..helpers import grouped, matrix_of
+from ..helpers import grouped, matrix_of, table_of
 from ..pairs.test_near_ties import awkward_table, staggered
 
 pytestmark = pytest.mark.usefixtures("unwarned", "either_way")
@@ -50,7 +50,7 @@ def test_constants_on_shared_rows(n_rows):
     values = np.array([*own, *(np.where(mask, rows, np.nan) for mask in asked)])
     first, second = np.divmod(np.arange(15), 5)
     expected = [len(np.unique(own[i][asked[j]])) < 2 for i, j in zip(first, second, strict=True)]
-    found = recentred(ArrayTable.of_numbers(values), first, second + 3, np.zeros(8, np.int32))
+    found = recentred(table_of(values), first, second + 3, np.zeros(8, np.int32))
     assert np.isnan(found).tolist() == expected
 
 
@@ -73,6 +73,6 @@ def test_an_outlier_that_the_first_look_misses(outlier):
 @pytest.mark.parametrize("spoiler", [0.5, 1e-300, 256, 2.0**32, np.inf, np.nan])
 def test_only_bytes_are_read_as_bytes(spoiler):
     values = np.array([[-128.0, 127, -0.0], [1, 2, 3]])
-    assert_array_equal(ArrayTable.of_numbers(values).read_bytes(np.arange(2)), values)
+    assert_array_equal(as_bytes(values), values)
     values[1, 2] = spoiler
-    assert ArrayTable.of_numbers(values).read_bytes(np.arange(2)) is None
+    assert as_bytes(values) is None

@@ -14,7 +14,7 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from fsel import fs_correlation
-from fsel._measures.measure import Tile
+from fsel._measures.tiles import Tile
 
 from ..helpers import (
     METHODS,

@@ -190,7 +190,7 @@ def test_a_column_is_read_as_the_computed_one(parts):
     (type_,), (expected,) = one.types, other.types
     assert type_._replace(levels=None) == expected._replace(levels=None)
     np.testing.assert_array_equal(type_.levels, expected.levels)
-    np.testing.assert_array_equal(one.in_memory().read_one(0), other.read_one(0))
+    np.testing.assert_array_equal(one.gathered().read_one(0), other.read_one(0))
 
 
 def test_categories_that_dask_finds_by_partition():

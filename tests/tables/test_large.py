@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 
 from fsel import fs_correlation
 from fsel._base import memory as _memory
+from fsel._measures.measure import Measure
 from fsel._measures.rank.kendall import Kendall
 from fsel._pairs import near_ties
-from fsel._pairs import scan as _scan
 
 from ..helpers import METHODS, RULES, decisions, grouped, peak_bytes
 
@@ -68,7 +68,7 @@ def test_a_mapped_array_is_read_in_blocks(method, gaps, tmp_path):
 
 def test_work_that_cannot_fit_is_refused_at_once(monkeypatch):
     monkeypatch.setattr(_memory, "available_bytes", lambda: 10**9)
-    monkeypatch.setattr(_scan, "map_upper_half", lambda *_: pytest.fail("work started"))
+    monkeypatch.setattr(Measure, "map_upper_half", lambda *_: pytest.fail("work started"))
     data = np.random.default_rng(0).random((5, 50_000))
     with pytest.raises(MemoryError, match=r'50,000 columns.*20\.0 GB.*output_format="none"'):
         fs_correlation(data, 0.9)

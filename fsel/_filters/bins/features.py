@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fsel._base.memory import require_memory
 from fsel._base.messages import progress
-from fsel._base.types import Floats, Ints
+from fsel._base.types import Floats, Ints, Words
 from fsel._filters.bins.binning import bin_column, class_score
 from fsel._tables.columns import Storage
 from fsel._tables.table import MemoryTable
@@ -25,7 +24,7 @@ class BinContent:
 
 @dataclass(frozen=True)
 class Features:
-    bits: NDArray[np.uint64]  # [bin, word]: a bit for each row, class after class
+    bits: Words  # [bin, word]: a bit for each row, class after class
     bin_starts: Ints  # where each feature's bins start in `bits`
     class_starts: Ints  # the word at which each class starts
     class_sizes: Ints

@@ -13,8 +13,8 @@ from fsel._base.messages import listing, show
 from fsel._base.types import Ints
 from fsel._tables.columns import PLAIN_VALUES, Kind, Storage, as_series, read_column
 from fsel._tables.containers import Container
-from fsel._tables.levels import MEMORISED, is_id_like, level_sizes, refuse_numbers_as_text
 from fsel._tables.opening import examined_table, open_container
+from fsel._tables.statistics import MEMORISED, is_id_like, level_sizes, refuse_numbers_as_text
 from fsel._tables.table import MemoryTable
 
 Test: TypeAlias = Literal["shared", "pilz"]
@@ -74,7 +74,7 @@ def read_inputs(data: Any, options: Options) -> Inputs:
         codes, labels = _labelled("by", group_values)
         rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         groups, left_out = dict(zip(labels, rows, strict=False)), np.union1d(left_out, group_column)
-    table = examined_table(container, left_out, fewest_columns=1).in_memory()
+    table = examined_table(container, left_out, fewest_columns=1).gathered()
     _check_features(table)
     classes, class_labels = _labelled("target", target_values)
     _check_classes(class_labels, np.bincount(classes), options.test)

@@ -14,7 +14,7 @@ from fsel._base.types import Ints, Mask
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method
 from fsel._pairs.scan import Correlations
-from fsel._tables.profile import profile
+from fsel._tables.statistics import profile
 from fsel._tables.table import Table
 
 

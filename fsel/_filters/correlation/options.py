@@ -79,15 +79,15 @@ class Options:
         given = {"priority": self.priority is not None, "target": self.target is not None}
         named: object = self.rule
         if named is None:
-            named = next((r.name for r in RULES.values() if given.get(r.argument or "")), "featr")
-        rule = RULES[one_of("rule", named, tuple(RULES))]
+            named = next((name for name in given if given[name]), "featr")
+        rule = RULES[named := one_of("rule", named, tuple(RULES))]
         unused = {name: is_given and name != rule.argument for name, is_given in given.items()}
-        refuse_unused(f'The rule is "{rule.name}"', **unused)
+        refuse_unused(f'The rule is "{named}"', **unused)
         if rule.argument == "target" and self.target is None:
             raise ValueError(
                 'rule="target" needs `target`: a column\'s name, or a value for each row.'
             )
-        return cast(RuleName, rule.name)
+        return cast(RuleName, named)
 
     def _refuse_conflicts(self, method: Method) -> None:
         if not self.prune:

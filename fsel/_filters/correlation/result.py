@@ -14,6 +14,7 @@ from fsel._filters.correlation.details import (
 )
 from fsel._filters.correlation.selection import Pruned, Selection
 from fsel._filters.inputs import kinds_of
+from fsel._pairs.shared_rows import shared_rows
 from fsel._results.result import FsResult
 
 
@@ -25,8 +26,8 @@ def correlation_result(
     labels, all_labels = table.labels, selection.inputs.container.labels
     n_rows = table.n_rows if selection.method.has_rows else None
     shared: Any = np.full(len(drops.columns), np.nan if n_rows is None else n_rows)
-    if selection.shared and len(drops.columns):
-        shared = selection.shared.of(drops.columns, drops.partners)
+    if selection.settings.pairwise:
+        shared = shared_rows(table, drops.columns, drops.partners)
 
     matrix = None
     if correlations.matrix is not None and options.output_format != "none":
@@ -38,7 +39,7 @@ def correlation_result(
 
     names, redundant = labels.to_numpy(object), flagged.members(len(labels))
     departs = {
-        "values": correlations.measure.departs_from_r,
+        "values": getattr(correlations.measure, "departs_from_r", False),
         "pairs": len(selection.thin),
         "ties": left_tied,
     }

@@ -21,12 +21,12 @@ from fsel._pairs.groups import Groups, find_groups
 from fsel._pairs.near_ties import Replay, Ties, flag_pairs
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations, scan
-from fsel._pairs.shared_rows import SharedRows, split_off_thin, too_few_rows
-from fsel._rules.drops import Drops
-from fsel._rules.preference import Preference
+from fsel._pairs.shared_rows import split_off_thin, too_few_rows
+from fsel._rules.preference import Preference, target_preference
+from fsel._rules.rule import Drops
 from fsel._rules.rules import RULES
-from fsel._rules.target import target_preference
 from fsel._tables.rows import complete_rows, gappy_columns, sampled_rows
+from fsel._tables.statistics import profile
 from fsel._tables.table import Table
 
 # The long form also holds two labels for each cell, which take some 20 bytes each.
@@ -54,7 +54,6 @@ class Selection:
     inputs: Inputs
     table: Table  # on the rows in use
     n_incomplete: int
-    shared: SharedRows | None  # if each pair uses its own rows
     correlations: Correlations
     candidates: Pairs  # that may be above the lowest threshold
     thin: Pairs  # the same, but on too few rows
@@ -66,8 +65,9 @@ class Selection:
         def decided(flagged: Pairs, ties: Ties) -> Drops:
             if not (self.options.prune and len(flagged)):
                 return Drops.none(flagged)
-            context = self.inputs.keep, self._order, self.settings.workers
-            return rule.apply(self.correlations, ties, flagged, threshold, *context)
+            return rule.apply(
+                self.correlations, ties, flagged, threshold, self.inputs.keep, self._order
+            )
 
         flagged, revised = flag_pairs(candidates, threshold, measure.tolerance, ties)
         drops = decided(flagged, ties) if rule.by_means else None
@@ -95,7 +95,9 @@ class Selection:
         if self.options.target is not None:
             contenders = np.flatnonzero(self.candidates.members(table.n_columns))
             preference = target_preference(table, contenders, self.method, self.settings)
-        nearly_empty = None if self.shared is None else too_few_rows(self.shared.own, table.n_rows)
+        nearly_empty = (
+            too_few_rows(profile(table).count, table.n_rows) if self.settings.pairwise else None
+        )
         return (preference or Preference.none(table.n_columns)).order(nearly_empty)
 
 
@@ -136,16 +138,16 @@ def correlate(
     store = options.output_format != "none" or (
         len(thresholds) > 1 and fits(32 * table.n_columns**2)
     )
-    correlations = scan(method.measure(table, settings), min(thresholds), store, workers)
+    correlations = scan(method.measure(table, settings), min(thresholds), store)
     warn_of_undefined(correlations, table, method, settings)
 
     pairs = correlations.candidates
-    thin, shared = pairs[:0], SharedRows(table) if settings.pairwise else None
-    if shared and len(pairs) and min(thresholds) < 1 and not options.as_in_r:
-        pairs, thin = split_off_thin(pairs, shared)
+    thin = pairs[:0]
+    if settings.pairwise and len(pairs) and min(thresholds) < 1 and not options.as_in_r:
+        pairs, thin = split_off_thin(pairs, table)
     n_incomplete = n_drawn - table.n_rows
     return Selection(
-        options, method, settings, inputs, table, n_incomplete, shared, correlations, pairs, thin
+        options, method, settings, inputs, table, n_incomplete, correlations, pairs, thin
     )
 
 

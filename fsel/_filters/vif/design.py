@@ -7,16 +7,10 @@ import numpy as np
 from fsel._base.memory import require_memory
 from fsel._base.messages import listing
 from fsel._base.types import Floats, Ints, Mask
-from fsel._base.workers import Workers
-from fsel._measures.measure import Settings
-from fsel._measures.pearson.measure import Pearson
-from fsel._pairs.scan import scan
+from fsel._measures.pearson.measure import correlation_matrix
 from fsel._tables.columns import Kind
-from fsel._tables.levels import is_identifier, level_sizes
-from fsel._tables.profile import profile
+from fsel._tables.statistics import is_identifier, level_sizes, profile
 from fsel._tables.table import Table
-
-_TILE_WIDTH = 350  # keeps the sums of a tile small beside the matrix
 
 
 @dataclass(frozen=True)
@@ -66,8 +60,8 @@ class Design:
         )
         self.indicators = table.take_columns(self.term_of)
         for term, codes in terms.levels.items():
-            self.indicators = self.indicators.marked(self.columns([term]), codes[:-1].astype(float))
-        self.matrix = _correlations(self.indicators) if len(self.term_of) else np.empty((0, 0))
+            self.indicators = self.indicators.retyped(self.columns([term]), indicated=codes[:-1])
+        self.matrix = correlation_matrix(self.indicators) if len(self.term_of) else np.empty((0, 0))
 
         self.whiteners: dict[int, Floats] = {}
         for term in np.flatnonzero(terms.sizes > 1).tolist():
@@ -87,14 +81,3 @@ class Design:
     def by_term(self, per_column: Floats | Mask) -> Floats:
         sums: Floats = np.bincount(self.term_of, per_column, len(self.sizes)).astype(np.float64)
         return sums
-
-
-def _correlations(table: Table) -> Floats:
-    measure = Pearson(table, Settings(pairwise=False), may_copy=False)
-    if not table.is_distant:
-        measure.tile_width = _TILE_WIDTH
-    # No pair is above this threshold, so none is listed or made exact.
-    matrix = scan(measure, 2, store=True, workers=Workers()).matrix
-    assert matrix is not None
-    np.fill_diagonal(matrix, 1)
-    return matrix

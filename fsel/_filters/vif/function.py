@@ -14,15 +14,14 @@ from fsel._filters.vif.design import Design, Terms
 from fsel._filters.vif.details import VifDetails
 from fsel._filters.vif.result import vif_result
 from fsel._filters.vif.search import Search
-from fsel._measures.column_types import require_plain_values
 from fsel._measures.measure import Settings
-from fsel._measures.mixed.method import MIXED
+from fsel._measures.method import require_plain_values
+from fsel._measures.methods import METHODS
 from fsel._results.result import FsResult
-from fsel._rules.preference import Preference
-from fsel._rules.target import target_preference
+from fsel._rules.preference import Preference, target_preference
 from fsel._tables.batch import BatchReader, row_sums
-from fsel._tables.profile import profile
 from fsel._tables.rows import complete_rows
+from fsel._tables.statistics import profile
 from fsel._tables.table import Table
 
 _FOR_GAPS = "Fill the gaps, or leave those columns out with `ignore`."
@@ -102,15 +101,17 @@ def fs_vif(
 def select_by_vif(data: Any, given: Options, in_pipeline: bool = False) -> FsResult[VifDetails]:
     options = given.checked()
     with verbosity(options.verbose):
-        inputs = read_inputs(data, options, MIXED, fewest_columns=1)
-        table = complete_rows(require_plain_values(inputs.table, "`fs_vif`"), _FOR_GAPS)
+        inputs = read_inputs(data, options, METHODS["mixed"], fewest_columns=1)
+        table = complete_rows(require_plain_values("`fs_vif`", inputs.table), _FOR_GAPS)
         if table.n_rows < 2:
             raise ValueError("A VIF needs more than one sample; `data` has 1 complete row.")
         terms, preference = Terms.of(table), inputs.priority
         if table.n_rows < inputs.table.n_rows:
             _refuse_lost_variation(inputs.table, table, np.flatnonzero(terms.sizes == 0))
         if options.target is not None:
-            preference = target_preference(table, table.columns, MIXED, Settings(pairwise=True))
+            preference = target_preference(
+                table, table.columns, METHODS["mixed"], Settings(pairwise=True)
+            )
         if preference is None and terms.sizes.sum() >= table.n_rows:
             _object_to_wide_design(table, terms, only_warn=in_pipeline)
             preference = Preference.none(table.n_columns)

@@ -9,10 +9,10 @@ from fsel._base.messages import printable, show
 from fsel._base.types import Floats
 from fsel._filters.vif.design import Design
 from fsel._filters.vif.search import Drop
-from fsel._measures.pearson.deviations import Deviations, Scale, centred_scale
+from fsel._measures.deviations import Deviations, Scale, rough_scale
 from fsel._tables.batch import Batch
 from fsel._tables.columns import Kind, Storage
-from fsel._tables.profile import profile
+from fsel._tables.statistics import profile
 from fsel._tables.table import Table
 
 _MOST_TERMS = 20
@@ -22,8 +22,7 @@ _NEGLIGIBLE = 1e-7  # beside the largest of its kind
 
 def constant_relation(table: Table, term: int) -> str:
     type_, name = table.types[term], printable(table.labels[term])
-    is_recoded = table.marks is not None and not np.isnan(table.marks[term])
-    if type_.storage is Storage.TIME or is_recoded:
+    if type_.storage is Storage.TIME or type_.indicated is not None:
         return f"{name} is constant"
     value = float(profile(table, np.array([term])).low[0])
     if type_.levels is not None:
@@ -39,7 +38,7 @@ class Relations:
     def _moments(self) -> tuple[Floats, Floats]:
         """The mean and standard deviation of each of the design's columns."""
         table = self.design.indicators
-        scale = centred_scale(table, table.columns)[0]
+        scale = rough_scale(table, table.columns)
         weight, sums, squares = table.sum_strips(table.columns, partial(_moments_of_batch, scale))
         means, variances = sums / weight, (squares - sums * sums / weight) / weight
         origins = np.array([type_.origin for type_ in table.types], np.float64)
@@ -102,8 +101,8 @@ class Relations:
         type_, name = table.types[term], printable(table.labels[term])
         if type_.kind is not Kind.ORDERED or type_.levels is None:
             return name
-        if table.marks is not None and not np.isnan(table.marks[term]):
-            return f"({name} == {show(type_.levels[int(table.marks[term])])})"
+        if type_.indicated is not None:
+            return f"({name} == {show(type_.levels[int(type_.indicated)])})"
         return (
             f"({name} == {show(type_.levels[1])})" if len(type_.levels) == 2 else f"codes({name})"
         )

@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 
 from fsel._base.compile import count_bits, helper, kernel
+from fsel._base.types import Floats, Words
 
 
 @helper
-def _product(x_ones: Any, x_twos: Any, y_ones: Any, y_twos: Any) -> Any:
+def _product(x_ones: int, x_twos: int, y_ones: int, y_twos: int) -> Any:
     """Σxy over the 64 rows of a word."""
     crossed = count_bits(x_ones & y_twos) + count_bits(x_twos & y_ones)
     return count_bits(x_ones & y_ones) + 2 * crossed + 4 * count_bits(x_twos & y_twos)
 
 
 @kernel
-def moments(planes: Any, n_rows: int, totals: Any, scales: Any) -> None:
-    """Each column's Σx and 1 / √(nΣx² − (Σx)²). The planes are [word, bit, column]."""
+def moments(planes: Words, n_rows: int, out: Floats) -> None:
+    """Fill out[:, column] with Σx and 1 / √(nΣx² − (Σx)²). The planes are [word, bit, column]."""
     for column in range(planes.shape[2]):
         total = squares = 0
         for word in range(len(planes)):
@@ -24,12 +25,17 @@ def moments(planes: Any, n_rows: int, totals: Any, scales: Any) -> None:
             total += count_bits(ones) + 2 * count_bits(twos)
             squares += _product(ones, twos, ones, twos)
         spread = n_rows * squares - total * total
-        totals[column], scales[column] = total, spread**-0.5 if spread else np.nan
+        out[0, column], out[1, column] = total, spread**-0.5 if spread else np.nan
 
 
 @kernel
-def correlate_planes(left: Any, right: Any, n_rows: int, x: Any, y: Any, values: Any) -> None:
-    """`x` and `y` hold the sides' `moments`. The inner loops run along the columns, as vectors."""
+def correlate_planes(
+    left: Words, right: Words, n_rows: int, x: Floats, y: Floats, values: Floats
+) -> None:
+    """Fill values[left, right] from the sides' planes and their `moments`, `x` and `y`.
+
+    The inner loops run along the columns, as vectors.
+    """
     products = np.empty(right.shape[2], np.int64)
     for i in range(left.shape[2]):
         for j in range(len(products)):

@@ -3,12 +3,12 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fsel._base.memory import CACHED_VALUES, runs
-from fsel._base.types import Floats
+from fsel._base.types import Floats, Words
 from fsel._base.workers import on_blas_threads
-from fsel._measures.measure import Tile
+from fsel._measures.levels import as_bytes
+from fsel._measures.tiles import Tile
 from fsel._tables.table import MemoryTable
 
 _FEWEST_COLUMNS = 1000  # with fewer, packing the bits takes as long as the product
@@ -17,11 +17,11 @@ _LONGEST = 2**24  # rows; n Σxy is exact up to here
 
 
 class BitPlanes:
-    def __init__(self, planes: NDArray[np.uint64], n_rows: int) -> None:
+    def __init__(self, planes: Words, n_rows: int) -> None:
         from fsel._measures.pearson.bit_kernel import moments  # loads numba
 
         self.planes, self.n_rows, self.moments = planes, n_rows, np.empty((2, planes.shape[2]))
-        moments(planes, n_rows, self.moments[0], self.moments[1])
+        moments(planes, n_rows, self.moments)
 
     @classmethod
     def of(cls, table: MemoryTable) -> "BitPlanes | None":
@@ -49,9 +49,9 @@ class BitPlanes:
         return values
 
 
-def _packed(table: MemoryTable, strip: slice) -> NDArray[np.uint64] | None:
+def _packed(table: MemoryTable, strip: slice) -> Words | None:
     """[column, bit of the value, word of the rows]; None if two bits will not do."""
-    if (values := table.read_bytes(table.columns[strip])) is None:
+    if (values := as_bytes(table.read(table.columns[strip]))) is None:
         return None
     codes = (values - values.min(axis=1, keepdims=True)).view(np.uint8)
     if codes.max() > 3:

@@ -2,82 +2,103 @@
 
 import numpy as np
 
-from fsel._base.memory import fits
-from fsel._base.ranking import SAME_SCORE
-from fsel._base.types import EPSILON, Floats, Ints
-from fsel._measures.cells import block_with_gaps
-from fsel._measures.measure import Measure, Settings, Tile
+from fsel._base.memory import cached_runs, fits
+from fsel._base.types import Floats, Ints
+from fsel._base.workers import Workers, blas_threads
+from fsel._measures.deviations import near_tie
+from fsel._measures.measure import Measure, Schedule, Settings
 from fsel._measures.pearson.bit_planes import BitPlanes
-from fsel._measures.pearson.sums import WORST_CANCELLATION, BatchSums
-from fsel._measures.pearson.unit_vectors import UnitVectors
+from fsel._measures.pearson.sums import NARROW_TILE, BatchSums
 from fsel._measures.replay.correlations import Rounding, replay, round_once, round_variances
-from fsel._tables.table import Table
+from fsel._measures.tiles import Tile, block_with_gaps, column_products
+from fsel._tables.batch import row_sums
+from fsel._tables.statistics import profile
+from fsel._tables.table import MemoryTable, Table
 
-LONGEST_COPIED = 8192  # rows; a longer table is read in batches at each use
-
-
-def error_bound(n_rows: int) -> float:
-    """On the distance of a fast cell from R's, whichever container holds the rows.
-
-    A sum whose terms pass through m roundings is off by at most γ = m ε / 2 of Σ|term|. By Cauchy
-    and Schwarz, a centred product or square is then off by 3γ √(Σx² Σy²), and so, if the sums of
-    squares cancel by at most K, r by 3γK through its numerator and as much through its denominator.
-    A batch has up to 2**18 rows, batches and R's own sums add a rounding for each 1,024 rows at
-    most, and 16 more cover the steps before and after.
-    """
-    return 3 * WORST_CANCELLATION * (min(n_rows, 2**18) + n_rows / 1024 + 16) * EPSILON
+_LONGEST_COPIED = 8192  # rows; a longer table is read in batches at each use
 
 
 class Pearson(Measure):
-    uses_blas = True
-
     def __init__(
         self,
         table: Table,
         settings: Settings,
         rounding: Rounding | None = None,
         layout: Ints | None = None,
-        may_copy: bool = True,
     ) -> None:
+        """`layout` is as for `UnitVectors`."""
         self.table, self.n_columns, n_rows = table, table.n_columns, table.n_rows
         self.rounding = rounding or (round_once if settings.pairwise else round_variances)
-        fewest_rows = settings.fewest_rows(n_rows)
-        self.seconds_per_cell = 2e-11 * n_rows
-        self.can_travel = table.can_travel
+        self.tolerance, fewest_rows = near_tie(n_rows), settings.fewest_rows(n_rows)
+        # With gaps, each pair has means and variances of its own.
+        self.replay_cost = None if table.is_weighted else n_rows * (5 if settings.pairwise else 1)
 
         # Correlations are plain products of prepared columns; the other columns go through sums.
         self.prepared: BitPlanes | UnitVectors | None = None
         self.summed = np.ones(self.n_columns, bool)
-        if table.is_distant:
-            self.tile_width, self.is_dear = self.n_columns, True
-        elif may_copy and not table.is_sparse and n_rows >= fewest_rows:
-            self._prepare(table.columns if layout is None else layout, settings.pairwise)
-        if self.summed.any():
-            self.sums = BatchSums(table, fewest_rows)
+        if table.reads_columns_cheaply and n_rows >= fewest_rows:
+            self._prepare(
+                table.gathered(), table.columns if layout is None else layout, fewest_rows
+            )
+        self.sums = BatchSums(table, fewest_rows) if self.summed.any() else None
 
-        if table.is_weighted:
-            self.tolerance = SAME_SCORE
-        else:
-            self.tolerance = 2 * error_bound(n_rows)
-            # With gaps, each pair has means and variances of its own.
-            self.replay_cost = n_rows * (5 if settings.pairwise else 1)
+        workers, is_short = table.usable(settings.workers), n_rows <= _LONGEST_COPIED
+        width = (
+            NARROW_TILE if is_short and self.summed.mean() > 0.25 and self.n_columns > 512 else 1024
+        )
+        self.schedule = Schedule(workers, table.per_pass(width), 2e-11 * n_rows, uses_blas=True)
+        if isinstance(self.prepared, BitPlanes):  # they take the threads that BLAS would have had
+            workers = workers if workers.remote else Workers(max(workers.count, blas_threads()))
+            self.schedule = Schedule(workers, 512, 2e-11 * n_rows)
 
-    def _prepare(self, layout: Ints, pairwise: bool) -> None:
-        table = self.table.in_memory()
+    def _prepare(self, table: MemoryTable, layout: Ints, fewest_rows: int) -> None:
+        is_small = table.n_rows <= _LONGEST_COPIED and fits(16 * table.n_rows * table.n_columns)
         if planes := BitPlanes.of(table):
             self.prepared, self.summed[:] = planes, False
-            self.uses_blas, self.replaces_blas, self.tile_width = False, True, 512
-        elif table.n_rows <= LONGEST_COPIED and fits(16 * table.n_rows * table.n_columns):
-            units = UnitVectors(table, layout)
-            self.summed = units.gappy & pairwise
-            self.prepared = None if self.summed.all() else units
-            if self.summed.mean() > 0.25 and table.n_columns > 512:
-                self.tile_width = 384  # sums take a dozen arrays of the tile's size
+        elif is_small and not all(np.isnan(table.read_one(j)).any() for j in table.columns):
+            self.prepared = UnitVectors(table, layout)
+            self.summed = ~self.prepared.accurate
+        if self.prepared and len(others := np.flatnonzero(self.summed)):
+            facts = profile(table, others)
+            self.summed[others] = facts.varies & (facts.count >= fewest_rows)
 
     def block(self, tile: Tile) -> Floats:
-        if not self.prepared:
-            return self.sums.block(tile)
-        return block_with_gaps(tile, self.summed, self.prepared.block, lambda t: self.sums.block(t))
+        plain, summed = self.prepared or self.sums, self.sums or self.prepared
+        assert plain is not None
+        assert summed is not None
+        return block_with_gaps(tile, self.summed, plain.block, summed.block)
 
     def replay(self, first: Ints, second: Ints) -> Floats:
         return replay(self.table, first, second, self.rounding)
+
+
+class UnitVectors:
+    """A column that is not `accurate` here, such as a constant or one with a gap, becomes NaN."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, table: MemoryTable, layout: Ints) -> None:
+        """`layout` is the order in which to store the columns: those used together, together."""
+        self.vectors, self.slots = np.empty((table.n_columns, table.n_rows)), np.argsort(layout)
+        self.accurate = np.empty(table.n_columns, bool)
+        weights = None if table.weights is None else table.weights / table.weights.mean()
+        for strip in cached_runs(table.n_columns, table.n_rows):
+            values, units = table.read(layout[strip]), self.vectors[strip]
+            totals = row_sums(values) if weights is None else np.einsum("ij,j->i", values, weights)
+            np.subtract(values, totals[:, None] / table.n_rows, out=units)
+            if weights is not None:
+                units *= np.sqrt(weights)
+            lengths = np.sqrt(row_sums(units, units))
+            # A mean that is off by δ changes r by (δ / sd)². Here δ ≤ nε |mean|, so that is at most
+            # n³ (64 ε)², and under ε. Squares within 1e±200 neither overflow nor lose their terms.
+            accurate = (lengths > 1e-100) & (lengths < 1e100)
+            accurate &= np.abs(totals) < 64 * table.n_rows * lengths
+            units *= np.where(accurate, 1 / lengths, np.nan)[:, None]
+            self.accurate[layout[strip]] = accurate
+
+    def block(self, tile: Tile) -> Floats:
+        return column_products(self.vectors, tile.through(self.slots))
+
+
+def correlation_matrix(table: Table) -> Floats:
+    """Of a table without gaps, with no copy of it."""
+    return BatchSums(table, 2).whole_matrix()

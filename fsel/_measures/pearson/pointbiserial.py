@@ -3,16 +3,14 @@
 import numpy as np
 
 from fsel._base.messages import NothingToCompareWarning, warn
-from fsel._base.types import Floats, Ints
-from fsel._measures.cells import fill_across
-from fsel._measures.column_types import are_numeric, require_columns
-from fsel._measures.measure import Settings, Tile
-from fsel._measures.method import Method
+from fsel._base.types import Floats
+from fsel._measures.measure import Settings
+from fsel._measures.method import are_numeric, require_columns
 from fsel._measures.pearson.measure import Pearson
-from fsel._measures.pearson.method import pearson_with_target
 from fsel._measures.replay.correlations import round_deviations
+from fsel._measures.tiles import Tile, fill_across
 from fsel._tables.columns import Kind
-from fsel._tables.levels import count_values
+from fsel._tables.statistics import count_values
 from fsel._tables.table import Table
 
 
@@ -21,7 +19,6 @@ class PointBiserial(Pearson):
         self.two_valued = table.of_kind(Kind.ORDERED)
         layout = np.argsort(self.two_valued, kind="stable")
         super().__init__(table, settings, round_deviations, layout)
-        self.seconds_per_cell /= 2
 
     def block(self, tile: Tile) -> Floats:
         values = np.full(tile.shape, np.nan)
@@ -29,7 +26,7 @@ class PointBiserial(Pearson):
         return values
 
 
-def _read_columns(table: Table) -> Table:
+def read_flags_and_measures(table: Table) -> Table:
     accepted = are_numeric(table)
     if len(others := np.flatnonzero(~accepted)):
         accepted[others] = count_values(table, others).n_values == 2
@@ -37,7 +34,7 @@ def _read_columns(table: Table) -> Table:
     return require_columns(table, accepted, need)
 
 
-def _read_rows(table: Table) -> Table:
+def classify_flags(table: Table) -> Table:
     """As in R, columns are classified after sampling. A flag marks its second value."""
     counts = count_values(table, table.columns)
     two_valued = counts.n_values == 2
@@ -50,21 +47,5 @@ def _read_rows(table: Table) -> Table:
             )
             break
     recoded = np.flatnonzero(two_valued & ((counts.low != 0) | (counts.high != 1)))
-    table = table.read_as(Kind.ORDERED, np.flatnonzero(two_valued))
-    return table.marked(recoded, counts.high[recoded])
-
-
-def _by_kind(table: Table) -> Ints:
-    return table.of_kind(Kind.ORDERED).astype(int)
-
-
-POINT_BISERIAL = Method(
-    "pointbiserial",
-    _read_columns,
-    PointBiserial,
-    pearson_with_target,
-    _read_rows,
-    uncompared_groups=_by_kind,
-    on_uncompared="Point-biserial compares a continuous column with a two-valued one, so columns "
-    'of the same kind were not compared; method="pearson" compares them all.',
-)
+    table = table.retyped(np.flatnonzero(two_valued), kind=Kind.ORDERED)
+    return table.retyped(recoded, indicated=counts.high[recoded])

@@ -13,7 +13,7 @@ import numpy as np
 from fsel._base.memory import runs
 from fsel._base.types import Floats, Ints
 from fsel._base.workers import Compilation, on_blas_threads
-from fsel._measures.cells import distinct_columns
+from fsel._measures.tiles import distinct_columns
 from fsel._tables.batch import BatchReader
 from fsel._tables.table import Table
 

@@ -8,20 +8,23 @@ from functools import partial
 
 import numpy as np
 
-from fsel._base.types import Floats, Mask
-from fsel._measures.measure import Tile
-from fsel._measures.pearson.deviations import Deviations, Scale, rough_scale
+from fsel._base.types import Floats
+from fsel._base.workers import Workers
+from fsel._measures.deviations import Deviations, Scale, rough_scale, spread
+from fsel._measures.measure import Measure, Schedule
 from fsel._measures.pearson.recentred import recentred
+from fsel._measures.tiles import Tile
 from fsel._tables.batch import BatchReader, products
 from fsel._tables.table import Table, add_each
 
-# A cell is ill-conditioned if a variance is this many times smaller than its sum of squares.
-WORST_CANCELLATION = 32
+NARROW_TILE = 384  # columns; sums take a dozen arrays of the tile's size
 
 
-class BatchSums:
+class BatchSums(Measure):
     def __init__(self, table: Table, fewest_rows: int) -> None:
-        self.table, self.fewest_rows, self.scale = table, fewest_rows, rough_scale(table)
+        self.table, self.n_columns, self.fewest_rows = table, table.n_columns, fewest_rows
+        self.scale = rough_scale(table, table.columns)
+        self.schedule = Schedule(Workers(), table.per_pass(NARROW_TILE))
 
     @np.errstate(all="ignore")
     def block(self, tile: Tile) -> Floats:
@@ -73,14 +76,3 @@ def _sums_of_batch(tile: Tile, left: Scale, right: Scale, read: BatchReader) -> 
         return [n_rows, weight, xy, *x.beside(x)]
     # The usual case has its moments already, and a long table feels each further step.
     return [n_rows, weight, xy, x.totals[:, None], xy.diagonal()[:, None].copy(), np.zeros((1, 1))]
-
-
-def spread(sums: Floats, squares: Floats, weight: Floats) -> tuple[Floats, Mask]:
-    """The centred sum of squares, and whether it escaped cancellation and overflow.
-
-    Within 1e±140, a product of two such sums is a normal double, and terms that underflowed are
-    negligible.
-    """
-    centred = squares - sums * sums / weight
-    is_sound = (centred * WORST_CANCELLATION > squares) & (centred > 1e-140) & (squares < 1e140)
-    return centred, is_sound & (weight > 1e-140)

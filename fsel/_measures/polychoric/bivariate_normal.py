@@ -7,11 +7,11 @@ for all four orthants but for its sign, so each corner is integrated once for al
 
 import math
 from decimal import Context, Decimal, localcontext
-from typing import Any
 
 import numpy as np
 
 from fsel._base.compile import helper, section
+from fsel._base.types import Floats
 
 STRONG = 0.925  # from here on, integrate from ρ = ±1
 MOST_NODES = 20
@@ -42,7 +42,7 @@ _TO_WHOLE = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, as an expon
 
 
 @helper
-def _exponentiate(values: Any, count: int) -> None:
+def _exponentiate(values: Floats, count: int) -> None:
     """exp() in place. Unlike the C library's, this loop is vectorised, and the same everywhere."""
     for k in range(count):
         x = max(values[k], -708.0)
@@ -74,7 +74,9 @@ def normal_quantile(below: float, above: float) -> float:
 
 
 @section
-def corner_excess(h: Any, k: Any, count: int, rho: float, terms: Any, excess: Any) -> None:
+def corner_excess(
+    h: Floats, k: Floats, count: int, rho: float, terms: Floats, excess: Floats
+) -> None:
     """The excess at the first `count` corners. `terms` is room for two per node and corner."""
     for corner in range(count):
         excess[corner] = 0.0
@@ -85,7 +87,9 @@ def corner_excess(h: Any, k: Any, count: int, rho: float, terms: Any, excess: An
 
 
 @helper
-def _from_independence(h: Any, k: Any, count: int, rho: float, terms: Any, excess: Any) -> None:
+def _from_independence(
+    h: Floats, k: Floats, count: int, rho: float, terms: Floats, excess: Floats
+) -> None:
     """1/2π ∫ exp(−(h² + k² − 2hk sin θ) / 2cos²θ) dθ, from 0 to asin ρ."""
     first, n_nodes = (0, 6) if abs(rho) < 0.3 else (6, 12) if abs(rho) < 0.75 else (18, MOST_NODES)
     angle = math.asin(rho)
@@ -104,7 +108,9 @@ def _from_independence(h: Any, k: Any, count: int, rho: float, terms: Any, exces
 
 
 @helper
-def _from_identity(h: Any, k: Any, count: int, rho: float, terms: Any, excess: Any) -> None:
+def _from_identity(
+    h: Floats, k: Floats, count: int, rho: float, terms: Floats, excess: Floats
+) -> None:
     """−1/2π ∫ exp(−(h − k)² / 2x²) f(x) dx, from 0 to √(1 − ρ²); mirrored in k for negative ρ.
 
     Here f(x) = exp(−hk / (1 + √(1 − x²))) / √(1 − x²). The start of its Taylor series is integrated

@@ -5,8 +5,14 @@ import math
 import numpy as np
 
 from fsel._base.compile import section
-from fsel._measures.polychoric.likelihood import Crossing, log_likelihood, loss
-from fsel._measures.polychoric.newton import LIMIT, MOST_STEPS, newton_step
+from fsel._measures.polychoric.likelihood import (
+    LIMIT,
+    MOST_STEPS,
+    Crossing,
+    log_likelihood,
+    loss,
+    newton_step,
+)
 
 _STEP = 1e-3  # of the numerical gradient
 _TOLERANCE = 2.0**-26

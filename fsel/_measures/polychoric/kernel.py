@@ -1,13 +1,19 @@
-"""Polychoric correlations of pairs of items: each pair is crossed, corrected and fitted."""
+"""Polychoric and polyserial correlations, pair by pair.
 
-from typing import Any
+Polyserial is as in Olsson, Drasgow and Dorans (1982), with the margins' cut points.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.compile import helper, kernel
-from fsel._measures.polychoric.bivariate_normal import MOST_NODES, normal_quantile
+from fsel._base.compile import helper, kernel, section
+from fsel._base.types import Codes, Floats, Ints
+from fsel._measures.polychoric.bivariate_normal import normal_quantile
+from fsel._measures.polychoric.conditional import PEAK, between
 from fsel._measures.polychoric.estimate import estimate
-from fsel._measures.polychoric.likelihood import Crossing
+from fsel._measures.polychoric.likelihood import MOST_STEPS, Crossing, newton_step
 
 FAILED, EMPTY_CELL = 1, 2  # what a pair's notes may hold
 
@@ -15,7 +21,7 @@ _FEWEST_EXPECTED = 5  # rows; an empty cell that should have fewer may be empty 
 
 
 @helper
-def _fill_empty_cell(counts: Any) -> tuple[bool, bool]:
+def _fill_empty_cell(counts: Floats) -> tuple[bool, bool]:
     """Put up to half a row in a 2×2 table's one empty cell, keeping the margins.
 
     Return whether that was done, and whether it made the items independent.
@@ -36,45 +42,45 @@ def _fill_empty_cell(counts: Any) -> tuple[bool, bool]:
 
 
 @helper
-def _cross(table: Crossing, tally: Any, n_rows: int, n_columns: int, used: Any) -> None:
-    """Set up the table from a tally whose row and column 0 are the gaps."""
-    n_levels, below, above, cuts = table.n_levels, table.below, table.above, table.cuts
+def _cut_points(margins: Floats, below: Floats, above: Floats, cuts: Floats) -> None:
+    """For each line between and around the levels: the shares below and above, and its quantile."""
+    n_levels = len(margins)
+    below[0] = above[n_levels] = 0
+    for level in range(n_levels):
+        below[level + 1] = below[level] + margins[level]
+        above[n_levels - 1 - level] = above[n_levels - level] + margins[n_levels - 1 - level]
+    total = below[n_levels]
+    for line in range(n_levels + 1):
+        cuts[line] = np.inf if below[line] else -np.inf
+        if below[line] and above[line]:
+            cuts[line] = normal_quantile(below[line] / total, above[line] / total)
+        below[line], above[line] = below[line] / total, above[line] / total
+
+
+@section
+def _cross(table: Crossing, n_rows: int, n_columns: int) -> None:
+    """Set up the table from its tally."""
+    tally, used, cuts = table.tally, table.used, table.cuts
     for item in range(2):
-        n_own, n_other = (n_columns, n_rows) if item else (n_rows, n_columns)
-        n_used, total = 0, 0.0
-        for level in range(1, n_own + 1):
-            margin = 0.0
-            for other in range(1, n_other + 1):
-                margin += tally[other, level] if item else tally[level, other]
-            if margin > 0:
-                total += margin
-                used[item, n_used], above[item, n_used], below[item, n_used + 1] = (
-                    level,
-                    margin,
-                    total,
-                )
-                n_used += 1
-        n_levels[item], below[item, 0], above[item, n_used] = n_used, 0, 0
-        cuts[item, 0], cuts[item, n_used] = -np.inf, np.inf
-        for line in range(n_used - 1, -1, -1):
-            above[item, line] += above[item, line + 1]
-        for line in range(n_used + 1):
-            above[item, line] /= total
-            below[item, line] /= total
-            if 0 < line < n_used:
-                cuts[item, line] = normal_quantile(below[item, line], above[item, line])
+        margins, n_used = table.margins[item], 0
+        for code in range(1, (n_columns if item else n_rows) + 1):
+            margins[n_used], used[item, n_used] = 0, code
+            for other in range(1, (n_rows if item else n_columns) + 1):
+                margins[n_used] += tally[other, code] if item else tally[code, other]
+            n_used += margins[n_used] > 0
+        table.n_levels[item] = n_used
+        _cut_points(margins[:n_used], table.below[item], table.above[item], cuts[item])
     corner = 0
-    for i in range(n_levels[0]):
-        for j in range(n_levels[1]):
-            table.counts[i, j] = tally[used[0, i], used[1, j]]
-            table.grid[i + 1, j + 1] = 0
+    for i in range(table.n_levels[0]):
+        for j in range(table.n_levels[1]):
+            table.counts[i, j], table.grid[i + 1, j + 1] = tally[used[0, i], used[1, j]], 0
             if i and j:
                 table.h[corner], table.k[corner] = cuts[0, i], cuts[1, j]
                 corner += 1
 
 
 @helper
-def _tally(x: Any, y: Any, n_rows: int, n_columns: int, weights: Any, tally: Any) -> int:
+def _tally(x: Codes, y: Codes, n_rows: int, n_columns: int, weights: Floats, tally: Floats) -> int:
     """Weights are scaled to add up to Kish's sample size. Return the rows shared."""
     for i in range(n_rows + 1):
         for j in range(n_columns + 1):
@@ -88,59 +94,105 @@ def _tally(x: Any, y: Any, n_rows: int, n_columns: int, weights: Any, tally: Any
     for row in range(len(x)):
         if x[row] and y[row]:
             tally[x[row], y[row]] += weights[row]
-            n_shared, total, squares = (
-                n_shared + 1,
-                total + weights[row],
-                squares + weights[row] ** 2,
-            )
+            n_shared, total = n_shared + 1, total + weights[row]
+            squares += weights[row] ** 2
     for i in range(n_rows + 1):
         for j in range(n_columns + 1):
             tally[i, j] *= total / squares
     return n_shared
 
 
-def workspace(most_levels: Any) -> tuple[Any, ...]:
-    """The arrays that `fit_pairs` works in. NumPy makes them, which spares compile time."""
-    lines, corners = most_levels + 2, most_levels**2
-    integers, grids = np.zeros((3, lines), np.int64), np.zeros((9, lines, lines))
-    return integers, grids, np.empty((3, corners)), np.empty(2 * MOST_NODES * corners)
+class Items(NamedTuple):
+    """What both kernels read. They leave undefined pairs as they are."""
+
+    codes: Codes  # [item, row], as in `Levels`
+    n_levels: Ints  # [item]
+    weights: Floats  # [row], or empty
+    fewest_rows: int
+    as_in_r: bool
 
 
 @kernel
-def fit_pairs(
-    codes: Any,
-    n_codes: Any,
-    weights: Any,
-    first: Any,
-    second: Any,
-    fewest_rows: int,
-    as_in_r: bool,
-    estimates: Any,
-    notes: Any,
-    integers: Any,
-    grids: Any,
-    corners: Any,
-    terms: Any,
-) -> None:
-    """Codes count from 1, with 0 for a gap; `weights` may be empty. Undefined pairs are left."""
-    tally, counts, used, n_levels = grids[0], grids[2], integers[:2], integers[2]
-    table = Crossing(
-        counts=counts, n_levels=n_levels, below=grids[3], above=grids[4], h=corners[0],
-        k=corners[1], terms=terms, excess=corners[2], grid=grids[5], probabilities=grids[6],
-        slopes=grids[7], bends=grids[8], cuts=grids[1],
-    )  # fmt: skip
+def fit_pairs(items: Items, first: Ints, second: Ints, table: Crossing, out: Floats) -> None:
+    """Fill out[:, pair] with the estimate and the pair's notes."""
+    codes, n_codes, weights, fewest_rows, as_in_r = items
     for pair in range(len(first)):
         x, y = first[pair], second[pair]
-        if _tally(codes[x], codes[y], n_codes[x], n_codes[y], weights, tally) < fewest_rows:
+        if _tally(codes[x], codes[y], n_codes[x], n_codes[y], weights, table.tally) < fewest_rows:
             continue
-        _cross(table, tally, n_codes[x], n_codes[y], used)
-        if min(n_levels[0], n_levels[1]) < 2:
+        _cross(table, n_codes[x], n_codes[y])
+        if min(table.n_levels[0], table.n_levels[1]) < 2:
             continue
-        corrected = independent = failed = False
-        if n_levels[0] == n_levels[1] == 2 and not as_in_r:
-            corrected, independent = _fill_empty_cell(counts)
-        if independent:
-            estimates[pair] = 0
-        else:
-            estimates[pair], failed = estimate(table, as_in_r, len(weights) > 0)
-        notes[pair] = FAILED * failed + EMPTY_CELL * corrected
+        rho, corrected, independent, failed = 0.0, False, False, False
+        if table.n_levels[0] == table.n_levels[1] == 2 and not as_in_r:
+            corrected, independent = _fill_empty_cell(table.counts)
+        if not independent:
+            rho, failed = estimate(table, as_in_r, len(weights) > 0)
+        out[0, pair], out[1, pair] = rho, FAILED * failed + EMPTY_CELL * corrected
+
+
+@helper
+def _standardise(z: Floats, weights: Floats, n_rows: int) -> bool:
+    """With the divisor n − 1, where n is Kish's; False if z is constant or has an infinity."""
+    heaviest, largest, total, squared_weights, mean, squares = 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    for row in range(n_rows):
+        heaviest = row if weights[row] > weights[heaviest] else heaviest
+    origin = z[heaviest]  # a light row may lie so far out as to round the others together
+    for row in range(n_rows):
+        z[row] = z[row] / 2 - origin / 2
+        largest = max(largest, abs(z[row]))
+        total, squared_weights = total + weights[row], squared_weights + weights[row] ** 2
+    for row in range(n_rows):
+        z[row] /= largest
+        mean += weights[row] * z[row] / total
+    for row in range(n_rows):
+        squares += weights[row] * (z[row] - mean) ** 2
+    deviation = math.sqrt(squares / (total - squared_weights / total))
+    for row in range(n_rows):
+        z[row] = (z[row] - mean) / deviation
+    return deviation > 0
+
+
+@kernel
+def fit_polyserial(items: Items, measures: Floats, first: Ints, second: Ints, out: Floats) -> None:
+    """Fill out[pair] with the estimate for an item and a row of `measures`, which is [column, row].
+
+    The log-likelihood is Σ w log(Φ(b) − Φ(a)), with (τ − ρz) / √(1 − ρ²) at a row's two cut points.
+    """
+    work, levels = np.empty((6, measures.shape[1] + 1)), np.empty(measures.shape[1], np.int64)
+    z, weights, cuts = work[0], work[1], work[2]
+    for pair in range(len(first)):
+        item, measure, n_rows = items.codes[first[pair]], measures[second[pair]], 0
+        margins = work[3][: items.n_levels[first[pair]]]
+        for level in range(len(margins)):
+            margins[level] = 0
+        for row in range(len(item)):
+            if item[row] and not math.isnan(measure[row]):
+                z[n_rows], levels[n_rows] = measure[row], item[row]
+                weights[n_rows] = items.weights[row] if len(items.weights) else 1.0
+                margins[item[row] - 1] += weights[n_rows]
+                n_rows += 1
+        _cut_points(margins, work[4], work[5], cuts)
+        heights = covariance = total = 0.0
+        for line in range(len(margins)):
+            heights += PEAK * math.exp(-(cuts[line] ** 2) / 2)
+        if n_rows < items.fewest_rows or heights == 0 or not _standardise(z, weights, n_rows):
+            continue
+
+        # The closed form is only a start: it can lie beyond ±1.
+        for row in range(n_rows):
+            covariance, total = (
+                covariance + weights[row] * z[row] * levels[row],
+                total + weights[row],
+            )
+        rho, low, high = min(max(covariance / total / heights, -0.95), 0.95), -1.0, 1.0
+        for n_steps in range(MOST_STEPS):
+            stretch, score, curvature = 1 / math.sqrt(1 - rho * rho), 0.0, 0.0
+            for row in range(n_rows):
+                near, far = cuts[levels[row] - 1], cuts[levels[row]]
+                _, _, slope, bend = between(rho, stretch, z[row], near, far)
+                score, curvature = score + weights[row] * slope, curvature + weights[row] * bend
+            rho, low, high, is_final = newton_step(rho, score, curvature, low, high, n_steps)
+            if is_final:
+                break
+        out[pair] = rho

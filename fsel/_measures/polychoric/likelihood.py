@@ -1,4 +1,4 @@
-"""The negative log-likelihood of ρ for one contingency table (Olsson 1979)."""
+"""The likelihood of ρ for one contingency table (Olsson 1979), and Newton's way up it."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,34 +6,49 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fsel._base.compile import helper
-from fsel._measures.polychoric.bivariate_normal import STRONG, corner_excess
+from fsel._base.types import Floats, Ints
+from fsel._measures.polychoric.bivariate_normal import MOST_NODES, STRONG, corner_excess
 from fsel._measures.polychoric.conditional import rare_cell
-from fsel._measures.polychoric.newton import LIMIT
 
 # A cell's sum is good to about 1e-15, so above this it keeps six digits however it is summed.
 _MAY_CANCEL = 1e-9
+LIMIT = 0.9999
+MOST_STEPS = 100
+# Where the likelihood flattens like exp(−1 / (1 − ρ)), Newton gains one e-folding a step, and may
+# need 700. So bisection takes over, and closes the bracket in log₂(2 / 1e-15) = 51 more.
+_NEWTON_STEPS = 20
 
 
 class Crossing(NamedTuple):
-    """Two items crossed, with room to work. The grid's edges are lines 0 and `n_levels`."""
+    """Two items crossed, with a workspace. The grid's edges are lines 0 and `n_levels`."""
 
-    counts: Any  # [row level, column level], unused levels left out
-    n_levels: Any  # [item]
-    below: Any  # [item, line]: the share of rows below that line
-    above: Any
-    cuts: Any  # [item, line], infinite on the edges
-    h: Any  # the cut points of each inner corner, row by row
-    k: Any
-    terms: Any
-    excess: Any  # at each inner corner
-    grid: Any  # the same at [line, line], and 0 on the edges
-    probabilities: Any  # of each cell, at the ρ of the last `loss`
-    slopes: Any  # the first and second derivative in ρ of `grid`
-    bends: Any
+    tally: Floats  # [row code, column code], with code 0 for the gaps
+    counts: Floats  # [row level, column level], unused levels left out
+    margins: Floats  # [item, level]
+    below: Floats  # [item, line]: the share of rows below that line
+    above: Floats
+    cuts: Floats  # [item, line], infinite on the edges
+    grid: Floats  # [line, line]: the excess at each corner, and 0 on the edges
+    probabilities: Floats  # of each cell, at the ρ of the last `loss`
+    slopes: Floats  # the first and second derivative in ρ of `grid`
+    bends: Floats
+    h: Floats  # [inner corner]: its cut points, row by row
+    k: Floats
+    excess: Floats
+    terms: Floats  # two for each node and inner corner
+    used: Ints  # [item, level]: its code
+    n_levels: Ints  # [item]
+
+    @classmethod
+    def empty(cls, most_levels: int) -> "Crossing":
+        lines, corners = most_levels + 2, np.empty((3 + 2 * MOST_NODES, most_levels**2))
+        whole = np.zeros((3, lines), np.int64)
+        floats = [*np.zeros((10, lines, lines)), *corners[:3], corners[3:].reshape(-1)]
+        return cls._make([*floats, whole[:2], whole[2]])
 
 
 @helper
-def _within_cell(grid: Any, i: int, j: int) -> Any:
+def _within_cell(grid: Floats, i: int, j: int) -> Any:
     return grid[i, j] - grid[i + 1, j] - grid[i, j + 1] + grid[i + 1, j + 1]
 
 
@@ -105,7 +120,7 @@ def log_likelihood(table: Crossing, rho: float) -> tuple[float, float, float]:
 
 
 @helper
-def _from_orthants(below: Any, above: Any, grid: Any, i: int, j: int, nearest: int) -> Any:
+def _from_orthants(below: Floats, above: Floats, grid: Floats, i: int, j: int, nearest: int) -> Any:
     """A cell as R sums it: from upper orthants, an item's first level being mirrored to the top."""
     row_sign, column_sign = 1 if i else -1, 1 if j else -1
     direction = nearest * row_sign * column_sign
@@ -125,3 +140,22 @@ def _from_orthants(below: Any, above: Any, grid: Any, i: int, j: int, nearest: i
             orthant = base + row_sign * column_sign * grid[row, column]
             probability += orthant if far_row == far_column else -orthant
     return probability
+
+
+@helper
+def newton_step(rho: float, score: float, curvature: float, low: float, high: float, n: int) -> Any:
+    """The next ρ, the new bracket, and whether that ρ is final. Start with the bracket (−1, 1).
+
+    `score` and `curvature` are the log-likelihood's derivatives. `n` counts the steps so far.
+    """
+    if score == 0 and curvature >= 0:  # flat to the last digit, yet rising all the way out
+        score = rho
+    low, high = (rho, high) if score > 0 else (low, rho)
+    step = -score / curvature if curvature < 0 and n < _NEWTON_STEPS else math.copysign(2.0, score)
+    following = rho + step
+    if abs(step) < 1e-7 * (1 - rho * rho):  # the error that is left is about this squared
+        return min(max(following, -LIMIT), LIMIT), low, high, True
+    if not low < following < high:
+        following = (low + high) / 2
+    following = min(max(following, -LIMIT), LIMIT)
+    return following, low, high, following == rho or high - low < 1e-15

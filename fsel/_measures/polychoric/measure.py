@@ -1,5 +1,6 @@
 """Polychoric, polyserial and Pearson correlations together, as `polycor::hetcor()` has them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,88 +18,77 @@ from fsel._base.messages import (
 )
 from fsel._base.ranking import SAME_SCORE
 from fsel._base.types import Floats, Ints
-from fsel._measures.cells import block_of_cells, block_of_two_kinds, places_within_kind
-from fsel._measures.measure import Measure, Settings, Stored, Tile
+from fsel._measures.deviations import near_tie
+from fsel._measures.levels import Levels, kernel_weights, require_room_for_codes
+from fsel._measures.measure import Measure, Schedule, Settings, Stored
 from fsel._measures.pearson.measure import Pearson
-from fsel._measures.polychoric.kernel import EMPTY_CELL, FAILED, fit_pairs, workspace
-from fsel._measures.polychoric.nearest_correlation import nearest_correlation
-from fsel._measures.tiles import kernel_width, map_upper_half
+from fsel._measures.polychoric.kernel import EMPTY_CELL, FAILED, Items, fit_pairs, fit_polyserial
+from fsel._measures.polychoric.likelihood import Crossing
+from fsel._measures.repair import nearest_correlation
+from fsel._measures.tiles import Tile, block_of_cells, block_of_two_kinds
 from fsel._tables.columns import Kind
-from fsel._tables.table import Table
+from fsel._tables.table import MemoryTable
 
 
 class Polychoric(Measure):
     """The estimates pair by pair, before any repair."""
 
-    def __init__(self, table: Table, settings: Settings) -> None:
-        table = table.in_memory()
-        self.n_columns, self.fewest_rows = table.n_columns, settings.fewest_rows(table.n_rows)
-        self.as_in_r, self.is_item = settings.as_in_r, table.of_kind(Kind.ORDERED)
-        self.weights = np.empty(0) if table.weights is None else table.weights
-        items, continuous = np.flatnonzero(self.is_item), np.flatnonzero(~self.is_item)
-        self.places = places_within_kind(self.is_item)
-        self.tolerance = SAME_SCORE if table.is_weighted or len(continuous) else 0
-        require_memory(
-            table.n_rows * (2 * len(items) + 16 * len(continuous)),
-            f"The codes of {table.n_rows:,} × {table.n_columns:,} values",
-            "Lower `sample_frac`.",
+    def __init__(self, table: MemoryTable, settings: Settings) -> None:
+        self.n_columns, self.is_item, n_rows = (
+            table.n_columns,
+            table.of_kind(Kind.ORDERED),
+            table.n_rows,
         )
-
-        self.codes = np.empty((len(items), table.n_rows), np.uint16)
-        self.n_codes = np.empty(len(items), np.int64)
-        for place, item in enumerate(items.tolist()):
-            codes, levels = pd.factorize(table.read_one(item), sort=True)
-            self.codes[place], self.n_codes[place] = codes + 1, len(levels)
-        self.seconds_per_cell = 1e-9 * table.n_rows
-        self.seconds_per_cell += 2e-6 * (self.n_codes.sum() / self.n_columns) ** 2
+        items, continuous = np.flatnonzero(self.is_item), np.flatnonzero(~self.is_item)
+        self.tolerance = near_tie(n_rows) if table.is_weighted or len(continuous) else 0
+        require_room_for_codes(table, 16)
+        levels, weights = Levels.of(table.take_columns(items)), kernel_weights(table)
+        self.items = Items(
+            levels.codes, levels.n_levels, weights, settings.fewest_rows(n_rows), settings.as_in_r
+        )
+        workers, seconds = (
+            settings.workers,
+            1e-9 * n_rows + 2e-6 * (levels.n_levels.sum() / self.n_columns) ** 2,
+        )
         if len(continuous):
-            self.continuous = np.ascontiguousarray(table.read(continuous))
+            self.continuous = np.array(table.read(continuous), order="C")
             self.pearson = Pearson(table.take_columns(continuous), settings)
-            self.can_travel = table.can_travel
-            self.seconds_per_cell += 5e-8 * table.n_rows
-        self.tile_width = kernel_width(self.seconds_per_cell, self.n_columns)
+            workers, seconds = table.usable(workers), seconds + 5e-8 * n_rows
+        self.schedule = Schedule.of_a_kernel(workers, self.n_columns, seconds)
 
     def block(self, tile: Tile) -> Floats:
         return self.noted_block(tile)[0]
 
-    def noted_block(self, tile: Tile) -> tuple[Floats, Any]:
-        """The estimates; and the pairs that depart from R, each with its note."""
-        departures = np.empty((3, 0), np.int64)
+    def noted_block(self, tile: Tile) -> tuple[Floats, Ints]:
+        """The estimates; and [3, pair]: the pairs that depart from R, each with its note."""
+        departures = [np.empty((3, 0), np.intp)]
 
         def between_items(first: Ints, second: Ints) -> Floats:
-            nonlocal departures
-            estimates, notes = np.full(len(first), np.nan), np.zeros(len(first), np.uint8)
-            fit_pairs(
-                self.codes, self.n_codes, self.weights, *self._placed(first, second),
-                self.fewest_rows, self.as_in_r, estimates, notes, *workspace(self.n_codes.max()),
-            )  # fmt: skip
-            departures = np.array([first, second, notes])[:, notes > 0]
-            return estimates
+            out, workspace = (
+                np.full((2, len(first)), np.nan),
+                Crossing.empty(self.items.n_levels.max()),
+            )
+            fit_pairs(self.items, first, second, workspace, out)
+            columns = np.flatnonzero(self.is_item)[[first, second]]
+            departures.append(np.vstack([columns, out[1]])[:, out[1] > 0].astype(np.intp))
+            return np.asarray(out[0])
 
         values = block_of_two_kinds(
             tile,
             self.is_item,
-            lambda part: block_of_cells(between_items, part),
-            lambda part: block_of_cells(self._polyserial, part),
-            lambda part: self.pearson.block(part.through(self.places)).clip(-1, 1),
+            partial(block_of_cells, between_items),
+            partial(block_of_cells, self._polyserial),
+            lambda part: self.pearson.block(part).clip(-1, 1),
         )
-        return values, departures
-
-    def _placed(self, first: Ints, second: Ints) -> tuple[Ints, Ints]:
-        return self.places[first].astype(np.int64), self.places[second].astype(np.int64)
+        return values, np.hstack(departures)
 
     def _polyserial(self, items: Ints, others: Ints) -> Floats:
-        from fsel._measures.polychoric.polyserial_kernel import fit_polyserial  # compiles
-
-        estimates, pairs = np.full(len(items), np.nan), self._placed(items, others)
-        fit_polyserial(
-            self.codes, self.n_codes, self.continuous, self.weights, *pairs, self.fewest_rows,
-            estimates,
-        )  # fmt: skip
+        estimates = np.full(len(items), np.nan)
+        fit_polyserial(self.items, self.continuous, items, others, estimates)
         return estimates
 
 
-def polychoric_matrix(table: Table, settings: Settings) -> Stored:
+def polychoric_matrix(table: MemoryTable, settings: Settings) -> Stored:
     """All the estimates, made positive definite where R would do so."""
     require_memory(
         7 * 8 * table.n_columns**2,
@@ -107,9 +97,8 @@ def polychoric_matrix(table: Table, settings: Settings) -> Stored:
     )
     measure, departures = Polychoric(table, settings), []
     matrix = np.empty((table.n_columns, table.n_columns))
-    for tile, (values, noted) in map_upper_half(Polychoric.noted_block, measure, settings.workers):
-        matrix[np.ix_(tile.left, tile.right)] = values
-        matrix[np.ix_(tile.right, tile.left)] = values.T
+    for tile, (values, noted) in measure.map_upper_half(Polychoric.noted_block):
+        tile.place(values, matrix)
         departures.append(noted)
     np.fill_diagonal(matrix, 1)
 
@@ -117,9 +106,7 @@ def polychoric_matrix(table: Table, settings: Settings) -> Stored:
     _warn_of_departures(table.labels, first, second, notes)
     if not np.isnan(matrix).any() and not (notes & FAILED).any():
         matrix = _positive_definite(matrix, table.labels)
-    stored = Stored(matrix, measure.tolerance)
-    stored.departs_from_r = bool(len(notes))
-    return stored
+    return Stored(matrix, measure.tolerance, departs_from_r=bool(len(notes)))
 
 
 def _warn_of_departures(labels: pd.Index, first: Ints, second: Ints, notes: Ints) -> None:

@@ -1,28 +1,23 @@
 """method="polychoric": which columns are items, and which are continuous."""
 
-from functools import partial
-
 import numpy as np
 
 from fsel._base.messages import listing, show
 from fsel._base.types import Floats
-from fsel._measures.column_types import ORDERING, have_an_order, require_columns
 from fsel._measures.measure import Measure, Settings
-from fsel._measures.method import Method
-from fsel._measures.rank.methods import ranks_with_target
+from fsel._measures.method import ORDERING, have_an_order, require_columns
 from fsel._measures.rank.spearman import Spearman
 from fsel._tables.columns import Kind, Storage
-from fsel._tables.levels import distinct_values
-from fsel._tables.table import Table
+from fsel._tables.statistics import MOST_CLASSES, distinct_values
+from fsel._tables.table import MemoryTable, Table
 
-_MOST_CODES = 20
 _MOST_LEVELS = 500  # a pair's work grows with the product of its levels
 _NO_ANSWER = (7, 8, 9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999)  # and anything negative
 
 
 def _are_codes(distinct: Floats) -> bool:
     whole = np.isfinite(distinct) & (distinct == np.rint(distinct))
-    return len(distinct) <= _MOST_CODES and bool(whole.all())
+    return len(distinct) <= MOST_CLASSES and bool(whole.all())
 
 
 def _may_hide_no_answer(codes: Floats) -> bool:
@@ -42,14 +37,10 @@ def _may_hide_no_answer(codes: Floats) -> bool:
     return bool((((apart < 0) & (scale[0] >= 0)) | np.isin(apart, _NO_ANSWER)).all())
 
 
-def _read_columns(table: Table) -> Table:
+def read_items(table: Table) -> Table:
     need = 'method="polychoric" needs ordered, two-valued or numeric columns'
     require_columns(table, have_an_order(table), need, orders=True)
-    many = [
-        k
-        for k, t in enumerate(table.types)
-        if t.levels is not None and len(t.levels) > _MOST_LEVELS
-    ]
+    many = [k for k, t in enumerate(table.types) if np.size(t.levels) > _MOST_LEVELS]
     levels = distinct_values(table, np.array(many, np.intp), _MOST_LEVELS)
     if many := [k for k, used in zip(many, levels, strict=True) if len(used) > _MOST_LEVELS]:
         raise TypeError(
@@ -59,7 +50,7 @@ def _read_columns(table: Table) -> Table:
         )
 
     numbers = np.flatnonzero(table.of_kind(Kind.NUMBER))
-    distinct = zip(numbers.tolist(), distinct_values(table, numbers, _MOST_CODES), strict=True)
+    distinct = zip(numbers.tolist(), distinct_values(table, numbers, MOST_CLASSES), strict=True)
     items = {column: codes for column, codes in distinct if _are_codes(codes)}
     if doubtful := [column for column, codes in items.items() if _may_hide_no_answer(codes)]:
         named = listing(
@@ -70,16 +61,16 @@ def _read_columns(table: Table) -> Table:
             f"would, but `data` has {named}. Set such a code to NaN, or state the true levels with "
             f"{ORDERING}."
         )
-    return table.read_as(Kind.ORDERED, np.array(list(items), np.intp))
+    return table.retyped(np.array(list(items), np.intp), kind=Kind.ORDERED)
 
 
-def _matrix(table: Table, settings: Settings) -> Measure:
+def item_matrix(table: MemoryTable, settings: Settings) -> Measure:
     from fsel._measures.polychoric.measure import polychoric_matrix  # loads numba
 
     return polychoric_matrix(table, settings)
 
 
-def _with_ordered_target(table: Table, settings: Settings) -> Measure:
+def items_with_target(table: MemoryTable, settings: Settings) -> Measure:
     """Spearman's correlation, unless the target is an item."""
     from fsel._measures.polychoric.measure import Polychoric
 
@@ -90,17 +81,5 @@ def _with_ordered_target(table: Table, settings: Settings) -> Measure:
     else:
         is_item = len(values) <= (2 if table.types[-1].storage is Storage.TIME else _MOST_LEVELS)
     if is_item:
-        return Polychoric(table.read_as(Kind.ORDERED, target), settings)
+        return Polychoric(table.retyped(target, kind=Kind.ORDERED), settings)
     return Spearman(table, settings)
-
-
-POLYCHORIC = Method(
-    "polychoric",
-    _read_columns,
-    _matrix,
-    partial(ranks_with_target, _with_ordered_target),
-    needs_complete_rows=True,
-    ranks_target=True,
-    tolerance=1e-6,
-    own_reason="under as_in_r=True a search that fails in R",
-)

@@ -13,8 +13,10 @@ from numba import types
 from numba.extending import intrinsic
 
 from fsel._base.compile import count_bits, helper, kernel
+from fsel._base.types import Ints
+from fsel._measures.levels import Levels
 
-_FAN_BITS = 4
+_FAN_BITS = 4  # a node's 16 sums fill one cache line
 _FAN = 2**_FAN_BITS
 
 
@@ -41,7 +43,7 @@ def _raise_prefix_sums(_: Any, tree: Any, entry: Any) -> Any:
 
 
 @helper
-def _count_below(words: Any, tree: Any, place: Any) -> Any:
+def _count_below(words: Ints, tree: Ints, place: Any) -> Any:
     entry, level, width = place >> 6, 0, len(words)
     count = count_bits(words[np.uint64(entry)] & ((1 << (place & 63)) - 1))
     while True:
@@ -52,7 +54,7 @@ def _count_below(words: Any, tree: Any, place: Any) -> Any:
 
 
 @helper
-def _insert(words: Any, tree: Any, place: Any) -> None:
+def _insert(words: Ints, tree: Ints, place: Any) -> None:
     entry, level, width = place >> 6, 0, len(words)
     words[np.uint64(entry)] |= 1 << (place & 63)
     while True:
@@ -63,10 +65,12 @@ def _insert(words: Any, tree: Any, place: Any) -> None:
 
 
 @kernel
-def count_pairs(
-    order: Any, below: Any, counts: Any, first: Any, second: Any, fewest_rows: int, out: Any
-) -> None:
-    """For each pair: shared rows, concordant less discordant, not tied in x, not tied in y."""
+def count_pairs(levels: Levels, first: Ints, second: Ints, fewest_rows: int, out: Ints) -> None:
+    """Fill out[:, pair]: shared rows, concordant less discordant, not tied in x, not tied in y.
+
+    In place of the codes, `levels` holds the number of smaller values; for a gap, of all values.
+    """
+    below, order, ends, starts = levels
     n_rows = order.shape[1]
     n_words = _FAN
     while 64 * n_words < n_rows:
@@ -74,20 +78,13 @@ def count_pairs(
     words = np.empty(n_words, np.int64)
     tree = np.empty(2 * n_words + _FAN, np.int32)
     seen = np.empty(n_rows, np.int32)
-    run_ends = np.empty(n_rows, np.uint32)
-    n_runs, runs_of = 0, -1
 
     for pair in range(len(first)):
         x, y = first[pair], second[pair]
-        if min(counts[x], counts[y]) < fewest_rows:
+        rows, run_ends = order[x], ends[starts[x] : starts[x + 1]]
+        y_below, y_count = below[y], ends[starts[y + 1] - 1]
+        if min(run_ends[-1], y_count) < fewest_rows:
             continue
-        rows, y_below, y_count = order[x], below[y], counts[y]
-        if runs_of != x:
-            n_runs, runs_of = 0, x
-            for k in range(1, counts[x] + 1):
-                if k == counts[x] or below[x, rows[k]] == k:
-                    run_ends[n_runs] = k
-                    n_runs += 1
         for k in range(n_words):
             words[k] = 0
         for k in range(len(tree)):
@@ -97,7 +94,7 @@ def count_pairs(
 
         n_seen = score = untied_x = tied_y = 0
         start = np.uint64(0)
-        for run in range(n_runs):
+        for run in range(1, len(run_ends)):
             stop = np.uint64(run_ends[run])
             if stop - start == 1:  # the usual case, in which one step is faster than two loops
                 place = y_below[rows[start]]

@@ -3,73 +3,71 @@
 With weights, a value's rank is the weight below it and half of the weight that ties with it.
 """
 
+from collections import deque
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from fsel._base.memory import cached_runs, runs
-from fsel._base.ranking import SAME_SCORE
-from fsel._base.types import EPSILON, Floats, Ints
-from fsel._measures.cells import block_of_cells, block_with_gaps, covering_tiles
-from fsel._measures.measure import Measure, Settings, Tile
-from fsel._measures.pearson.unit_vectors import column_products
-from fsel._measures.rank.sorting import SortedStrip, sorted_strips
+from fsel._base.types import Floats, Ints
+from fsel._measures.deviations import near_tie
+from fsel._measures.levels import Levels, SortedStrip, require_room_for_codes, sorted_strips
+from fsel._measures.measure import Measure, Schedule, Settings
 from fsel._measures.replay.correlations import (
     round_deviations,
     round_variances,
     rounded_correlation,
 )
 from fsel._measures.replay.extended import Wide, wide
-from fsel._measures.tiles import kernel_width
+from fsel._measures.tiles import (
+    Tile,
+    block_of_cells,
+    block_with_gaps,
+    column_products,
+    covering_tiles,
+)
 from fsel._tables.batch import row_sums
 from fsel._tables.columns import LARGEST_EXACT
-from fsel._tables.profile import rows_present
-from fsel._tables.table import MemoryTable, Table
+from fsel._tables.statistics import profile
+from fsel._tables.table import MemoryTable
 
 
 class Spearman(Measure):
-    def __init__(self, table: Table, settings: Settings) -> None:
-        table = table.in_memory()
-        self.n_columns, n_rows = table.n_columns, table.n_rows
-        self.fewest_rows = settings.fewest_rows(n_rows)
+    def __init__(self, table: MemoryTable, settings: Settings) -> None:
+        self.n_columns, n_rows, self.weights = table.n_columns, table.n_rows, table.weights
+        self.fewest_rows, self.tolerance = settings.fewest_rows(n_rows), near_tie(n_rows)
         self.rounding = round_deviations if settings.pairwise else round_variances
-        self.gappy = np.zeros(self.n_columns, bool)
-        if settings.pairwise:
-            counts = rows_present(table)
-            self.gappy = (counts < n_rows) & (counts >= self.fewest_rows)
-        self._rank(table)
-        if table.is_weighted:
-            self.tolerance = SAME_SCORE
-        else:
-            # The ranks are centred, so no sum cancels. Their products go through BLAS again.
-            self.tolerance, self.replay_cost = 2 * (n_rows + 16) * EPSILON, n_rows / 40
+        self.replay_cost = None if table.is_weighted else n_rows / 40  # through BLAS again
+        counts = profile(table).count if settings.pairwise else np.full(self.n_columns, n_rows)
+        self.gappy = (counts < n_rows) & (counts >= self.fewest_rows)
 
-        self.seconds_per_cell = (2e-11 + 2e-9 * self.gappy.mean()) * n_rows
-        self.uses_blas = bool(self.gappy.mean() < 0.01)  # beyond that, the kernel is the work
+        require_room_for_codes(table, 8)
+        self.ranks, self.scales = np.empty((self.n_columns, n_rows)), np.empty(self.n_columns)
+        strips = map(self._ranked, sorted_strips(table))
+        seconds = (2e-11 + 2e-9 * self.gappy.mean()) * n_rows
         if self.gappy.any():
-            self.tile_width = kernel_width(self.seconds_per_cell, self.n_columns)
+            self.levels = Levels.of(table, strips)
+            self.schedule = Schedule.of_a_kernel(settings.workers, self.n_columns, seconds)
+        else:
+            deque(strips, maxlen=0)
+            self.schedule = Schedule(settings.workers, seconds_per_cell=seconds, uses_blas=True)
 
-    def _rank(self, table: MemoryTable) -> None:
-        strips = sorted_strips(table, bytes_per_value=16 if self.gappy.any() else 8)
-        self.ranks, self.scales = np.empty((self.n_columns, table.n_rows)), np.empty(self.n_columns)
-        levels = []
-        for strip in strips:
-            ranks = self.ranks[strip.columns]
-            ranks.reshape(-1)[strip.places] = _centred_ranks(strip, table.weights)
-            if table.weights is not None:
-                ranks *= np.sqrt(table.weights)
-            if (strip.counts < table.n_rows).any():
-                ranks.reshape(-1)[strip.places[strip.gaps()]] = np.nan
-            squares, varies = row_sums(ranks, ranks), strip.starts_run[:, 1:].any(axis=1)
-            defined = varies & (strip.counts >= self.fewest_rows)
-            self.scales[strip.columns] = 1 / np.sqrt(np.where(defined, squares, np.nan))
-            if self.gappy.any():
-                from fsel._measures.rank.spearman_kernel import Levels  # loads numba
-
-                levels.append(Levels.of(strip, table.weights))
-        if levels:
-            self.levels = Levels.joined(levels)
+    def _ranked(self, strip: SortedStrip) -> SortedStrip:
+        """Keep these columns' ranks, and 1 / their length; which is NaN for a column with a gap."""
+        ranks = self.ranks[strip.columns]
+        ranks.reshape(-1)[strip.places] = _centred_ranks(strip, self.weights)
+        if self.weights is not None:
+            ranks *= np.sqrt(self.weights)
+        is_whole = strip.counts >= max(self.fewest_rows, ranks.shape[1])
+        defined = is_whole & strip.starts_run[:, 1:].any(axis=1)
+        self.scales[strip.columns] = 1 / np.sqrt(np.where(defined, row_sums(ranks, ranks), np.nan))
+        return strip
 
     def block(self, tile: Tile) -> Floats:
-        return block_with_gaps(tile, self.gappy, self._products, self._reranked)
+        return block_with_gaps(
+            tile, self.gappy, self._products, partial(block_of_cells, self._reranked)
+        )
 
     def _products(self, tile: Tile) -> Floats:
         values = column_products(self.ranks, tile)
@@ -77,13 +75,22 @@ class Spearman(Measure):
             values[rows] *= np.multiply.outer(self.scales[tile.left[rows]], self.scales[tile.right])
         return values
 
-    def _reranked(self, tile: Tile) -> Floats:
-        return block_of_cells(self._reranked_cells, tile)
-
-    def _reranked_cells(self, first: Ints, second: Ints) -> Floats:
+    def _reranked(self, first: Ints, second: Ints) -> Floats:
         """Pairs that are ranked again within their shared rows. Unweighted, these are exact."""
-        counts, *limbs = self.levels.rank_sums(first, second)
-        return self._rounded(counts[1], *(wide(high) + wide(low) for high, low in limbs))
+        from fsel._measures.rank.spearman_kernel import rank_sums, weighted_rank_sums  # loads numba
+
+        n_codes, shape = self.ranks.shape[1] + 1, (4, 2, len(first))
+        if self.weights is None:
+            out: Any = np.zeros(shape, np.int64)
+            rank_sums(self.levels, first, second, np.zeros((2, n_codes), np.int32), out)
+        else:
+            out = np.zeros(shape)
+            weighted_rank_sums(
+                self.levels, self.weights, first, second, np.zeros((5, n_codes)), out
+            )
+        return self._rounded(
+            out[0, 1], *(wide(high * 2.0**32) + wide(low) for high, low in out[1:])
+        )
 
     def _rounded(self, n_shared: Floats, *sums: Wide) -> Floats:
         divisor = wide(np.maximum(n_shared - 1, 1))
@@ -94,7 +101,7 @@ class Spearman(Measure):
         """R's sums of ranks are exact, and so are these."""
         values, gappy = np.empty(len(first)), self.gappy[first] | self.gappy[second]
         if gappy.any():
-            values[gappy] = self._reranked_cells(first[gappy], second[gappy])
+            values[gappy] = self._reranked(first[gappy], second[gappy])
         complete, n_rows = np.flatnonzero(~gappy), self.ranks.shape[1]
         for tile, pairs, i, j in covering_tiles(first[complete], second[complete]):
             totals = wide(np.zeros((3, len(pairs))))

@@ -11,11 +11,11 @@ from fsel._base.memory import runs
 from fsel._base.messages import progress
 from fsel._base.types import Floats, Ints, Mask
 from fsel._base.workers import blas_threads, on_blas_threads
-from fsel._measures.cells import distinct_columns
 from fsel._measures.replay.extended import Wide, fl, wide
 from fsel._measures.replay.sums import Lanes, accumulate, repays_compiling
+from fsel._measures.tiles import distinct_columns
 from fsel._tables.batch import BatchReader
-from fsel._tables.profile import profile, safe_exponents
+from fsel._tables.statistics import profile, safe_exponents
 from fsel._tables.table import Table
 
 # From the covariance c and the variances a and b to r. R has three ways, by method and `use=`.
@@ -104,7 +104,7 @@ def replay(table: Table, first: Ints, second: Ints, rounding: Rounding) -> Float
         tasks = [_Task.of(first[run], second[run], gappy, exponents) for run in cells[group]]
         return _replayed_together(table, tasks, rounding, compiled)
 
-    groups = table.per_pass(len(cells), 1)
+    groups = runs(len(cells), table.per_pass(1))
     found = progress(on_blas_threads(of_group, groups), "Replaying R's sums", len(groups))
     return np.concatenate([values for group in found for values in group])
 

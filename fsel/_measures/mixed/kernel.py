@@ -5,42 +5,45 @@ from typing import Any
 import numpy as np
 
 from fsel._base.compile import helper, kernel
+from fsel._base.types import Floats, Ints
+from fsel._measures.levels import Levels
 
 
 @helper
-def _take_cell(cells: Any, level: Any, row_weight: float, margins: Any, shares: Any) -> None:
+def _take_cell(
+    cells: Floats, level: Any, row_weight: float, margins: Floats, shares: Floats
+) -> None:
     margins[level] += cells[level]
     shares[level] += cells[level] * cells[level] / row_weight
     cells[level] = 0
 
 
 @kernel
-def cross_pairs(
-    codes: Any, order: Any, n_codes: Any, weights: Any, first: Any, second: Any, out: Any
-) -> None:
-    """For each pair: φ², the levels of either, the shared rows, and Kish's number of them.
+def cross_pairs(levels: Levels, weights: Floats, first: Ints, second: Ints, out: Floats) -> None:
+    """Fill out[:, pair] with φ², the levels of either, the shared rows, and Kish's number of them.
 
-    Codes count from 1, with 0 for a gap, and `order` sorts them. `weights` may be empty.
-    φ² = Σ n_ij² / (n_i n_j) − 1, taken one level i of the first column at a time.
+    φ² = Σ n_ij² / (n_i n_j) − 1, taken one level i of the first column at a time. `weights` is
+    [row], or empty.
     """
-    n_rows = codes.shape[1]
-    cells, margins = np.zeros(n_codes.max() + 1), np.zeros(n_codes.max() + 1)
-    shares, ends, ends_of = np.zeros(n_codes.max() + 1), np.zeros(n_codes.max() + 1, np.uint64), -1
+    most = levels.codes.shape[1] + 1
+    cells, margins, shares = np.zeros(most), np.zeros(most), np.zeros(most)
     for pair in range(len(first)):
-        x, y, rows = codes[first[pair]], codes[second[pair]], order[first[pair]]
-        x_levels, y_levels = n_codes[first[pair]], n_codes[second[pair]]
-        if ends_of != first[pair]:
-            ends_of = first[pair]
-            for level in range(x_levels + 1):
-                ends[level] = 0
-            for row in range(n_rows):
-                ends[x[row]] += np.uint64(1)
-            for level in range(x_levels):
-                ends[level + 1] += ends[level]
+        i, j = first[pair], second[pair]
+        y, rows, ends = (
+            levels.codes[j],
+            levels.order[i],
+            levels.ends[levels.starts[i] : levels.starts[i + 1]],
+        )
+        y_levels = levels.starts[j + 1] - levels.starts[j] - 1
         x_used = n_shared = 0
         total = squared_weights = 0.0
-        for level in range(x_levels):
-            start, stop, count, row_weight = ends[level], ends[level + 1], 0, 0.0
+        for level in range(len(ends) - 1):
+            start, stop, count, row_weight = (
+                np.uint64(ends[level]),
+                np.uint64(ends[level + 1]),
+                0,
+                0.0,
+            )
             if len(weights):
                 for k in range(start, stop):
                     weight = weights[rows[k]] * (y[rows[k]] > 0)

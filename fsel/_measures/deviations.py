@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsel._base.memory import WIDEST_STRIP, runs
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.types import EPSILON, Floats, Ints, Mask
 from fsel._tables.batch import Batch, products
-from fsel._tables.profile import Profile, profile, profile_of, safe_exponents
+from fsel._tables.statistics import profile, profile_of, safe_exponents
 from fsel._tables.table import Table
+
+# A cell is ill-conditioned if a variance is this many times smaller than its sum of squares.
+WORST_CANCELLATION = 32
 
 
 class Scale(NamedTuple):
@@ -24,38 +27,25 @@ class Scale(NamedTuple):
         return Scale(self.exponents[columns], self.centres[columns], self.varies[columns])
 
 
-def centred_scale(table: Table, columns: Ints) -> tuple[Scale, Profile]:
-    """Near each column's mean, so that sums over all of its rows do not cancel."""
-    facts = profile(table, columns)
-    exponents = safe_exponents(facts.low, facts.high)
-    middles = facts.middle
-    if table.is_weighted:  # the light rows may lie anywhere, so take the weighted median
-        glanced = np.sort(table.glance(columns))
-        middles = glanced[np.arange(len(columns)), np.count_nonzero(glanced == glanced, 1) // 2]
-        middles = np.where(np.isfinite(middles), middles, facts.middle)
-    centres = np.nan_to_num(np.ldexp(middles, exponents)) * table.may_be_shifted(columns)
-    return Scale(exponents, centres, facts.varies), facts
-
-
 @np.errstate(all="ignore")
-def rough_scale(table: Table) -> Scale:
+def rough_scale(table: Table, columns: Ints) -> Scale:
     """A point near the middle of each column, mostly found without reading all the rows."""
-    low, high, centres = np.empty((3, table.n_columns))
-    for strip in runs(table.n_columns, WIDEST_STRIP):
-        glanced = np.sort(table.glance(table.columns[strip]))
+    low, high, centres = np.empty((3, len(columns)))
+    for strip in runs(len(columns), WIDEST_STRIP):
+        glanced = np.sort(table.glance(columns[strip]))
         facts = profile_of(Batch(glanced))
         low[strip], high[strip] = facts.low, facts.high
-        first, median, third = (
-            glanced[np.arange(len(glanced)), facts.count * k // 4] for k in (1, 2, 3)
-        )
+        first, median, third = glanced[
+            np.arange(len(glanced)), np.outer([1, 2, 3], facts.count) // 4
+        ]
         # Zero will do where it lies near most values, and it spares a subtraction.
         centres[strip] = np.where(np.abs(median) <= third - first, 0, median)
     if len(unknown := np.flatnonzero(~(low < high) | ~np.isfinite(centres))):
-        facts = profile(table, unknown)
+        facts = profile(table, columns[unknown])
         low[unknown], high[unknown] = facts.low, facts.high
         centres[unknown] = np.where(np.isfinite(centres[unknown]), centres[unknown], facts.middle)
     exponents = safe_exponents(low, high)
-    centres = np.nan_to_num(np.ldexp(centres, exponents)) * table.may_be_shifted(table.columns)
+    centres = np.nan_to_num(np.ldexp(centres, exponents)) * table.may_be_shifted(columns)
     return Scale(exponents, centres, low < high)
 
 
@@ -153,3 +143,26 @@ class Deviations:
             np.zeros((1, 1)) if self.infinite is None else presence.sums(batch, self.infinite)
         )
         return [sums, presence.sums(batch, self.terms, self.terms), infinite]
+
+
+def spread(sums: Floats, squares: Floats, weight: Floats) -> tuple[Floats, Mask]:
+    """The centred sum of squares, and whether it escaped cancellation and overflow.
+
+    Within 1e±140, a product of two such sums is a normal double, and terms that underflowed are
+    negligible.
+    """
+    centred = squares - sums * sums / weight
+    is_sound = (centred * WORST_CANCELLATION > squares) & (centred > 1e-140) & (squares < 1e140)
+    return centred, is_sound & (weight > 1e-140)
+
+
+def near_tie(n_rows: int) -> float:
+    """Twice the bound on a fast cell's distance from R's, whichever container holds the rows.
+
+    A sum whose terms pass through m roundings is off by at most γ = m ε / 2 of Σ|term|. By Cauchy
+    and Schwarz, a centred product or square is then off by 3γ √(Σx² Σy²), and so, if the sums of
+    squares cancel by at most K, r by 3γK through its numerator and as much through its denominator.
+    A batch has up to 2**18 rows, batches and R's own sums add a rounding for each 1,024 rows at
+    most, and 16 more cover the steps before and after.
+    """
+    return 6 * WORST_CANCELLATION * (min(n_rows, 2**18) + n_rows / 1024 + 16) * EPSILON

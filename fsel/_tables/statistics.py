@@ -1,9 +1,13 @@
-"""Counting a column's distinct values."""
+"""What a pass over the rows tells of each column: its range, its gaps and its distinct values."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from functools import cached_property
 from itertools import filterfalse, islice
+from operator import add
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -22,6 +26,76 @@ MEMORISED = f"over a fifth of the rows have a value that fewer than {_RARE} rows
 _MOST_STRAYS = 5  # ways to write "no value"; codes such as ICD-9's have more that are no numbers
 # With a decimal point or comma, or with commas between thousands. Leading zeros mark a code.
 _NUMERAL = re.compile(r"\s*[-+]?(?!0\d)(\d+(,\d{3})*([.,]\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Weights play no part in it."""
+
+    low: Floats  # of the finite values, as are `high` and `total`; NaN if there are none
+    high: Floats
+    total: Floats
+    n_finite: Ints
+    count: Ints  # values, infinite ones included
+
+    @property
+    def varies(self) -> Mask:
+        return self.low < self.high
+
+    @property
+    def infinite(self) -> Mask:
+        return self.n_finite < self.count
+
+    @cached_property
+    def middle(self) -> Floats:
+        """The mean of the finite values, or halfway where their sum overflows."""
+        with np.errstate(all="ignore"):
+            mean = self.total / self.n_finite
+        halfway = self.low / 2 + self.high / 2
+        return np.clip(np.where(np.isfinite(mean), mean, halfway), self.low, self.high)
+
+    def __getitem__(self, columns: Ints) -> "Profile":
+        return Profile(*(getattr(self, field.name)[columns] for field in fields(self)))
+
+
+_OF_WHOLE_TABLES: "WeakKeyDictionary[Table, Profile]" = WeakKeyDictionary()
+
+
+def profile(table: Table, columns: Ints | None = None) -> Profile:
+    if columns is None and table not in _OF_WHOLE_TABLES:
+        _OF_WHOLE_TABLES[table] = profile(table, table.columns)
+    return _OF_WHOLE_TABLES[table] if columns is None else table.remembered(_in_one_pass, columns)
+
+
+def _in_one_pass(table: Table, columns: Ints) -> Profile:
+    totals = table.sum_strips(columns, lambda b, _: vars(profile_of(b)).values(), _join_profiles)
+    return Profile(*totals)
+
+
+@np.errstate(all="ignore")
+def _join_profiles(one: list[Any], other: list[Any]) -> list[Any]:
+    """Each is a list of a `Profile`'s fields."""
+    (low, high, *sums), (later_low, later_high, *later_sums) = one, other
+    return [np.fmin(low, later_low), np.fmax(high, later_high), *map(add, sums, later_sums)]
+
+
+@np.errstate(all="ignore")
+def profile_of(batch: Batch) -> Profile:
+    values, total = batch.values, batch.sums(batch.values)
+    n_finite = count = np.full(len(total), batch.n_rows, np.int64)
+    if not np.isfinite(total).all():
+        finite = np.isfinite(values)
+        n_finite, count = count - batch.counts(~finite), count - batch.counts(np.isnan(values))
+        total = batch.sums(np.where(finite, values, 0))
+        if (n_finite < count).any():
+            values = np.where(finite, values, np.nan)
+    return Profile(*batch.extremes(values), total, n_finite, count)
+
+
+def safe_exponents(low: Floats, high: Floats) -> Ints:
+    """The powers of two that bring extreme columns to where squares neither overflow nor vanish."""
+    exponents = np.frexp(np.maximum(np.abs(low), np.abs(high)))[1]
+    return np.where(np.abs(exponents) > 100, -exponents, 0).astype(np.int32)
 
 
 class ValueCounts(NamedTuple):

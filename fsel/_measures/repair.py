@@ -1,4 +1,7 @@
-"""The nearest positive-definite correlation matrix, as `Matrix::nearPD(corr = TRUE)` finds it."""
+"""The nearest positive-definite correlation matrix, as `Matrix::nearPD(corr = TRUE)` finds it.
+
+The cut-offs and the limit of 100 rounds are its defaults.
+"""
 
 import numpy as np
 
