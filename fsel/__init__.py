@@ -18,19 +18,18 @@ from fsel._base.messages import (
     WideDesignWarning,
 )
 from fsel._base.version import __version__ as __version__
+from fsel._filters.bins.details import BinRedundancyDetails
+from fsel._filters.bins.function import fs_bin_redundancy
 from fsel._filters.correlation.details import CorrelationDetails
-from fsel._filters.correlation.function import fs_correlation
+from fsel._filters.correlation.function import fs_correlation, threshold_path
+from fsel._filters.vif.details import VifDetails
+from fsel._filters.vif.function import fs_vif
+from fsel._interop.compare import Comparison, compare
+from fsel._interop.r_files import read_r_result
+from fsel._interop.saved import read_result
 from fsel._results.result import FsResult, selected
 
 if TYPE_CHECKING:
-    from fsel._filters.bins.details import BinRedundancyDetails
-    from fsel._filters.bins.function import fs_bin_redundancy
-    from fsel._filters.correlation.path import threshold_path
-    from fsel._filters.vif.details import VifDetails
-    from fsel._filters.vif.function import fs_vif
-    from fsel._interop.compare import Comparison, compare
-    from fsel._interop.r_results import read_r_result
-    from fsel._interop.saved import read_result
     from fsel._interop.selectors import BinRedundancySelector, CorrelationSelector, VifSelector
 
 __all__ = [
@@ -63,35 +62,19 @@ __all__ = [
     "threshold_path",
 ]
 
-# These load on first use, so that a script pays only for what it calls.
-_SELECTORS = "_interop.selectors"
-_HOMES = {
-    "BinRedundancyDetails": "_filters.bins.details",
-    "BinRedundancySelector": _SELECTORS,
-    "Comparison": "_interop.compare",
-    "CorrelationSelector": _SELECTORS,
-    "VifDetails": "_filters.vif.details",
-    "VifSelector": _SELECTORS,
-    "compare": "_interop.compare",
-    "fs_bin_redundancy": "_filters.bins.function",
-    "fs_vif": "_filters.vif.function",
-    "read_r_result": "_interop.r_results",
-    "read_result": "_interop.saved",
-    "threshold_path": "_filters.correlation.path",
-}
-
 # `from fsel import *` and help(fsel) must work without the extra.
+_SELECTORS = [name for name in __all__ if name.endswith("Selector")]
 if not _extras.is_installed("sklearn"):
-    __all__ = [name for name in __all__ if _HOMES.get(name) != _SELECTORS]
+    __all__ = [name for name in __all__ if name not in _SELECTORS]
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
 
     def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
+        """scikit-learn is slow to load, so the selectors do so on first use."""
+        if name not in _SELECTORS:
             raise AttributeError(f"module 'fsel' has no attribute {name!r}")
-        if _HOMES[name] == _SELECTORS:
-            _extras.require_extra("sklearn", name)
-        return getattr(import_module(f"fsel.{_HOMES[name]}"), name)
+        _extras.require_extra("sklearn", name)
+        return getattr(import_module("fsel._interop.selectors"), name)
 
 
 def __dir__() -> list[str]:

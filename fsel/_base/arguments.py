@@ -2,21 +2,64 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import fields
+from functools import cache
+from inspect import signature
 from numbers import Real
-from typing import TYPE_CHECKING, Any, TypeVar
+from operator import length_hint
+from types import SimpleNamespace
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from fsel._base.labels import key, places
 from fsel._base.messages import listing, show
-from fsel._base.types import Ints
-
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
+from fsel._base.numerics import Ints
 
 Choice = TypeVar("Choice", bound=str)
+
+
+Check: TypeAlias = Callable[[str, Any], object]
+
+
+class Options(SimpleNamespace):
+    """The arguments of a call. The function's signature is their only list."""
+
+    @classmethod
+    def of(cls, function: Callable[..., object], **given: object) -> "Options":
+        """With defaults for the others; and `call`, which shows those that differ."""
+        defaults, data = _defaults(function), given["data"]
+        shown = [show(data)]
+        if isinstance(data, Mapping) and not hasattr(data, "shape"):
+            shown = [f"<dict {length_hint(next(iter(data.values()), ()))} × {len(data)}>"]
+        for name, default in list(defaults.items())[1:]:
+            value = given.get(name, default)
+            if value is not default and not (
+                np.isscalar(value) and np.isscalar(default) and value == default
+            ):
+                shown.append(f"{name}={show(value)}")
+        return cls(**defaults | given, call=f"{function.__name__}({', '.join(shown)})")
+
+    def checked(self, **checks: Check) -> "Options":
+        return self.changed(
+            **{name: check(name, getattr(self, name)) for name, check in checks.items()}
+        )
+
+    def changed(self, **changes: object) -> "Options":
+        return Options(**vars(self) | changes)
+
+    def recorded(self, **changes: object) -> dict[str, Any]:
+        """For `FsResult.options`."""
+        return {k: v for k, v in (vars(self) | changes).items() if k not in ("data", "call")}
+
+
+@cache
+def _defaults(function: Callable[..., object]) -> dict[str, object]:
+    return {name: parameter.default for name, parameter in signature(function).parameters.items()}
+
+
+def or_none(check: Check) -> Check:
+    return lambda name, value: None if value is None else check(name, value)
 
 
 def refusal(name: str, rule: str, value: object) -> str:
@@ -45,7 +88,7 @@ def share(name: str, value: object) -> float:
     return number(name, value, "a number from 0 to 1", lambda x: 0 <= x <= 1)
 
 
-def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
+def whole_number(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
     rule = f"a whole number from {low}" + (f" to {high}" if high < math.inf else "")
     return int(number(name, value, rule, lambda x: low <= x <= high and x < 1e300 and x % 1 == 0))
 
@@ -83,23 +126,6 @@ def positions(name: str, names: Any, labels: pd.Index, among: str = "of `data`")
             f"The columns are {listing(labels)}."
         )
     return np.asarray(pd.unique(found))
-
-
-def describe_call(function: str, data: Any, options: "DataclassInstance") -> str:
-    """The call with the options that differ from their defaults, and the data by its shape."""
-    if isinstance(data, Mapping) and not hasattr(data, "shape"):
-        shown = [f"<dict {len(next(iter(data.values())))} × {len(data)}>"]
-    else:
-        shown = [show(data)]
-    for field in fields(options):
-        value = getattr(options, field.name)
-        if value is not field.default and not _equal_scalars(value, field.default):
-            shown.append(f"{field.name}={show(value)}")
-    return f"{function}({', '.join(shown)})"
-
-
-def _equal_scalars(one: object, other: object) -> bool:
-    return np.isscalar(one) and np.isscalar(other) and bool(one == other)
 
 
 def refuse_unused(reason: str, **unused: bool) -> None:

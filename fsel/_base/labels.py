@@ -1,11 +1,12 @@
 """Finding columns by their labels."""
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.types import Ints
+from fsel._base.numerics import Ints, Mask
 
 
 def key(label: Hashable) -> Hashable:
@@ -19,3 +20,18 @@ def places(wanted: Iterable[Hashable], labels: Iterable[Hashable]) -> Ints:
     """Where each wanted label stands among the labels; −1 if it does not."""
     place = {key(label): position for position, label in enumerate(labels)}
     return np.array([place.get(key(label), -1) for label in wanted], np.intp)
+
+
+def label_column(labels: pd.Index, positions: Ints) -> Any:
+    """These labels as a column of a table; None for −1."""
+    column = labels.to_flat_index().array.take(positions)
+    return (
+        pd.Series(column, dtype=object).where(positions >= 0, None)
+        if (positions < 0).any()
+        else column
+    )
+
+
+def label_list(labels: pd.Index, which: Ints | Mask) -> list[Any]:
+    """Indexing a MultiIndex first could change the types within its labels."""
+    return list(labels.to_numpy(object)[which])

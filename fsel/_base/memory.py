@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from fsel._base.types import Ints
+from fsel._base.numerics import Ints
 
 CACHED_VALUES = 2**16  # so many doubles stay in a core's cache through a chain of steps
 _BATCH_VALUES = 2**19  # a batch of rows holds about so many, which fit in the shared cache

@@ -175,3 +175,7 @@ def warn(message: str, kind: type[FselWarning]) -> None:
         frame, level = frame.f_back, level + 1
     with suppress(ValueError):  # stderr is closed
         warnings.warn(message, kind, stacklevel=level)
+
+
+def narrate_drops(dropped: list[Any]) -> None:
+    narrate(f"Dropping {counted(len(dropped), 'column')}: {listing(dropped, most=20)}.")

@@ -1,34 +1,21 @@
 """The arguments that `fs_correlation` and `fs_vif` share, read against the data."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import is_name, positions
+from fsel._base.arguments import Options, is_name, positions
 from fsel._base.extras import is_dask
 from fsel._base.messages import show
-from fsel._base.types import Ints
+from fsel._base.numerics import Ints
 from fsel._measures.method import Method
 from fsel._rules.preference import Preference, check_target, read_priority
 from fsel._tables.containers import Container
 from fsel._tables.opening import examined_table, open_container
 from fsel._tables.rows import weighted_rows
 from fsel._tables.table import Table
-
-
-class Choices(Protocol):
-    @property
-    def priority(self) -> Any: ...
-    @property
-    def target(self) -> Any: ...
-    @property
-    def keep(self) -> Any: ...
-    @property
-    def ignore(self) -> Any: ...
-    @property
-    def weights(self) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -38,11 +25,11 @@ class Inputs:
     left_out: Ints  # of the container's columns
     keep: Ints  # of the table's
     priority: Preference | None
-    recorded: dict[str, Any]  # the five arguments as plain values
+    recorded: dict[str, Any]  # the options, with these five as plain values
 
 
-def read_inputs(data: Any, given: Choices, method: Method, fewest_columns: int) -> Inputs:
-    per_row = {"target": given.target, "weights": given.weights}
+def read_inputs(given: Options, method: Method, fewest_columns: int) -> Inputs:
+    data, per_row = given.data, {"target": given.target, "weights": given.weights}
     container = open_container(data, **per_row)
     labels = container.labels
     left_out = ignored = positions("ignore", _names(given.ignore, data, labels), labels)
@@ -70,7 +57,7 @@ def read_inputs(data: Any, given: Choices, method: Method, fewest_columns: int) 
         "ignore": labels[ignored].tolist() if len(ignored) else [],
         "weights": described_vector(given.weights, labels),
     }
-    return Inputs(container, table, left_out, keep, preference, recorded)
+    return Inputs(container, table, left_out, keep, preference, given.recorded(**recorded))
 
 
 def _called(function: Any, data: Any) -> Any:
@@ -98,5 +85,7 @@ def described_vector(value: Any, labels: pd.Index) -> Any:
     return show(value) if hasattr(value, "shape") else f"<{type(value).__name__} {len(value)}>"
 
 
-def kinds_of(table: Table) -> list[str]:
-    return [type_.kind._value_ for type_ in table.types]
+def kinds_of(table: Table) -> "pd.Series[str]":
+    return pd.Series(
+        [type_.kind._value_ for type_ in table.types], table.labels.copy(), name="kind"
+    )

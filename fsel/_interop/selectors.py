@@ -10,17 +10,15 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from fsel._base.arguments import one_of, refuse_unused
+from fsel._base.arguments import Options, one_of, refuse_unused
 from fsel._base.extras import is_dask
 from fsel._base.labels import places
 from fsel._base.messages import listing, silence
-from fsel._base.types import Ints, Mask
-from fsel._filters.bins.function import fs_bin_redundancy
-from fsel._filters.bins.inputs import Test
-from fsel._filters.correlation import options as correlation
-from fsel._filters.correlation.function import correlate_and_prune
-from fsel._filters.correlation.options import GapPolicy, OutputFormat
-from fsel._filters.vif import function as vif
+from fsel._base.numerics import Ints, Mask
+from fsel._filters.bins.function import Test, fs_bin_redundancy
+from fsel._filters.correlation.function import correlate_and_prune, fs_correlation
+from fsel._filters.correlation.options import GapPolicy, OutputFormat, chosen_method
+from fsel._filters.vif.function import fs_vif, select_by_vif
 from fsel._measures.function import PairFunction
 from fsel._measures.methods import MethodName
 from fsel._results.result import FsResult
@@ -30,12 +28,18 @@ from fsel._tables.containers import Container
 from fsel._tables.opening import open_container
 from fsel._tables.statistics import MOST_CLASSES
 
-WIDEST_STORED = 300  # columns; above this, `result_` holds no matrix unless asked
+WIDEST_STORED = (
+    300  # columns; above this, `result_` holds no matrix unless asked, to keep pickles small
+)
 
 
 class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     result_: FsResult
     _output: str | None = None
+
+    def _store(self, parameters: dict[str, Any]) -> None:
+        for name in parameters.keys() - {"self"}:
+            setattr(self, name, parameters[name])
 
     def _validated(self, X: Any, reset: bool) -> Any:
         # scikit-learn's conversion to one array would lose the order of levels, and masks.
@@ -48,18 +52,21 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         )  # fmt: skip
         return X if is_table or isinstance(X, np.ndarray) else checked
 
-    def _inputs(self, X: Any, y: Any) -> tuple[Any, Any]:
-        X = self._validated(X, reset=True)
+    def _arguments(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Any]:
+        """The parameters and the data, by the names that the functions have for them."""
+        X, arguments = self._validated(X, reset=True), self.get_params(deep=False)
         self._had_labels = hasattr(X, "columns")
-        if not self.__sklearn_tags__().target_tags.required:
-            return X, None
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        if getattr(y, "ndim", 2) != 1 and not isinstance(y, list):
-            y = y.squeeze(axis=1) if hasattr(y, "iloc") else column_or_1d(y)
-        return X, _with_classes(_by_position(y))
+        if sample_weight is not None:
+            arguments["weights"] = _row_weights(sample_weight, X)
+        if self.__sklearn_tags__().target_tags.required:
+            if y is None:
+                raise ValueError(
+                    f"{type(self).__name__} requires y to be passed, but the target y is None."
+                )
+            if getattr(y, "ndim", 2) != 1 and not isinstance(y, list):
+                y = y.squeeze(axis=1) if hasattr(y, "iloc") else column_or_1d(y)
+            arguments["target"] = _with_classes(_by_position(y))
+        return {"data": X, **arguments}
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self, "result_")
@@ -138,12 +145,20 @@ def _with_classes(y: Any) -> Any:
 
 
 def _row_weights(sample_weight: Any, X: Any) -> Any:
-    if sample_weight is None or is_dask(sample_weight):
+    if is_dask(sample_weight):
         return sample_weight
     weights = np.asarray(sample_weight, np.float64)
     if weights.ndim > 1:
         raise ValueError(f"`sample_weight` must be one-dimensional; got the shape {weights.shape}.")
     return weights if weights.ndim else np.full(open_container(X).n_rows, weights)
+
+
+def _with_order(arguments: dict[str, Any]) -> dict[str, Any]:
+    """For a function that has `priority` and `target`, but no `rule`."""
+    rule, priority = arguments.pop("rule"), arguments["priority"]
+    if rule and one_of("rule", rule, ("priority", "target")) == "target":
+        refuse_unused('The rule is "target"', priority=priority is not None)
+    return arguments | {"priority": [] if rule == "priority" and priority is None else priority}
 
 
 class CorrelationSelector(_Selector):
@@ -172,35 +187,19 @@ class CorrelationSelector(_Selector):
         output_format: OutputFormat | None = None,
         as_in_r: bool = False,
     ) -> None:
-        self.threshold = threshold
-        self.method = method
-        self.rule = rule
-        self.priority = priority
-        self.keep = keep
-        self.ignore = ignore
-        self.na_rm = na_rm
-        self.min_overlap = min_overlap
-        self.sample_frac = sample_frac
-        self.seed = seed
-        self.parallel = parallel
-        self.n_cores = n_cores
-        self.output_format = output_format
-        self.as_in_r = as_in_r
+        self._store(locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "CorrelationSelector":
         """Choose the columns, and keep the full account in `result_`."""
-        X, y = self._inputs(X, y)
-        given = self.get_params(deep=False) | {
-            "target": y,
-            "weights": _row_weights(sample_weight, X),
-        }
+        given = self._arguments(X, y, sample_weight)
         if self.output_format is None:
             given["output_format"] = "none" if self.n_features_in_ > WIDEST_STORED else "matrix"
         if self.na_rm is None:
-            given["na_rm"] = correlation.Options(**given).chosen_method().has_rows and "pairwise"
+            given["na_rm"] = chosen_method(self.method).has_rows and "pairwise"
         with silence():
+            options = Options.of(fs_correlation, **given)
             self.result_ = correlate_and_prune(
-                X, correlation.Options(**given), fewest_columns=1, only_if_gappy=self.na_rm is None
+                options, fewest_columns=1, only_if_gappy=self.na_rm is None
             )
         return self
 
@@ -222,24 +221,12 @@ class VifSelector(_Selector):
         keep: Any = (),
         ignore: Any = (),
     ) -> None:
-        self.threshold = threshold
-        self.rule = rule
-        self.priority = priority
-        self.keep = keep
-        self.ignore = ignore
+        self._store(locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "VifSelector":
         """Choose the columns, and keep the full account in `result_`."""
-        X, y = self._inputs(X, y)
-        rule = self.rule and one_of("rule", self.rule, ("priority", "target"))
-        priority = self.priority
-        if rule == "target":
-            refuse_unused('The rule is "target"', priority=priority is not None)
-        elif rule and priority is None:
-            priority = []
-        weights = _row_weights(sample_weight, X)
-        options = vif.Options(self.threshold, priority, y, self.keep, self.ignore, weights)
-        self.result_ = vif.select_by_vif(X, options, in_pipeline=True)
+        given = _with_order(self._arguments(X, y, sample_weight))
+        self.result_ = select_by_vif(Options.of(fs_vif, **given), in_pipeline=True)
         return self
 
 
@@ -261,15 +248,9 @@ class BinRedundancySelector(_Selector):
         max_combinations: int | None = None,
         by: Any = None,
     ) -> None:
-        self.min_share = min_share
-        self.n_bins = n_bins
-        self.max_order = max_order
-        self.test = test
-        self.max_features = max_features
-        self.max_combinations = max_combinations
-        self.by = by
+        self._store(locals())
 
     def fit(self, X: Any, y: Any = None) -> "BinRedundancySelector":
         """Choose the columns, and keep the full account in `result_`."""
-        self.result_ = fs_bin_redundancy(*self._inputs(X, y), **self.get_params(deep=False))
+        self.result_ = fs_bin_redundancy(**self._arguments(X, y))
         return self

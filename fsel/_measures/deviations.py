@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsel._base.memory import WIDEST_STRIP, runs
-from fsel._base.types import EPSILON, Floats, Ints, Mask
+from fsel._base.numerics import EPSILON, Floats, Ints, Mask
 from fsel._tables.batch import Batch, products
 from fsel._tables.statistics import profile, profile_of, safe_exponents
 from fsel._tables.table import Table

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from fsel._base.arguments import is_number
 from fsel._base.memory import require_memory
 from fsel._base.messages import pair_listing, show
-from fsel._base.ranking import SAME_SCORE
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import SAME_SCORE, Floats, Ints
 from fsel._measures.measure import Measure, Schedule, Settings, Stored
 from fsel._measures.method import Method, on_whole_columns, require_plain_values
 from fsel._measures.tiles import Tile, block_of_cells

@@ -7,7 +7,7 @@ import numpy as np
 
 from fsel._base.memory import cached_runs, require_memory
 from fsel._base.messages import progress
-from fsel._base.types import Bytes, Codes, Floats, Ints, Mask
+from fsel._base.numerics import Bytes, Codes, Floats, Ints, Mask
 from fsel._tables.batch import Batch
 from fsel._tables.table import MemoryTable, Table
 

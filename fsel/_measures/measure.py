@@ -10,7 +10,7 @@ import numpy as np
 
 from fsel._base.memory import as_slice, runs
 from fsel._base.messages import progress
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Outcome, Workers
 from fsel._measures.tiles import Tile
 

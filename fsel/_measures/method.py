@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fsel._base.messages import listing, show
-from fsel._base.types import Ints, Mask
+from fsel._base.numerics import Ints, Mask
 from fsel._measures.measure import Measure, Settings
 from fsel._tables.columns import PLAIN_VALUES, Kind, Storage
 from fsel._tables.table import MemoryTable, Table

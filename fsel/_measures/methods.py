@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Literal, TypeAlias
 
+from fsel._measures.matrices import symmetric_matrix
 from fsel._measures.measure import Measure, Settings
 from fsel._measures.method import (
     MakeMeasure,
@@ -15,19 +16,17 @@ from fsel._measures.method import (
 )
 from fsel._measures.mixed.correlation_ratio import CorrelationRatio
 from fsel._measures.mixed.measure import Mixed
-from fsel._measures.pearson.measure import Pearson
-from fsel._measures.pearson.pointbiserial import (
+from fsel._measures.pearson.measure import (
+    Pearson,
     PointBiserial,
     classify_flags,
     read_flags_and_measures,
 )
 from fsel._measures.polychoric.method import item_matrix, items_with_target, read_items
-from fsel._measures.precomputed import symmetric_matrix
-from fsel._measures.rank.kendall import Kendall
 from fsel._measures.rank.spearman import Spearman
 from fsel._tables.columns import Kind
 from fsel._tables.statistics import count_values
-from fsel._tables.table import Table
+from fsel._tables.table import MemoryTable, Table
 
 # For editors and type checkers.
 MethodName: TypeAlias = Literal[
@@ -70,6 +69,12 @@ def _by_ranks(name: str, measure: MakeMeasure, instead_for_weights: str | None =
     )
 
 
+def _kendall(table: MemoryTable, settings: Settings) -> Measure:
+    from fsel._measures.rank.kendall import Kendall  # loads numba
+
+    return Kendall(table, settings)
+
+
 def _mixed(table: Table, settings: Settings) -> Measure:
     has_labels = table.of_kind(Kind.NOMINAL).any()
     return (on_whole_columns(Mixed) if has_labels else Pearson)(table, settings)
@@ -78,7 +83,7 @@ def _mixed(table: Table, settings: Settings) -> Measure:
 _METHODS = (
     Method("pearson", partial(_numbers, "pearson"), Pearson, _pearson_with_target),
     _by_ranks("spearman", on_whole_columns(Spearman)),
-    _by_ranks("kendall", on_whole_columns(Kendall), 'Use method="spearman".'),
+    _by_ranks("kendall", on_whole_columns(_kendall), 'Use method="spearman".'),
     Method(
         "pointbiserial",
         read_flags_and_measures,

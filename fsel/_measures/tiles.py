@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsel._base.memory import as_slice
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask
 
 _MOST_GROUPED = 256  # columns; preparing so many costs about as much as multiplying them
 

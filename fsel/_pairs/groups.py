@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.memory import runs
-from fsel._base.ranking import SAME_SCORE
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import SAME_SCORE, Floats, Ints, Mask
 from fsel._measures.measure import Measure
 from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs, first_of_each

@@ -12,8 +12,7 @@ import numpy as np
 
 from fsel._base.memory import runs
 from fsel._base.messages import progress
-from fsel._base.ranking import tie_levels
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask, tie_levels
 from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations, as_strengths

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.memory import cached_runs, fits, require_memory
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._measures.measure import Measure, Stored
 from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs

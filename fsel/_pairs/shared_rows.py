@@ -6,7 +6,7 @@ import numpy as np
 
 from fsel._base.memory import WIDEST_STRIP
 from fsel._base.messages import FewSharedRowsWarning, counted, pair_listing, warn
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._measures.deviations import Presence
 from fsel._measures.tiles import covering_tiles
 from fsel._pairs.pairs import Pairs

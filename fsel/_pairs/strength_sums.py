@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.memory import cached_runs, runs
-from fsel._base.types import EPSILON, Floats, Ints, Mask
+from fsel._base.numerics import EPSILON, Floats, Ints, Mask
 from fsel._measures.measure import Measure
 from fsel._measures.tiles import Tile
 from fsel._pairs.near_ties import Ties

@@ -1,22 +1,26 @@
 """What the filters' pictures share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
 
 from fsel._base.labels import places
-from fsel._base.types import Mask
+from fsel._base.numerics import Ints, Mask
 from fsel._results.display import short_name
+from fsel._results.result import FsResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 KEPT, DROPPED, FAINT = "#2166ac", "#e08214", "#6b6b6b"
 MOST_NAMED = 150
 _SMALLEST_TEXT = 5  # points
 
 
-def new_axes(width: float, height: float) -> Axes:
+def new_axes(width: float, height: float) -> "Axes":
+    import matplotlib.pyplot as plt
+
     return plt.subplots(figsize=(width, height), layout="constrained")[1]
 
 
@@ -25,16 +29,12 @@ def length_for(n_names: int) -> float:
     return float(np.clip(3.5 + 0.12 * min(n_names, MOST_NAMED), 4.5, 15))
 
 
-def are_dropped(dropped: Sequence[Any], labels: Sequence[Any]) -> Mask:
-    return places(labels, dropped) >= 0
-
-
-def room_for_names(ax: Axes) -> int:
+def room_for_names(ax: "Axes") -> int:
     """How many names the vertical axis can show."""
     return min(MOST_NAMED, int(_height_in_points(ax) / _SMALLEST_TEXT))
 
 
-def _height_in_points(ax: Axes) -> float:
+def _height_in_points(ax: "Axes") -> float:
     return 72 * ax.bbox.height / ax.figure.dpi
 
 
@@ -50,10 +50,16 @@ def name_ticks(
             text.set(color=FAINT, style="italic")
 
 
-def name_rows(ax: Axes, labels: Sequence[Any], dropped: Mask) -> None:
-    """Of a chart with a row for each column, the first on top."""
-    if len(labels) <= room_for_names(ax):
-        name_ticks(ax.yaxis, np.arange(len(labels)), labels, dropped, len(labels))
+def ranked_rows(result: FsResult, ax: "Axes | None") -> tuple["Axes", Ints, Mask]:
+    """A chart with a named row for each column, by falling score; their order; and the dropped."""
+    order, labels = np.argsort(-result.scores.to_numpy(), kind="stable"), result.scores.index
+    ax, dropped = (
+        ax or new_axes(7.5, length_for(len(order))),
+        places(labels[order], result.dropped) >= 0,
+    )
+    if len(order) <= room_for_names(ax):
+        name_ticks(ax.yaxis, np.arange(len(order)), labels[order].tolist(), dropped, len(order))
     else:
         ax.set_ylabel("rank")
-    ax.set_ylim(len(labels) - 0.3, -0.7)
+    ax.set_ylim(len(order) - 0.3, -0.7)
+    return ax, order, dropped

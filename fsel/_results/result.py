@@ -1,8 +1,11 @@
-"""The result of a selection."""
+"""The result of a selection, and the details seam: what it asks of a filter."""
 
 import os
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -10,9 +13,10 @@ import pandas as pd
 from fsel._base.arguments import flag, refusal
 from fsel._base.extras import require_extra
 from fsel._base.labels import places
-from fsel._base.messages import listing
-from fsel._results import display
-from fsel._results.details import Details
+from fsel._base.messages import counted, listing, printable
+from fsel._base.numerics import Floats
+from fsel._results.display import as_html, ranked_scores, short_name
+from fsel._results.saving import Reader, encode, encode_field, write_file
 from fsel._tables.opening import open_container
 
 if TYPE_CHECKING:
@@ -20,11 +24,83 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     # With a default, users can write a bare `FsResult` in their annotations.
-    AnyDetails = typing_extensions.TypeVar("AnyDetails", bound=Details, default=Any)
+    AnyDetails = typing_extensions.TypeVar("AnyDetails", bound="Details", default=Any)
 else:
     AnyDetails = TypeVar("AnyDetails")
 
 AnyTable = TypeVar("AnyTable")
+
+
+class Findings(NamedTuple):
+    """How two results differ."""
+
+    differing_values: set[str]  # the names of the parts
+    lone_gaps: list[tuple[Hashable, ...]]
+    lone_strengths: Floats  # of the pairs that only one result has
+    parting: tuple[int, Hashable, Hashable] | None  # the first drop that differs, from 1
+    tolerance: float
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Details(ABC):
+    pairs: pd.DataFrame  # labels, and last a number
+    dropped: list[Any]
+    redundant: list[Any]
+    reasons: pd.DataFrame
+    n_features: int
+    n_rows: int | None
+    columns: list[Any]
+    n_incomplete: int = 0  # rows that were left out for their gaps
+
+    filter_name: ClassVar[str]  # in saved files, so it never changes
+    saved_fields: ClassVar[tuple[str, ...]]  # beside `pairs`, `reasons` and the other fields above
+
+    def __repr__(self) -> str:
+        derived = [k for k, v in vars(type(self)).items() if isinstance(v, cached_property)]
+        names = [item.name for item in fields(self) if not item.name.startswith("_")]
+        return f"{type(self).__name__}({', '.join(names + derived)})"
+
+    @property
+    def selects_survivors(self) -> bool:
+        """If not, `selected` holds the redundant columns."""
+        return True
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        raise AttributeError(
+            "`groups` belongs to results of `fs_correlation`. Here, see `details.reasons`."
+        )
+
+    def headline(self) -> list[str]:
+        """Phrases for the first line of the display."""
+        return []
+
+    def remarks(self) -> list[str]:
+        """Lines for its end."""
+        return []
+
+    @abstractmethod
+    def draw(self, result: "FsResult", ax: "Axes | None") -> "Axes": ...
+
+    def comparable(self, result: "FsResult") -> dict[str, Any]:
+        """Numbers by name: a Series by column, a square matrix, or "pairs"."""
+        return {"pairs": self.pairs, "scores": result.scores}
+
+    def tolerance(self, result: "FsResult") -> float:
+        return 1e-12
+
+    def likely_cause(self, ours: "FsResult", theirs: "FsResult", found: "Findings") -> str | None:
+        """Why two results of one method, on the same columns, differ."""
+        return "other values or rows." if "scores" in found.differing_values else "other options."
+
+    def to_saved(self, matrix: bool) -> dict[str, Any]:
+        names = ("pairs", "reasons", *self.saved_fields)
+        return {name: encode_field(getattr(self, name)) for name in names}
+
+    @classmethod
+    @abstractmethod
+    def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
+        """Undo `to_saved`. The `common` fields, which are read already, may help."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,15 +150,33 @@ class FsResult(Generic[AnyDetails]):
         """For each `dropped` column, the `kept` one most correlated with it, and `correlation`."""
         return self.details.groups
 
+    def _described(self) -> list[str]:
+        """The headline, and the lines below it."""
+        details = self.details
+        parts = [f"{len(self.selected):,} of {counted(details.n_features, 'column')} selected"]
+        parts += details.headline()
+        if details.n_rows is not None:
+            used = f"{details.n_rows:,} of " * bool(details.n_incomplete)
+            parts.append(used + counted(details.n_rows + details.n_incomplete, "row"))
+        lists = {"selected": self.selected, "dropped": self.dropped}
+        if not details.selects_survivors:
+            lists = {"selected (the redundant columns, as prune=False)": self.selected}
+        lines = [
+            f"{k}: {listing(labels, short_name, most=10) or 'none'}" for k, labels in lists.items()
+        ]
+        return [f"{self.method}: {', '.join(parts)}", *lines, *details.remarks()]
+
     def __repr__(self) -> str:
-        return display.as_text(self)
+        return "FsResult " + "\n  ".join(self._described())
 
     def _repr_html_(self) -> str:
-        return display.as_html(self)
+        headline, *lines = self._described()
+        return as_html(headline, lines, self.details.reasons, "details.reasons")
 
     def summary(self) -> None:
         """Print the result, the call, and the ranked scores with the selected columns marked."""
-        print(display.as_summary(self))
+        scores = ranked_scores(self.scores, self.selected)
+        print(self, f"call: {printable(self.call)}", "scores (* selected):", *scores, sep="\n")
 
     def transform(self, new_data: AnyTable) -> AnyTable:
         """The selected columns of a table, and the ignored ones that it has, in a like table."""
@@ -117,9 +211,23 @@ class FsResult(Generic[AnyDetails]):
 
         If writing fails, a file that was there before stays whole.
         """
-        from fsel._results.saving import save
+        write_file(path, self._saved(flag("matrix", matrix)))
 
-        save(self, path, flag("matrix", matrix))
+    def _saved(self, matrix: bool) -> dict[str, Any]:
+        details, features = self.details, self.scores.index
+        saved: dict[str, Any] = {
+            "filter": details.filter_name,
+            "method": self.method,
+            "task": self.task,
+            "call": self.call,
+        }
+        saved |= {"selected": self.selected, "scores": self.scores, "features": features.tolist()}
+        saved["label_levels"] = list(features.names)
+        for name in ("dropped", "redundant", "columns", "n_rows", "n_incomplete"):
+            saved[name] = getattr(details, name)
+        options = {name: encode(value) for name, value in self.options.items()}
+        encoded = {name: encode_field(value) for name, value in saved.items()}
+        return encoded | {"options": options, "details": details.to_saved(matrix)}
 
 
 def selected(result: FsResult) -> list[Any]:

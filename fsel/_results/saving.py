@@ -4,33 +4,34 @@ Every later release must read what any earlier one wrote. New keys may be added;
 raises `FORMAT_VERSION`, and brings a migration.
 """
 
+import base64
+import datetime as dt
 import json
+import math
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
+from types import NoneType
 from typing import Any
 from uuid import uuid4
+from zoneinfo import ZoneInfo
 
+import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import refusal
-from fsel._base.labels import places
+from fsel._base.labels import label_column, label_list, places
+from fsel._base.messages import show
+from fsel._base.numerics import Floats, Ints
 from fsel._base.version import __version__
-from fsel._results.details import Details
-from fsel._results.json_values import (
-    decode,
-    decode_labels,
-    decode_list,
-    decode_numbers,
-    decode_positions,
-    encode,
-    encode_numbers,
-)
-from fsel._results.result import FsResult
 
 FORMAT = "fsel-result"
 FORMAT_VERSION = 1
+_LABELS = ("Var1", "Var2", "kept", "dropped", "because_of", "group")  # columns of tables
+_NOT_FINITE = {math.inf: "Inf", -math.inf: "-Inf"}  # as R spells them
 
 
 def as_path(path: object, expected: str) -> Path:
@@ -39,40 +40,21 @@ def as_path(path: object, expected: str) -> Path:
     return Path(path).expanduser()
 
 
-def save(result: FsResult, path: object, matrix: bool) -> None:
-    target, details = as_path(path, "the path of a file").resolve(), result.details
-    features = result.scores.index
+def write_file(path: object, content: dict[str, Any]) -> None:
+    """With a line for each key. If writing fails, a file that was there before stays whole."""
+    target = as_path(path, "the path of a file").resolve()
     saved = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "fsel_version": __version__,
-        "filter": details.filter_name,
-        "method": result.method,
-        "task": result.task,
-        "call": result.call,
-        "options": {name: encode(value) for name, value in result.options.items()},
-        "selected": encode(result.selected),
-        "dropped": encode(details.dropped),
-        "redundant": encode(details.redundant),
-        "columns": encode(details.columns),
-        "features": encode(features.tolist()),
-        "label_levels": encode(list(features.names)),
-        "scores": encode_numbers(result.scores),
-        "n_rows": details.n_rows,
-        "n_incomplete": details.n_incomplete,
-        "details": details.to_saved(features, matrix),
-    }
+    } | content
     lines = (
         f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in saved.items()
     )
-    _replace_file(target, "{\n" + ",\n".join(lines) + "\n}\n")
-
-
-def _replace_file(target: Path, text: str) -> None:
     draft = target.with_name(f".fsel-{uuid4().hex}.tmp")
     try:
         with draft.open("x", encoding="ascii") as file:
-            file.write(text)
+            file.write("{\n" + ",\n".join(lines) + "\n}\n")
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
@@ -84,79 +66,131 @@ def _replace_file(target: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def load(path: object, filters: Iterable[type[Details]]) -> FsResult:
-    source = as_path(path, "the path of a file that `FsResult.save` wrote")
-    content, cure = source.read_bytes(), "Restore it from a copy, or run the selection again."
-    try:
-        saved = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(
-            f"{source} is damaged, or is not JSON ({error}). {cure} For a file that R saved, use "
-            "`read_r_result`."
-        ) from None
-    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-        raise ValueError(f"{source} is JSON, but not a result that `FsResult.save` wrote.")
-    known = {details.filter_name: details for details in filters}
-    version, name = saved.get("format_version"), saved.get("filter")
-    is_valid = type(version) is int and version >= 1 and isinstance(name, str)
-    if is_valid and (saved["format_version"] > FORMAT_VERSION or name not in known):
-        raise ValueError(
-            f"{source} is from a newer fsel ({saved.get('fsel_version')}; format version "
-            f"{version}, filter {name!r}). This one, {__version__}, reads format version "
-            f"{FORMAT_VERSION}. Upgrade fsel."
-        )
-    try:
-        if not is_valid:
-            raise ValueError("its format version or filter is not stated")
-        return _rebuilt(saved, known[saved["filter"]])
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
-        fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
-        raise ValueError(f"{source} is damaged: {fault}. {cure}") from error
+def _mapping(keys: list[Any], values: list[Any]) -> dict[Any, Any]:
+    return dict(zip(keys, values, strict=True))
 
 
-def _rebuilt(saved: dict[str, Any], kind: type[Details]) -> FsResult:
-    labels, levels, columns = (
-        decode_list(saved[k]) for k in ("features", "label_levels", "columns")
-    )
-    if len(levels) > 1:
-        features: pd.Index = pd.MultiIndex.from_tuples(labels, names=levels)
-    else:
-        dtype: Any = object if len(set(map(type, labels))) > 1 else None
-        features = pd.Index(labels, dtype, name=levels[0], tupleize_cols=False)
+def _moment(moment: dt.datetime) -> list[str | None]:
+    """With the name of its time zone; a fixed offset is in the ISO text already."""
+    zone = getattr(moment.tzinfo, "key", None) or getattr(moment.tzinfo, "zone", None)
+    return [moment.isoformat(), zone]
 
-    decode_positions(saved["features"], columns)
-    selected, dropped = (decode_labels(saved[key], features) for key in ("selected", "dropped"))
-    details = kind.from_saved(
-        saved["details"],
-        features,
-        dropped=dropped,
-        redundant=decode_labels(saved["redundant"], features),
-        n_features=len(features),
-        n_rows=None if saved["n_rows"] is None else int(saved["n_rows"]),
-        n_incomplete=int(saved.get("n_incomplete", 0)),
-        columns=columns,
+
+def _timestamp(text: str, zone: str | None) -> pd.Timestamp:
+    return pd.Timestamp(text) if zone is None else pd.Timestamp(text).tz_convert(ZoneInfo(zone))
+
+
+# What JSON has no form for, by its name in the file: the class, its parts, and how to join them.
+# A subclass stands before its base.
+_TAGGED: dict[str, tuple[Any, Callable[[Any], Iterable[Any]], Callable[..., Any]]] = {
+    "float": (float, lambda x: [repr(x)], float),
+    "tuple": (tuple, list, lambda *items: items),
+    "mapping": (Mapping, lambda x: [list(x), list(x.values())], _mapping),
+    "timestamp": (pd.Timestamp, _moment, _timestamp),
+    "datetime": (dt.datetime, _moment, lambda *parts: _timestamp(*parts).to_pydatetime()),
+    "date": (dt.date, lambda x: [x.isoformat()], dt.date.fromisoformat),
+    "time": (dt.time, lambda x: [x.isoformat()], dt.time.fromisoformat),
+    "duration": (dt.timedelta, lambda x: [str(pd.Timedelta(x))], pd.Timedelta),
+    "period": (pd.Period, lambda x: [x.start_time.isoformat(), x.freqstr], pd.Period),
+    "interval": (pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
+    "decimal": (Decimal, lambda x: [str(x)], Decimal),
+    "bytes": (bytes, lambda x: [base64.b64encode(x).decode()], base64.b64decode),
+}
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = pd.Series([value]).tolist()[0] if value.dtype.kind in "mM" else value.item()
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, list):
+        return list(map(encode, value))
+    for name, (kind, parts, _) in _TAGGED.items():
+        if isinstance(value, kind):
+            return {"type": name, "value": list(map(encode, parts(value)))}
+    raise TypeError(
+        f"A saved result cannot hold the label {show(value)}, of type {type(value).__name__}. "
+        "Use text, numbers, dates or tuples of them."
     )
-    is_split = sorted(places(selected + dropped, labels)) == list(range(len(labels)))
-    if not (labels and features.is_unique and (is_split or not details.selects_survivors)):
-        raise ValueError("its lists of columns contradict each other")
-    if details.pairs.iloc[:, :-1].duplicated().any():
-        raise ValueError("it lists a pair twice")
-    scores = pd.Series(decode_numbers(saved["scores"]), features, name="score")
-    options = {name: decode(value) for name, value in saved["options"].items()}
-    return FsResult(
-        selected,
-        scores,
-        str(saved["method"]),
-        saved["task"],
-        None,
-        str(saved["call"]),
-        details,
-        options,
-    )
+
+
+def decode(saved: Any) -> Any:
+    if isinstance(saved, list):
+        return list(map(decode, saved))
+    if isinstance(saved, dict):
+        return _TAGGED[saved["type"]][2](*map(decode, saved["value"]))
+    return saved
+
+
+def encode_numbers(values: Any) -> list[Any]:
+    """NaN becomes null, which R reads as NA."""
+    numbers = np.asarray(values, np.float64)
+    saved, odd = numbers.astype(object), ~np.isfinite(numbers)
+    saved[odd] = [_NOT_FINITE.get(number) for number in numbers[odd].tolist()]
+    return list(saved.tolist())
+
+
+def encode_field(value: Any, is_label: bool = False) -> Any:
+    """A table goes column by column, and a Series without its index."""
+    if isinstance(value, pd.DataFrame):
+        return {str(k): encode_field(column, k in _LABELS) for k, column in value.items()}
+    if not isinstance(value, pd.Series):
+        return encode_numbers([value])[0] if isinstance(value, float) else encode(value)
+    if value.dtype.kind == "f" and not is_label:
+        return encode_numbers(value)
+    if len(value) and isinstance(value.iloc[0], list | dict):
+        return encode(value.tolist())
+    codes, distinct = pd.factorize(value)  # each is encoded once, for millions of pairs
+    encoded = [*map(encode, distinct.tolist()), None]
+    return [encoded[code] for code in codes.tolist()]
+
+
+def decode_list(saved: object, *kinds: type) -> list[Any]:
+    """A list, whose items must be of these kinds if any are given."""
+    items = decode(saved)
+    if not isinstance(items, list) or not all(isinstance(item, kinds or object) for item in items):
+        raise TypeError(f"{show(saved)} is no list of the right kind")
+    return items
+
+
+def decode_numbers(saved: object, n_dimensions: int = 1) -> Floats:
+    if (numbers := np.array(saved, np.float64)).ndim != n_dimensions:
+        raise TypeError(f"{show(saved)} is no array of numbers")
+    return numbers
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Decodes a filter's part of a file. Whatever is amiss raises an error."""
+
+    saved: dict[str, Any]
+    features: pd.Index
+
+    def positions(self, saved: object, or_none: bool = False) -> Ints:
+        """Where these labels stand among the features; −1 for null."""
+        found = places(labels := decode_list(saved), self.features.tolist())
+        for at in np.flatnonzero(found < 0):
+            if not (or_none and labels[at] is None):
+                raise ValueError(f"{show(labels[at])} is not among its columns")
+        return found
+
+    def labels(self, saved: object) -> Any:
+        return label_column(self.features, self.positions(saved))
+
+    def label_lists(self, saved: list[object]) -> list[list[Any]]:
+        return [label_list(self.features, self.positions(labels)) for labels in saved]
+
+    def kinds(self) -> "pd.Series[str]":
+        return pd.Series(decode_list(self.saved["kinds"], str), self.features, name="kind")
+
+    def arrays(self, name: str, **readers: Callable[[Any], Any]) -> list[Any]:
+        return [column.to_numpy() for _, column in self.table(name, **readers).items()]
+
+    def table(self, name: str, **readers: Callable[[Any], Any]) -> pd.DataFrame:
+        return pd.DataFrame({k: read(self.saved[name][k]) for k, read in readers.items()})
+
+
+def decode_texts(saved: object) -> list[str | None]:
+    return decode_list(saved, str, NoneType)

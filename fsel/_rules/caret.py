@@ -6,8 +6,7 @@ import numpy as np
 
 from fsel._base.memory import cached_runs
 from fsel._base.messages import progress
-from fsel._base.ranking import tie_levels
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints, tie_levels
 from fsel._measures.replay.extended import fl, wide
 from fsel._measures.replay.sums import r_means, r_sums
 from fsel._pairs.near_ties import near_a_neighbour

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fsel._base.messages import SearchLimitWarning, counted, progress, warn
-from fsel._base.types import Ints, Mask
+from fsel._base.numerics import Ints, Mask
 from fsel._pairs.pairs import Pairs
 from fsel._rules.greedy import by_larger_mean
 from fsel._rules.rule import Drops, Standing

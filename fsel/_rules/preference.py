@@ -9,8 +9,7 @@ import pandas as pd
 
 from fsel._base.arguments import is_name, is_number, positions, refusal
 from fsel._base.memory import runs
-from fsel._base.ranking import highest_first
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask, highest_first
 from fsel._measures.deviations import near_tie
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.types import Ints, Mask
+from fsel._base.numerics import Ints, Mask
 from fsel._pairs.near_ties import Ties
 from fsel._pairs.pairs import Pairs, first_of_each
 from fsel._pairs.scan import Correlations

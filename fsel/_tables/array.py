@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsel._base.memory import as_slice, fits
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Workers
 from fsel._tables.table import MemoryTable, Table
 

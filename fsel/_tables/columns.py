@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
-from fsel._base.types import Floats
+from fsel._base.numerics import Floats
 
 _PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float")
 _LABELS = (str, bytes, Real, UUID)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fsel._base.arguments import is_name, positions, refusal
 from fsel._base.messages import listing, show
-from fsel._base.types import Ints
+from fsel._base.numerics import Ints
 from fsel._tables.array import ArrayTable
 from fsel._tables.columns import (
     BOOLEAN,

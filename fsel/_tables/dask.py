@@ -15,7 +15,7 @@ from dask.diagnostics.progress import ProgressBar
 
 from fsel._base.memory import require_memory
 from fsel._base.messages import shows_progress
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Outcome, Workers
 from fsel._tables.array import ArrayTable
 from fsel._tables.batch import BatchReader

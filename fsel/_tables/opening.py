@@ -7,7 +7,7 @@ import pandas as pd
 
 from fsel._base.extras import is_dask
 from fsel._base.messages import listing
-from fsel._base.types import Ints
+from fsel._base.numerics import Ints
 from fsel._tables.containers import Container, in_memory_container
 from fsel._tables.statistics import refuse_numbers_as_text
 from fsel._tables.table import Table

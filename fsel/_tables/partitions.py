@@ -18,7 +18,7 @@ from pandas.api.types import union_categoricals
 from fsel._base.arguments import is_name, refusal
 from fsel._base.extras import is_dask
 from fsel._base.messages import listing, show
-from fsel._base.types import Ints
+from fsel._base.numerics import Ints
 from fsel._tables.array import ArrayTable
 from fsel._tables.columns import ColumnType, Storage, read_column, seconds_since
 from fsel._tables.containers import Container, in_memory_container

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from fsel._base.arguments import refusal
 from fsel._base.memory import as_slice, row_batches
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.columns import NUMBER, plain_type, read_column
 from fsel._tables.containers import Container

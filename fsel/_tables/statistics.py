@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.messages import listing, show
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.columns import ColumnType, Storage
 from fsel._tables.table import Table

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from fsel._base.memory import WIDEST_STRIP, row_batches, runs
 from fsel._base.messages import progress
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._base.workers import Outcome, Workers, on_blas_threads
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.columns import ColumnType, Kind

@@ -17,7 +17,6 @@ from sklearn.compose import make_column_selector
 
 import fsel
 from fsel import fs_correlation
-from fsel._filters.correlation.options import Options
 
 from ..helpers import decisions, grouped
 
@@ -169,12 +168,6 @@ def test_options_are_recorded_as_they_took_effect():
     assert (result.options["na_rm"], result.options["rule"]) == ("pairwise", "priority")
     assert result.options["priority"] == data.count()[:8].to_dict()
     assert fsel.compare(fs_correlation(data, **result.options), result)
-
-
-def test_the_options_have_the_functions_defaults():
-    parameters = list(inspect.signature(fs_correlation).parameters.values())[2:]
-    fields = dataclasses.fields(Options)[1:]
-    assert [(p.name, p.default) for p in parameters] == [(f.name, f.default) for f in fields]
 
 
 def test_keep_and_ignore_may_be_functions(mtcars):

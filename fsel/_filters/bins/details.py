@@ -7,23 +7,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._results.details import Details
-from fsel._results.json_values import (
-    decode_label_lists,
-    decode_labels,
-    decode_list,
-    decode_numbers,
-    decode_table,
-    encode,
-    encode_table,
-)
-from fsel._results.result import FsResult
+from fsel._results.plotting import DROPPED, KEPT, ranked_rows
+from fsel._results.result import Details, FsResult
+from fsel._results.saving import Reader, decode_list, decode_numbers, decode_texts, encode
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BinRedundancyDetails(Details):
     """What `fs_bin_redundancy` found.
 
@@ -52,54 +44,48 @@ class BinRedundancyDetails(Details):
     masks: pd.DataFrame | None
 
     filter_name: ClassVar[str] = "bin_redundancy"
+    saved_fields = ("n_evaluated", "n_skipped")
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
-        from fsel._filters.bins.plot import ranked_scores
+        """The ranked class scores."""
+        ax, order, masked = ranked_rows(result, ax)
+        scores, is_small = result.scores.to_numpy()[order], len(order) <= 60
+        for chosen, colour, marker, name in (
+            (~masked, KEPT, "o", "kept"),
+            (masked, DROPPED, "X", "masked"),
+        ):
+            rows, size = np.flatnonzero(chosen), 40 if is_small else 12
+            ax.hlines(rows, 0, scores[chosen], colour, linewidth=1 if is_small else 0.4)
+            ax.scatter(scores[chosen], rows, size, colour, marker=marker, label=name)
+        ax.set(
+            xlabel="class score", title=f"bin redundancy: {masked.sum():,} of {len(order):,} masked"
+        )
+        ax.legend(loc="lower right")
+        return ax
 
-        return ranked_scores(result, ax)
-
-    def to_saved(self, features: pd.Index, matrix: bool) -> dict[str, Any]:
-        return {
-            "pairs": encode_table(self.pairs, numbers="Share"),
-            "reasons": encode_table(self.reasons),
+    def to_saved(self, matrix: bool) -> dict[str, Any]:
+        return super().to_saved(matrix) | {
             "bins": list(self.bins.values()),
-            "n_evaluated": self.n_evaluated,
-            "n_skipped": self.n_skipped,
             "by": None if self.masks is None else encode(self.masks.index.tolist()),
             "masks": None if self.masks is None else self.masks.to_numpy().tolist(),
         }
 
     @classmethod
-    def from_saved(
-        cls, saved: dict[str, Any], features: pd.Index, **common: Any
-    ) -> "BinRedundancyDetails":
-        masks, pairs, reasons = saved["masks"], saved["pairs"], saved["reasons"]
-        if masks is not None:
+    def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
+        def shares(saved: object) -> list[dict[Hashable, float]]:
+            return [{k: float(v) for k, v in by_class.items()} for by_class in decode_list(saved)]
+
+        saved, labels, masks, group = read.saved, read.labels, None, {}
+        if saved["masks"] is not None:
             groups = pd.Index(decode_list(saved["by"]), name="group")
-            masks = pd.DataFrame(np.array(masks, bool), groups, features)
-        shares = decode_list(reasons["shares"], dict)
-        decode_list([share for by_class in shares for share in by_class.values()], float)
-
-        def grouped(table: dict[str, Any]) -> dict[str, Any]:
-            return {} if masks is None else {"group": decode_list(table["group"], Hashable)}
-
-        return cls(
-            pairs=decode_table(
-                **grouped(pairs),
-                Var1=decode_labels(pairs["Var1"], features),
-                Var2=decode_labels(pairs["Var2"], features),
-                Share=decode_numbers(pairs["Share"]),
+            masks = pd.DataFrame(np.array(saved["masks"], bool), groups, read.features)
+            group["group"] = lambda labels: decode_list(labels, Hashable)
+        reasons: Any = {"reason": decode_texts, "because_of": read.label_lists, "shares": shares}
+        return {
+            "pairs": read.table("pairs", **group, Var1=labels, Var2=labels, Share=decode_numbers),
+            "reasons": read.table("reasons", **group, dropped=labels, **reasons),
+            "bins": dict(
+                zip(read.features.tolist(), decode_list(saved["bins"], list), strict=True)
             ),
-            reasons=decode_table(
-                **grouped(reasons),
-                dropped=decode_labels(reasons["dropped"], features),
-                reason=decode_list(reasons["reason"], str),
-                because_of=decode_label_lists(reasons["because_of"], features),
-                shares=shares,
-            ),
-            bins=dict(zip(features.tolist(), decode_list(saved["bins"], list), strict=True)),
-            n_evaluated=int(saved["n_evaluated"]),
-            n_skipped=int(saved["n_skipped"]),
-            masks=masks,
-            **common,
-        )
+            "masks": masks,
+        } | {name: int(saved[name]) for name in cls.saved_fields}

@@ -1,20 +1,23 @@
 """Testing combinations of features, by counting the bits that their bins share."""
 
-from typing import Any
-
 import numpy as np
 
 from fsel._base.compile import count_bits, helper, kernel
-from fsel._base.ranking import SAME_SCORE
+from fsel._base.numerics import SAME_SCORE, Floats, Ints, Words
+from fsel._filters.bins.features import Bins
 
 SMALLEST_GROUP = 3  # rows; a smaller group would pass for a dependence by chance
 
 
 @helper
 def _add_misses(
-    group: Any, bins: Any, class_starts: Any, class_sizes: Any, pilz: bool, counts: Any, misses: Any
+    group: Words, bins: Words, binned: Bins, pilz: bool, counts: Ints, misses: Ints
 ) -> None:
-    """Count, by class, the rows of one group that lie outside the bin picked for them."""
+    """Count, by class, the rows of one group that lie outside the bin picked for them.
+
+    `group` is [word] and `bins` [bin, word]; `counts` is a workspace, [class, bin].
+    """
+    class_starts, class_sizes = binned.class_starts, binned.class_sizes
     picked, best, n_rows = 0, -1.0, 0
     for b in range(len(bins)):
         shares = 0.0
@@ -42,18 +45,10 @@ def _add_misses(
 
 @kernel
 def try_combinations(
-    bits: Any,
-    bin_starts: Any,
-    class_starts: Any,
-    class_sizes: Any,
-    guessing_miss: Any,
-    min_share: float,
-    pilz: bool,
-    stronger: Any,
-    weakest: Any,
-    shares: Any,
+    binned: Bins, min_share: float, pilz: bool, stronger: Ints, weakest: Ints, shares: Floats
 ) -> None:
-    """Test `stronger` with each of `weakest` in turn; where one passes, fill its row of shares."""
+    """Test `stronger` with each of `weakest`; if one passes, fill shares[it, class]."""
+    bits, bin_starts, _, class_sizes, guessing_miss = binned
     depth, n_classes, most_bins = len(stronger), len(class_sizes), 0
     for feature in range(len(bin_starts) - 1):
         most_bins = max(most_bins, bin_starts[feature + 1] - bin_starts[feature])
@@ -85,7 +80,7 @@ def try_combinations(
                     level += 1
                     next_bin[level] = bin_starts[others[level]]
                 elif occupied:
-                    _add_misses(group, bins, class_starts, class_sizes, pilz, counts, misses)
+                    _add_misses(group, bins, binned, pilz, counts, misses)
                     for c in range(n_classes):
                         passes &= (class_sizes[c] - misses[c]) / class_sizes[c] > min_share
 

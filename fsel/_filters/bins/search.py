@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fsel._base.arguments import Options
 from fsel._base.messages import progress
-from fsel._base.ranking import highest_first
-from fsel._base.types import Ints, Mask
+from fsel._base.numerics import Ints, Mask, highest_first
 from fsel._filters.bins.features import Features, bin_features
-from fsel._filters.bins.inputs import Options
 from fsel._tables.table import MemoryTable
 
-_MOST_COMBINATIONS = 10**9
+_MOST_COMBINATIONS = 10**9  # about an hour's work
 _NEARLY_CONSTANT = 0.9  # pilz's own limit, whatever `min_share` is
 
 
@@ -116,18 +115,8 @@ class _Search:
 
         features, options = self.features, self.options
         shares = np.zeros((len(weakest), len(self.classes)))
-        try_combinations(
-            features.bits,
-            features.bin_starts,
-            features.class_starts,
-            features.class_sizes,
-            features.guessing_miss,
-            options.min_share,
-            options.test == "pilz",
-            np.array(stronger, np.int64),
-            weakest.astype(np.int64),
-            shares,
-        )
+        members = np.array(stronger, np.int64), weakest.astype(np.int64)
+        try_combinations(features.bins, options.min_share, options.test == "pilz", *members, shares)
         for passed in np.flatnonzero(shares[:, 0]):
             feature = int(weakest[passed])
             by_class = dict(zip(self.classes, shares[passed].tolist(), strict=True))

@@ -1,27 +1,30 @@
 """`CorrelationDetails`, and its tables."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.messages import counted
-from fsel._base.types import Floats, Ints
+from fsel._base.labels import label_column, label_list, places
+from fsel._base.messages import counted, listing
+from fsel._base.numerics import Floats
 from fsel._measures.methods import METHODS
 from fsel._pairs.groups import Groups
 from fsel._pairs.pairs import Pairs
-from fsel._results.details import Details
-from fsel._results.result import FsResult
+from fsel._results.result import Details, Findings, FsResult
+from fsel._results.saving import Reader, decode_list, decode_numbers, encode_numbers
+from fsel._rules.rule import Drops
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from fsel._results.comparable import Findings
+_IN_LAST_BIT = "a tie in the last bit, as copies and unit conversions make. Either choice is sound."
+_THE_SWITCH = "fsel departs from R, whose result is wrong, on {}. Pass as_in_r=True for R's result."
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CorrelationDetails(Details):
     """What `fs_correlation` found.
 
@@ -52,28 +55,42 @@ class CorrelationDetails(Details):
     corr_matrix: pd.DataFrame | None
     threshold: float | None
     pruned: bool
-    departures: tuple[str, ...]
-    # Tables are made from these on first use, since making them would double a small call's time.
+    departures: tuple[str, ...] = ()
+    kinds: "pd.Series[str] | None" = None
+    # `groups` is made from these on first use, since it would add half to a small call's time.
     _features: pd.Index
     _groups: Groups
-    _kinds: list[str] | None
 
     filter_name: ClassVar[str] = "correlation"
+    saved_fields = ("threshold", "pruned", "kinds", "groups")
 
-    @cached_property
-    def kinds(self) -> "pd.Series[str] | None":
-        return None if self._kinds is None else pd.Series(self._kinds, self._features, name="kind")
+    @classmethod
+    def of(
+        cls, labels: pd.Index, pairs: Pairs, drops: Drops, shared_rows: Any, **rest: Any
+    ) -> "CorrelationDetails":
+        reasons = {
+            "dropped": label_column(labels, drops.columns),
+            "because_of": label_column(labels, drops.partners),
+            "correlation": drops.causes.values,
+            "shared_rows": shared_rows,
+            "partner_kept": drops.survivors(len(labels))[drops.partners],
+        }
+        return cls(
+            pairs=pair_table(labels, pairs),
+            dropped=label_list(labels, drops.columns),
+            redundant=label_list(labels, pairs.members(len(labels))),
+            reasons=pd.DataFrame(reasons, copy=False),
+            n_features=len(labels),
+            _features=labels.copy(),
+            **rest,
+        )
 
     @cached_property
     def groups(self) -> pd.DataFrame:
         kept, dropped, correlations, _ = self._groups
         order = np.lexsort((dropped, -np.abs(correlations), kept, kept < 0))
-        names = _names(self._features)
-        partners = names.take(kept[order])
-        if (kept < 0).any():
-            partners = pd.Series(partners, dtype=object).where(kept[order] >= 0, None)
-        columns = {"dropped": names.take(dropped[order]), "correlation": correlations[order]}
-        return pd.DataFrame({"kept": partners, **columns})
+        kept, dropped = (label_column(self._features, side[order]) for side in (kept, dropped))
+        return pd.DataFrame({"kept": kept, "dropped": dropped, "correlation": correlations[order]})
 
     def square_matrix(self) -> Floats | None:
         """The correlations as an array, whichever format the result holds them in."""
@@ -112,48 +129,87 @@ class CorrelationDetails(Details):
         method = METHODS.get(result.method.removeprefix("correlation_"))
         return method.tolerance if method else super().tolerance(result)
 
-    def likely_cause(self, ours: FsResult, theirs: FsResult, found: "Findings") -> str:
-        from fsel._filters.correlation.causes import likely_cause
+    def likely_cause(self, ours: FsResult, theirs: FsResult, found: Findings) -> str:
+        departures = set(ours.details.departures) ^ set(theirs.details.departures)
+        if "values" in departures and (found.differing_values or found.lone_gaps):
+            return _THE_SWITCH.format("polychoric pairs with an empty cell or a search that fails")
+        if found.lone_gaps:
+            where = listing(found.lone_gaps, lambda place: f"({listing(place)})")
+            return f"undefined in just one result: {where}. Check `na_rm` and `min_overlap`."
+        if found.differing_values:
+            return (
+                "other values or rows. Check the data's digits, `na_rm`, `weights`, `sample_frac` "
+                "and `seed`."
+            )
+        if ours.details.pruned != theirs.details.pruned:
+            return "one of the two was called with prune=False."
 
-        return likely_cause(ours, theirs, found)
+        in_last_bit = _IN_LAST_BIT + " Pass as_in_r=True for R's." * ("ties" in departures)
+        tie = max(found.tolerance, 1e-14)
+        if len(found.lone_strengths):
+            thresholds = {ours.details.threshold, theirs.details.threshold} - {None}
+            if len(thresholds) < 2 and "pairs" in departures:
+                return _THE_SWITCH.format("pairs that share very few rows")
+            on_threshold = (
+                len(thresholds) == 1 and found.lone_strengths.max() - min(thresholds) <= tie
+            )
+            return in_last_bit if on_threshold else "other thresholds."
+        if found.parting is None:
+            return in_last_bit
+        if None not in found.parting and _is_tie(ours, theirs, found.parting[0] - 1, tie):
+            return in_last_bit
+        return "other rules, or other values of `keep`, `priority` or `target`."
 
-    def to_saved(self, features: pd.Index, matrix: bool) -> dict[str, Any]:
-        from fsel._filters.correlation.saved_form import to_saved
-
-        return to_saved(self, matrix)
+    def to_saved(self, matrix: bool) -> dict[str, Any]:
+        saved = super().to_saved(matrix) | {"departures": list(self.departures), "matrix": None}
+        if not matrix:
+            return saved
+        if self.corr_matrix is None:
+            raise ValueError(
+                'This result has no matrix to save. Select again with output_format="matrix", or '
+                "leave out matrix=True."
+            )
+        form = "matrix" if self.corr_matrix.shape == (self.n_features,) * 2 else "data.frame"
+        return saved | {"matrix": encode_numbers(self.square_matrix()), "matrix_format": form}
 
     @classmethod
-    def from_saved(
-        cls, saved: dict[str, Any], features: pd.Index, **common: Any
-    ) -> "CorrelationDetails":
-        from fsel._filters.correlation.saved_form import from_saved
-
-        return from_saved(saved, features, common)
-
-
-def _names(labels: pd.Index) -> Any:
-    return labels.to_flat_index().array
+    def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
+        saved, features, places, numbers = read.saved, read.features, read.positions, decode_numbers
+        pairs = Pairs(*read.arrays("pairs", Var1=places, Var2=places, Correlation=numbers))
+        kept = partial(places, or_none=True)
+        groups = read.arrays("groups", kept=kept, dropped=places, correlation=numbers)
+        reasons = read.table(
+            "reasons", dropped=read.labels, because_of=read.labels, correlation=numbers,
+            shared_rows=numbers, partner_kept=lambda kept: decode_list(kept, bool),
+        )  # fmt: skip
+        if not len(reasons) == len(groups[1]) == len(common["dropped"]):
+            raise ValueError("its tables contradict its list of dropped columns")
+        selected = np.bincount(groups[1], minlength=len(features)) == 0
+        n_unmatched = len(reasons) - len(np.unique(pairs.across(selected)[1]))
+        if (matrix := saved["matrix"]) is not None:
+            values = numbers(matrix, 2).reshape(len(features), len(features))
+            matrix = matrix_table(features, values, saved["matrix_format"] == "data.frame")
+        return {
+            "pairs": pair_table(features, pairs),
+            "reasons": reasons.astype(
+                {"shared_rows": float if common["n_rows"] is None else "int64"}
+            ),
+            "corr_matrix": matrix,
+            "threshold": None if saved["threshold"] is None else float(saved["threshold"]),
+            "pruned": bool(saved["pruned"]),
+            "departures": tuple(decode_list(saved["departures"], str)),
+            "kinds": None if saved["kinds"] is None else read.kinds(),
+            "_features": features,
+            "_groups": Groups._make([*groups, n_unmatched]),
+        }
 
 
 def pair_table(labels: pd.Index, pairs: Pairs) -> pd.DataFrame:
-    names = _names(labels)
-    columns = {"Var1": names.take(pairs.first), "Var2": names.take(pairs.second)}
-    return pd.DataFrame({**columns, "Correlation": pairs.values}, copy=False)
-
-
-def reason_table(
-    labels: pd.Index, dropped: Ints, partners: Ints, values: Floats, shared_rows: Ints | Floats
-) -> pd.DataFrame:
-    kept = np.ones(len(labels), bool)
-    kept[dropped] = False
     columns = {
-        "dropped": _names(labels).take(dropped),
-        "because_of": _names(labels).take(partners),
-        "correlation": values,
-        "shared_rows": shared_rows,
-        "partner_kept": kept[partners],
+        "Var1": label_column(labels, pairs.first),
+        "Var2": label_column(labels, pairs.second),
     }
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame({**columns, "Correlation": pairs.values}, copy=False)
 
 
 def matrix_table(labels: pd.Index, matrix: Floats, is_long: bool) -> pd.DataFrame:
@@ -162,3 +218,19 @@ def matrix_table(labels: pd.Index, matrix: Floats, is_long: bool) -> pd.DataFram
     columns = np.arange(len(labels))
     first, second = np.tile(columns, len(labels)), np.repeat(columns, len(labels))
     return pair_table(labels, Pairs(first, second, matrix.reshape(-1)))
+
+
+def _is_tie(ours: FsResult, theirs: FsResult, step: int, tie: float) -> bool:
+    """Whether the two columns that were dropped at this step could hardly be told apart."""
+    one, other = ours.details.reasons.iloc[step], theirs.details.reasons.iloc[step]
+    if abs(abs(one["correlation"]) - abs(other["correlation"])) > tie:
+        return False
+    if (one["dropped"], one["because_of"]) != (other["because_of"], other["dropped"]):
+        return True  # two equally strong pairs, taken in another order
+    if (matrix := ours.details.square_matrix()) is None:
+        return bool(abs(one["correlation"]) >= 1 - tie)
+    labels = ours.scores.index.tolist()
+    members = places([one["dropped"], other["dropped"]], labels)
+    rest = np.delete(np.arange(len(labels)), [*members, *places(ours.dropped[:step], labels)])
+    sums = np.nansum(np.abs(matrix[np.ix_(members, rest)]), axis=1)
+    return bool(abs(sums[0] - sums[1]) <= tie * len(labels))

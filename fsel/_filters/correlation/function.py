@@ -1,18 +1,38 @@
-"""`fs_correlation`."""
+"""`fs_correlation` and `threshold_path`."""
 
+from collections.abc import Iterable
+from inspect import signature
 from typing import Any
 
-from fsel._base.arguments import describe_call
-from fsel._base.messages import counted, listing, narrate, verbosity
-from fsel._filters.correlation.details import CorrelationDetails
-from fsel._filters.correlation.diagnostics import say_that_none_is_flagged, warn_of_ties
-from fsel._filters.correlation.options import GapPolicy, Options, OutputFormat
-from fsel._filters.correlation.result import correlation_result
-from fsel._filters.correlation.selection import correlate
+import numpy as np
+import pandas as pd
+
+from fsel._base.arguments import Options, number, refusal
+from fsel._base.labels import label_list
+from fsel._base.messages import (
+    DiffersFromRWarning,
+    counted,
+    listing,
+    narrate_drops,
+    progress,
+    say,
+    show,
+    verbosity,
+    warn,
+)
+from fsel._filters.correlation.details import CorrelationDetails, matrix_table
+from fsel._filters.correlation.options import GapPolicy, OutputFormat, checked, chosen_method
+from fsel._filters.correlation.selection import Pruned, Selection, correlate
+from fsel._filters.inputs import kinds_of
 from fsel._measures.function import PairFunction
+from fsel._measures.measure import Stored
 from fsel._measures.methods import MethodName
+from fsel._pairs.scan import Correlations
+from fsel._pairs.shared_rows import shared_rows
 from fsel._results.result import FsResult
 from fsel._rules.rules import RuleName
+
+_USUAL_THRESHOLDS = [percent / 100 for percent in range(50, 100, 5)]
 
 
 def fs_correlation(
@@ -125,27 +145,154 @@ def fs_correlation(
     >>> fs_correlation(data, 0.9).selected
     ['a', 'c']
     """
-    options = Options(
-        threshold, method, prune, na_rm, sample_frac, output_format, diag_value, seed, verbose,
-        parallel, n_cores, rule, priority, target, keep, ignore, min_overlap, weights, as_in_r,
-    )  # fmt: skip
-    return correlate_and_prune(data, options)
+    return correlate_and_prune(Options.of(fs_correlation, **locals()))
 
 
 def correlate_and_prune(
-    data: Any, given: Options, fewest_columns: int = 2, only_if_gappy: bool = False
+    given: Options, fewest_columns: int = 2, only_if_gappy: bool = False
 ) -> FsResult[CorrelationDetails]:
-    options = given.checked()
+    options = checked(given)
     with verbosity(options.verbose):
-        selection = correlate(data, options, [options.threshold], fewest_columns, only_if_gappy)
+        selection = correlate(options, [options.threshold], fewest_columns, only_if_gappy)
         pruned = selection.prune(options.threshold)
         if pruned.left_tied:
-            warn_of_ties()
-        call = describe_call("fs_correlation", data, given)
-        result = correlation_result(selection, pruned, call)
+            _warn_of_ties()
+        result = _result(selection, pruned)
         if not len(pruned.flagged):
-            say_that_none_is_flagged(selection.correlations, len(selection.thin), options.threshold)
+            _say_that_none_is_flagged(
+                selection.correlations, len(selection.thin), options.threshold
+            )
         elif options.prune:
-            dropped = result.dropped
-            narrate(f"Dropping {counted(len(dropped), 'column')}: {listing(dropped, most=20)}.")
+            narrate_drops(result.dropped)
     return result
+
+
+def _result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails]:
+    """From positions and arrays to labels."""
+    options, table, correlations = selection.options, selection.table, selection.correlations
+    (flagged, revised, drops, groups, left_tied), labels = pruned, table.labels
+    method, matrix = chosen_method(options.method), correlations.matrix
+    shared: Any = np.full(len(drops.columns), table.n_rows if method.has_rows else np.nan)
+    if selection.settings.pairwise:
+        shared = shared_rows(table, drops.columns, drops.partners)
+
+    fast, in_r, shown = correlations.margins.largest, np.full(len(labels), np.nan), None
+    for members in (revised.first, revised.second):
+        np.fmax.at(in_r, members, np.abs(revised.values))
+    scores = np.where(in_r >= fast - correlations.measure.tolerance, in_r, fast)
+    if matrix is not None and options.output_format != "none":
+        matrix[revised.first, revised.second] = matrix[revised.second, revised.first] = (
+            revised.values
+        )
+        np.fill_diagonal(matrix, np.nan if options.diag_value is None else options.diag_value)
+        shown = matrix_table(labels, matrix, options.output_format == "data.frame")
+
+    mended = isinstance(correlations.measure, Stored) and correlations.measure.departs_from_r
+    departs = {"values": mended, "pairs": len(selection.thin), "ties": left_tied}
+    details = CorrelationDetails.of(
+        labels,
+        flagged,
+        drops,
+        shared,
+        corr_matrix=shown,
+        n_rows=table.n_rows if method.has_rows else None,
+        n_incomplete=selection.n_drawn - table.n_rows,
+        columns=selection.inputs.container.labels.tolist(),
+        threshold=options.threshold,
+        pruned=options.prune,
+        departures=tuple(where for where, found in departs.items() if found),
+        kinds=kinds_of(table),
+        _groups=groups,
+    )
+    selected = label_list(
+        labels, drops.survivors(len(labels)) if options.prune else flagged.members(len(labels))
+    )
+    named = f"<function {show(options.method)}>" if callable(options.method) else options.method
+    recorded = selection.inputs.recorded | {"method": named, "na_rm": options.na_rm}
+    by_label, name = pd.Series(scores, labels.copy(), name="score"), f"correlation_{method.name}"
+    return FsResult(selected, by_label, name, None, None, options.call, details, recorded)
+
+
+def threshold_path(
+    data: Any, thresholds: Iterable[float] | None = None, **options: Any
+) -> pd.DataFrame:
+    """What `fs_correlation` selects at each of several thresholds, from one set of correlations.
+
+    Parameters
+    ----------
+    data
+        As for `fs_correlation`.
+    thresholds
+        Numbers from 0 to 1; by default 0.5, 0.55, ..., 0.95.
+    **options
+        Any other arguments of `fs_correlation`, but not `prune=False`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `threshold`, with `n_selected` and `weakest`: the lowest absolute correlation
+        in the result's `groups`, or NaN if nothing is dropped.
+
+    Warns
+    -----
+    FselWarning
+        As `fs_correlation` does at the lowest threshold.
+
+    Examples
+    --------
+    >>> data = {"a": [1, 2, 3, 4], "b": [1, 2, 4, 8], "c": [2, 1, 4, 3]}
+    >>> threshold_path(data, [0.9, 0.99]).round(2)
+       threshold  n_selected  weakest
+    0       0.90           2     0.96
+    1       0.99           3      NaN
+    """
+    limits = _read_thresholds(_USUAL_THRESHOLDS if thresholds is None else thresholds)
+    if unknown := sorted(options.keys() - list(signature(fs_correlation).parameters)[2:]):
+        raise TypeError(
+            f"`threshold_path` takes `thresholds` and the other arguments of `fs_correlation`; got "
+            f"{listing(unknown)}."
+        )
+    given = {"data": data, "threshold": min(limits), "output_format": "none"} | options
+    if not (chosen := checked(Options.of(fs_correlation, **given))).prune:
+        raise ValueError("`threshold_path` counts what pruning leaves. Leave out `prune`.")
+
+    rows, left_tied = [], False
+    with verbosity(chosen.verbose):
+        selection = correlate(chosen, limits)
+        for threshold in progress(limits, "Thresholds"):
+            _, _, drops, groups, is_tied = selection.prune(threshold)
+            left_tied |= is_tied
+            weakest = np.fmin.reduce(np.abs(groups.correlations), initial=np.nan)
+            rows.append((threshold, selection.table.n_columns - len(drops.columns), weakest))
+    if left_tied:
+        _warn_of_ties()
+    return pd.DataFrame(rows, columns=["threshold", "n_selected", "weakest"])
+
+
+def _read_thresholds(thresholds: object) -> list[float]:
+    rule = "one or more numbers from 0 to 1, in a list"
+    if isinstance(thresholds, str) or not isinstance(thresholds, Iterable):
+        raise TypeError(refusal("thresholds", rule, thresholds))
+    if not (limits := [number("thresholds", x, rule, lambda x: 0 <= x <= 1) for x in thresholds]):
+        raise ValueError(refusal("thresholds", rule, thresholds))
+    return limits
+
+
+def _say_that_none_is_flagged(correlations: Correlations, n_thin: int, threshold: float) -> None:
+    n_columns = correlations.measure.n_columns
+    n_pairs = n_columns * (n_columns - 1) // 2
+    n_compared = n_pairs - int(correlations.margins.n_undefined.sum()) // 2 - n_thin
+    say(
+        f"No pair of columns has a correlation above {threshold:g} "
+        f"({n_compared:,} of {counted(n_pairs, 'pair')} compared)."
+    )
+
+
+def _warn_of_ties() -> None:
+    warn(
+        "Some correlations or their means agree to the last digits, as among copies, complementary "
+        "dummies and unit conversions. R's rounding errors then pick the column, and repeating "
+        "them on this table would take long, so fsel took them as ties. Either choice is sound; "
+        "pass as_in_r=True for R's.",
+        DiffersFromRWarning,
+    )

@@ -11,16 +11,10 @@ from matplotlib.patches import Patch, Rectangle
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.labels import places
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._pairs.groups import Groups
-from fsel._results.plotting import (
-    FAINT,
-    are_dropped,
-    length_for,
-    name_ticks,
-    new_axes,
-    room_for_names,
-)
+from fsel._results.plotting import FAINT, length_for, name_ticks, new_axes, room_for_names
 from fsel._results.result import FsResult
 
 _MOST_ALL_NAMED = 80
@@ -40,7 +34,7 @@ def heat_map(result: FsResult, groups: Groups, ax: Axes | None) -> Axes:
         order, image = _flagged_pairs_alone(result, leaders)
         title += ", flagged pairs only"
     labels, size = result.scores.index[order].tolist(), len(order)
-    dropped = are_dropped(result.dropped, labels)
+    dropped = places(labels, result.dropped) >= 0
     if ax is None:
         side = max(
             length_for(size if size <= _MOST_ALL_NAMED else (~dropped).sum()), min(size / 2, 6.5)
@@ -75,8 +69,8 @@ def _clustered(matrix: Floats) -> Ints:
 
 def _by_group(order: Ints, leaders: Ints) -> Ints:
     """The same order, but with each group together where its selected column stands."""
-    places = np.argsort(order)
-    return np.lexsort((places, places[leaders]))
+    slots = np.argsort(order)
+    return np.lexsort((slots, slots[leaders]))
 
 
 def _flagged_pairs_alone(result: FsResult, leaders: Ints) -> tuple[Ints, Floats]:
@@ -114,15 +108,7 @@ def _paint(ax: Axes, image: Floats, size: int, threshold: float | None, is_parti
         label += f" ({'line:' if marks else 'all are above the'} threshold {threshold:g})"
     bar = ax.figure.colorbar(painted, ax=ax, shrink=0.7, aspect=30, label=label)
     for mark in marks:
-        bar.ax.plot(
-            [-0.4, 1.4],
-            [mark, mark],
-            color="black",
-            linewidth=2,
-            clip_on=False,
-            scalex=False,
-            scaley=False,
-        )
+        bar.ax.axhline(mark, -0.4, 1.4, color="black", linewidth=2, clip_on=False)
     if size <= _MOST_WRITTEN:
         _write_values(ax, image, painted)
 
@@ -144,10 +130,10 @@ def _name_survivors(ax: Axes, labels: list[Any], dropped: Mask, group_sizes: Int
     steps = np.arange(len(rows)) * (size - 1) / n_slots
     downwards = np.maximum.accumulate(rows - steps)
     upwards = np.minimum.accumulate((rows - steps)[::-1])[::-1]
-    places = np.clip((downwards + upwards) / 2, 0, size - 1 - steps[-1]) + steps
-    name_ticks(ax.yaxis, places, [labels[row] for row in rows], dropped[rows], n_slots)
+    slots = np.clip((downwards + upwards) / 2, 0, size - 1 - steps[-1]) + steps
+    name_ticks(ax.yaxis, slots, [labels[row] for row in rows], dropped[rows], n_slots)
     ax.tick_params(axis="y", length=0, pad=0.05 * 72 * ax.bbox.height / ax.figure.dpi + 4)
-    lines = [[(-0.05, place), (0, row)] for place, row in zip(places, rows, strict=True)]
+    lines = [[(-0.05, place), (0, row)] for place, row in zip(slots, rows, strict=True)]
     style: dict[str, Any] = {"color": FAINT, "linewidth": 0.5, "clip_on": False}
     ax.add_collection(LineCollection(lines, transform=ax.get_yaxis_transform(), **style), False)
     ax.set_xticks([])

@@ -1,22 +1,22 @@
 """The whole job: arguments → table → rows → measure → flagged pairs → rule."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from fsel._base.arguments import Options
 from fsel._base.memory import fits, require_memory
-from fsel._base.messages import counted, narrate
-from fsel._base.types import Ints
+from fsel._base.messages import UndefinedCorrelationWarning, counted, listing, narrate, warn
+from fsel._base.numerics import Ints, Mask
 from fsel._base.workers import Workers
-from fsel._filters.correlation.diagnostics import warn_of_undefined
-from fsel._filters.correlation.options import Options
+from fsel._filters.correlation.options import chosen_method
 from fsel._filters.inputs import Inputs, read_inputs
+from fsel._measures.matrices import refuse_a_correlation_matrix, rows_of_the_columns
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method
-from fsel._measures.precomputed import refuse_a_correlation_matrix, rows_of_the_columns
 from fsel._pairs.groups import Groups, find_groups
 from fsel._pairs.near_ties import Replay, Ties, flag_pairs
 from fsel._pairs.pairs import Pairs
@@ -49,17 +49,16 @@ class Selection:
     """A table that has been correlated, ready to be pruned at any of the thresholds."""
 
     options: Options
-    method: Method
     settings: Settings
     inputs: Inputs
     table: Table  # on the rows in use
-    n_incomplete: int
+    n_drawn: int  # rows, before any were left out for their gaps
     correlations: Correlations
     candidates: Pairs  # that may be above the lowest threshold
     thin: Pairs  # the same, but on too few rows
 
     def prune(self, threshold: float) -> Pruned:
-        rule, measure, ties = RULES[str(self.options.rule)], self.correlations.measure, Ties()
+        rule, measure, ties = RULES[self.options.rule], self.correlations.measure, Ties()
         candidates = self.correlations.above(threshold, self.candidates)
 
         def decided(flagged: Pairs, ties: Ties) -> Drops:
@@ -94,7 +93,9 @@ class Selection:
         table, preference = self.table, self.inputs.priority
         if self.options.target is not None:
             contenders = np.flatnonzero(self.candidates.members(table.n_columns))
-            preference = target_preference(table, contenders, self.method, self.settings)
+            preference = target_preference(
+                table, contenders, chosen_method(self.options.method), self.settings
+            )
         nearly_empty = (
             too_few_rows(profile(table).count, table.n_rows) if self.settings.pairwise else None
         )
@@ -102,7 +103,6 @@ class Selection:
 
 
 def correlate(
-    data: Any,
     options: Options,
     thresholds: Sequence[float],
     fewest_columns: int = 2,
@@ -113,8 +113,8 @@ def correlate(
     R rounds pairwise correlations in another way. With `only_if_gappy`, a table without gaps gets
     the result of na_rm=False.
     """
-    method = options.chosen_method()
-    inputs = read_inputs(data, options, method, fewest_columns)
+    method = chosen_method(options.method)
+    inputs = read_inputs(options, method, fewest_columns)
     table = method.read_columns(inputs.table)
     require_memory(
         _BYTES_PER_CELL[options.output_format] * table.n_columns**2,
@@ -126,11 +126,11 @@ def correlate(
     elif not options.as_in_r:
         refuse_a_correlation_matrix(inputs.container, table, inputs.left_out)
 
-    if options.sample_frac < 1 and options.seed is not None:
+    if options.sample_frac < 1:
         table = sampled_rows(table, options.sample_frac, options.seed)
     n_drawn, table = table.n_rows, method.read_rows(_rows_in_use(table, options, method))
     if only_if_gappy and options.na_rm == "pairwise" and not gappy_columns(table):
-        options = replace(options, na_rm=False)
+        options = options.changed(na_rm=False)
 
     narrate(f"Computing {method.name} correlations of {counted(table.n_columns, 'column')}.")
     workers = Workers.requested(options.parallel, options.n_cores)
@@ -139,16 +139,13 @@ def correlate(
         len(thresholds) > 1 and fits(32 * table.n_columns**2)
     )
     correlations = scan(method.measure(table, settings), min(thresholds), store)
-    warn_of_undefined(correlations, table, method, settings)
+    _warn_of_undefined(correlations, table, method, settings)
 
     pairs = correlations.candidates
     thin = pairs[:0]
     if settings.pairwise and len(pairs) and min(thresholds) < 1 and not options.as_in_r:
         pairs, thin = split_off_thin(pairs, table)
-    n_incomplete = n_drawn - table.n_rows
-    return Selection(
-        options, method, settings, inputs, table, n_incomplete, correlations, pairs, thin
-    )
+    return Selection(options, settings, inputs, table, n_drawn, correlations, pairs, thin)
 
 
 def _rows_in_use(table: Table, options: Options, method: Method) -> Table:
@@ -160,3 +157,53 @@ def _rows_in_use(table: Table, options: Options, method: Method) -> Table:
             f"Pass na_rm=True to use the complete rows, or {_USE_SHARED_ROWS}"
         )
     return table
+
+
+def _warn_of_undefined(
+    correlations: Correlations, table: Table, method: Method, settings: Settings
+) -> None:
+    undefined = correlations.margins.n_undefined.astype(np.int64)
+    if not undefined.any():
+        return
+    causes = [method.on_uncompared] if method.on_uncompared else []
+    if not method.has_rows:
+        causes.append(f"The matrix has gaps in {listing(table.labels[undefined > 0])}.")
+    elif table.n_rows < settings.fewest_rows(table.n_rows):
+        causes.append(f"A pair needs {settings.fewest_rows(0):,} rows; got {table.n_rows:,}.")
+    else:
+        causes += _causes_in_columns(table, table.n_columns - 1 - undefined, method, settings)
+    warn(
+        f"{undefined.sum()} off-diagonal correlations are undefined, and those pairs are not "
+        f"flagged. {' '.join(causes)}",
+        UndefinedCorrelationWarning,
+    )
+
+
+def _causes_in_columns(
+    table: Table, defined: Ints, method: Method, settings: Settings
+) -> list[str]:
+    groups = method.uncompared_groups(table)
+
+    def lacks_cells(among: Mask) -> Mask:
+        sizes = np.bincount(groups[among], minlength=groups.max() + 1)
+        possible: Ints = among.sum() - sizes[groups]
+        return among & (defined < possible)
+
+    gappy, flat, infinite = np.zeros((3, table.n_columns), bool)
+    if len(suspects := np.flatnonzero(lacks_cells(np.ones(table.n_columns, bool)))):
+        facts = profile(table, suspects)
+        gappy[suspects] = (facts.count < table.n_rows) & (facts.count > 0) & (not settings.pairwise)
+        flat[suspects] = ~facts.varies & ~facts.infinite
+        infinite[suspects] = facts.infinite & (not method.ranks_infinity)
+    also = f" or {method.own_reason}," if method.own_reason else ""
+    found = {
+        "Missing values in {}: pass na_rm=True to use the rows that each pair shares.": gappy,
+        "Constant or empty: {}.": flat,
+        "Infinite values in {}.": infinite,
+        f"Too few shared rows, or no variation on them,{also} in pairs among {{}}.": (
+            lacks_cells(~(gappy | flat | infinite))
+        ),
+    }
+    return [
+        text.format(listing(table.labels[which])) for text, which in found.items() if which.any()
+    ]

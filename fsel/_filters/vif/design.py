@@ -6,7 +6,7 @@ import numpy as np
 
 from fsel._base.memory import require_memory
 from fsel._base.messages import listing
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._measures.pearson.measure import correlation_matrix
 from fsel._tables.columns import Kind
 from fsel._tables.statistics import is_identifier, level_sizes, profile

@@ -1,30 +1,21 @@
 """`VifDetails`."""
 
 from dataclasses import dataclass
-from types import NoneType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from fsel._base.labels import places
-from fsel._results.details import Details
-from fsel._results.json_values import (
-    decode_label_lists,
-    decode_labels,
-    decode_list,
-    decode_numbers,
-    decode_table,
-    encode_numbers,
-    encode_table,
-)
-from fsel._results.result import FsResult
+from fsel._results.plotting import DROPPED, FAINT, KEPT, ranked_rows
+from fsel._results.result import Details, FsResult
+from fsel._results.saving import Reader, decode_numbers, decode_texts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class VifDetails(Details):
     """What `fs_vif` found.
 
@@ -50,6 +41,7 @@ class VifDetails(Details):
     threshold: float
 
     filter_name: ClassVar[str] = "vif"
+    saved_fields = ("threshold", "kinds", "final_vif")
 
     def headline(self) -> list[str]:
         if self.final_vif.empty:
@@ -62,9 +54,34 @@ class VifDetails(Details):
         return [f"{found}; see `details.reasons`"] if count else []
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
-        from fsel._filters.vif.plot import before_and_after
-
-        return before_and_after(result, ax)
+        """Each column's VIF before and after the drops."""
+        ax, order, dropped = ranked_rows(result, ax)
+        before, rows = result.scores.to_numpy()[order], np.arange(len(order))
+        after = np.append(self.final_vif, np.nan)[
+            places(result.scores.index[order], result.selected)
+        ]
+        finite = [value for value in (*before, self.threshold) if np.isfinite(value)]
+        edge, is_exact = 3 * max(finite, default=1), np.isinf(before)
+        before, size = np.minimum(before, edge), 36 if len(rows) <= 60 else 14
+        ax.hlines(rows[~dropped], after[~dropped], before[~dropped], KEPT, linewidth=0.8)
+        for values, chosen, name, style in (
+            (before, ~dropped & ~is_exact, "before", {"facecolor": "white", "edgecolor": KEPT}),
+            (after, ~dropped, "after", {"color": KEPT}),
+            (before, dropped & ~is_exact, "dropped", {"color": DROPPED, "marker": "X"}),
+            (before, is_exact, "infinite", {"color": FAINT, "marker": ">"}),
+        ):
+            if chosen.any():
+                ax.scatter(values[chosen], rows[chosen], size, label=name, zorder=3, **style)  # type: ignore[arg-type]
+        if np.isfinite(self.threshold):
+            ax.axvline(
+                self.threshold, color="black", linestyle="--", linewidth=1, label="threshold"
+            )
+        ax.set_xlim(0.9, edge * 1.3)
+        ax.set_xscale("log")
+        ax.set_xlabel("VIF")
+        ax.set_title(f"VIF: {dropped.sum():,} of {len(rows):,} dropped")
+        ax.legend(loc="lower right")
+        return ax
 
     def comparable(self, result: FsResult) -> dict[str, Any]:
         """1 / VIF, the share of variance left unexplained, whose error does not grow with it."""
@@ -74,33 +91,18 @@ class VifDetails(Details):
     def tolerance(self, result: FsResult) -> float:
         return 1e-8
 
-    def to_saved(self, features: pd.Index, matrix: bool) -> dict[str, Any]:
-        return {
-            "threshold": encode_numbers([self.threshold])[0],
-            "kinds": self.kinds.tolist(),
-            "final_vif": encode_numbers(self.final_vif),
-            "pairs": encode_table(self.pairs, numbers="VIF"),
-            "reasons": encode_table(self.reasons, numbers="vif"),
-        }
-
     @classmethod
-    def from_saved(cls, saved: dict[str, Any], features: pd.Index, **common: Any) -> "VifDetails":
-        selected = features[places(features, common["dropped"]) < 0]
-        pairs, reasons = saved["pairs"], saved["reasons"]
-        return cls(
-            pairs=decode_table(
-                Var1=decode_labels(pairs["Var1"], features),
-                Var2=decode_labels(pairs["Var2"], features),
-                VIF=decode_numbers(pairs["VIF"]),
-            ),
-            reasons=decode_table(
-                dropped=decode_labels(reasons["dropped"], features),
-                vif=decode_numbers(reasons["vif"]),
-                because_of=decode_label_lists(reasons["because_of"], features),
-                relation=decode_list(reasons["relation"], str, NoneType),
-            ),
-            final_vif=pd.Series(decode_numbers(saved["final_vif"]), selected, name="vif"),
-            kinds=pd.Series(decode_list(saved["kinds"], str), features, name="kind"),
-            threshold=float(saved["threshold"]),
-            **common,
-        )
+    def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
+        selected, labels = read.features[places(read.features, common["dropped"]) < 0], read.labels
+        reasons: Any = {
+            "vif": decode_numbers,
+            "because_of": read.label_lists,
+            "relation": decode_texts,
+        }
+        return {
+            "pairs": read.table("pairs", Var1=labels, Var2=labels, VIF=decode_numbers),
+            "reasons": read.table("reasons", dropped=labels, **reasons),
+            "final_vif": pd.Series(decode_numbers(read.saved["final_vif"]), selected, name="vif"),
+            "kinds": read.kinds(),
+            "threshold": float(read.saved["threshold"]),
+        }

@@ -1,19 +1,28 @@
 """`fs_vif`: table → complete rows → design → search → result."""
 
-from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from fsel._base.arguments import describe_call, flag, number, refuse_unused
-from fsel._base.messages import WideDesignWarning, counted, listing, narrate, verbosity, warn
-from fsel._base.ranking import highest_first
-from fsel._base.types import Floats, Ints
-from fsel._filters.inputs import read_inputs
+from fsel._base.arguments import Options, flag, number, refuse_unused
+from fsel._base.labels import label_list
+from fsel._base.messages import (
+    WideDesignWarning,
+    counted,
+    listing,
+    narrate,
+    narrate_drops,
+    verbosity,
+    warn,
+)
+from fsel._base.numerics import Floats, Ints, highest_first
+from fsel._filters.inputs import Inputs, kinds_of, read_inputs
 from fsel._filters.vif.design import Design, Terms
 from fsel._filters.vif.details import VifDetails
-from fsel._filters.vif.result import vif_result
-from fsel._filters.vif.search import Search
+from fsel._filters.vif.relations import Relations, constant_relation
+from fsel._filters.vif.search import Drop, Search
 from fsel._measures.measure import Settings
 from fsel._measures.method import require_plain_values
 from fsel._measures.methods import METHODS
@@ -25,23 +34,6 @@ from fsel._tables.statistics import profile
 from fsel._tables.table import Table
 
 _FOR_GAPS = "Fill the gaps, or leave those columns out with `ignore`."
-
-
-@dataclass(frozen=True)
-class Options:
-    threshold: float = 10
-    priority: Any = None
-    target: Any = None
-    keep: Any = ()
-    ignore: Any = ()
-    weights: Any = None
-    verbose: bool = False
-
-    def checked(self) -> "Options":
-        if self.priority is not None:
-            refuse_unused("`priority` gives the order", target=self.target is not None)
-        threshold = number("threshold", self.threshold, "a VIF: a number from 1", lambda x: x >= 1)
-        return replace(self, threshold=threshold, verbose=flag("verbose", self.verbose))
 
 
 def fs_vif(
@@ -95,13 +87,16 @@ def fs_vif(
     >>> fs_vif(data).details.reasons["relation"].tolist()
     ['total = a + b + 1']
     """
-    return select_by_vif(data, Options(threshold, priority, target, keep, ignore, weights, verbose))
+    return select_by_vif(Options.of(fs_vif, **locals()))
 
 
-def select_by_vif(data: Any, given: Options, in_pipeline: bool = False) -> FsResult[VifDetails]:
-    options = given.checked()
+def select_by_vif(given: Options, in_pipeline: bool = False) -> FsResult[VifDetails]:
+    if given.priority is not None:
+        refuse_unused("`priority` gives the order", target=given.target is not None)
+    a_vif = partial(number, rule="a VIF: a number from 1", allowed=lambda x: x >= 1)
+    options = given.checked(threshold=a_vif, verbose=flag)
     with verbosity(options.verbose):
-        inputs = read_inputs(data, options, METHODS["mixed"], fewest_columns=1)
+        inputs = read_inputs(options, METHODS["mixed"], fewest_columns=1)
         table = complete_rows(require_plain_values("`fs_vif`", inputs.table), _FOR_GAPS)
         if table.n_rows < 2:
             raise ValueError("A VIF needs more than one sample; `data` has 1 complete row.")
@@ -120,10 +115,8 @@ def select_by_vif(data: Any, given: Options, in_pipeline: bool = False) -> FsRes
         search = Search(Design(table, terms), options.threshold, inputs.keep)
         before = search.first_scores()
         after = search.admit_in_order(preference.order()) if preference else search.drop_highest()
-        call, recorded = describe_call("fs_vif", data, given), vars(options) | inputs.recorded
-        result = vif_result(inputs, search, before, np.maximum(after, 1), call, recorded)
-        dropped = result.dropped
-        narrate(f"Dropping {counted(len(dropped), 'column')}: {listing(dropped, most=20)}.")
+        result = _result(inputs, search, before, np.maximum(after, 1), options.call)
+        narrate_drops(result.dropped)
     return result
 
 
@@ -161,4 +154,53 @@ def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
     raise ValueError(
         f"{problem} Say which columns to prefer with `priority` or `target`, or prune with "
         "`fs_correlation` first."
+    )
+
+
+def _result(
+    inputs: Inputs, search: Search, before: Floats, after: Floats, call: str
+) -> FsResult[VifDetails]:
+    table, relations = search.design.table, Relations(search.design)
+    labels, names = table.labels, table.labels.tolist()
+    constants = np.flatnonzero(search.design.sizes == 0).tolist()
+    drops = [Drop(term, np.nan, np.empty(0, np.intp)) for term in constants] + search.drops
+    written: list[str | None] = [constant_relation(table, term) for term in constants]
+    written += [None if d.dependencies is None else relations.written(d) for d in search.drops]
+    if forced := [
+        text for d, text in zip(drops, written, strict=True) if not search.may_go[d.term]
+    ]:
+        raise ValueError(
+            f"No model with an intercept can have all of `keep`, since {listing(forced, str)}. "
+            "Take such a column out of `keep`."
+        )
+
+    reasons, pairs, involved = [], [], np.zeros(len(names), bool)
+    for (term, score, because_of, _), relation in zip(drops, written, strict=True):
+        partners = [names[partner] for partner in because_of]
+        reasons.append((names[term], float(score), partners, relation))
+        pairs += [(partner, names[term], float(score)) for partner in partners]
+        involved[[term, *because_of]] |= bool(partners)
+    details = VifDetails(
+        pairs=pd.DataFrame(pairs, columns=["Var1", "Var2", "VIF"]),
+        dropped=[names[drop.term] for drop in drops],
+        redundant=label_list(labels, involved),
+        reasons=pd.DataFrame(reasons, columns=["dropped", "vif", "because_of", "relation"]),
+        n_features=len(names),
+        n_rows=table.n_rows,
+        n_incomplete=inputs.table.n_rows - table.n_rows,
+        columns=inputs.container.labels.tolist(),
+        final_vif=pd.Series(after[search.retained], labels[search.retained], name="vif"),
+        kinds=kinds_of(table),
+        threshold=inputs.recorded["threshold"],
+    )
+    scores = pd.Series(before, labels.copy(), name="score")
+    return FsResult(
+        label_list(labels, search.retained),
+        scores,
+        "vif",
+        None,
+        None,
+        call,
+        details,
+        inputs.recorded,
     )

@@ -3,10 +3,9 @@
 from functools import cached_property, partial
 
 import numpy as np
-from scipy import linalg
 
 from fsel._base.messages import printable, show
-from fsel._base.types import Floats
+from fsel._base.numerics import Floats
 from fsel._filters.vif.design import Design
 from fsel._filters.vif.search import Drop
 from fsel._measures.deviations import Deviations, Scale, rough_scale
@@ -46,6 +45,8 @@ class Relations:
         return means, np.ldexp(np.sqrt(variances), -scale.exponents)
 
     def written(self, drop: Drop) -> str:
+        from scipy import linalg  # slow to load
+
         assert drop.dependencies is not None
         design, (means, deviations) = self.design, self._moments
         relations, members = drop.dependencies.copy(), [drop.term, *drop.because_of.tolist()]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fsel._base.memory import WIDEST_STRIP, runs
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._measures.deviations import (
     Deviations,
     Presence,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fsel._base.compile import helper, kernel
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._measures.levels import Levels
 
 

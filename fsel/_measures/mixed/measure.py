@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fsel._base.ranking import SAME_SCORE
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import SAME_SCORE, Floats, Ints
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels, kernel_weights
 from fsel._measures.measure import Measure, Schedule, Settings

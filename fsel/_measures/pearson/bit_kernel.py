@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fsel._base.compile import count_bits, helper, kernel
-from fsel._base.types import Floats, Words
+from fsel._base.numerics import Floats, Words
 
 
 @helper

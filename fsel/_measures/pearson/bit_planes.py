@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from fsel._base.memory import CACHED_VALUES, runs
-from fsel._base.types import Floats, Words
+from fsel._base.numerics import Floats, Words
 from fsel._base.workers import on_blas_threads
 from fsel._measures.levels import as_bytes
 from fsel._measures.tiles import Tile

@@ -1,18 +1,27 @@
-"""Pearson's correlation, by the fastest way that suits each column."""
+"""Pearson's correlation, by the fastest way that suits each column; and point-biserial."""
 
 import numpy as np
 
 from fsel._base.memory import cached_runs, fits
-from fsel._base.types import Floats, Ints
+from fsel._base.messages import NothingToCompareWarning, warn
+from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Workers, blas_threads
 from fsel._measures.deviations import near_tie
 from fsel._measures.measure import Measure, Schedule, Settings
+from fsel._measures.method import are_numeric, require_columns
 from fsel._measures.pearson.bit_planes import BitPlanes
 from fsel._measures.pearson.sums import NARROW_TILE, BatchSums
-from fsel._measures.replay.correlations import Rounding, replay, round_once, round_variances
-from fsel._measures.tiles import Tile, block_with_gaps, column_products
+from fsel._measures.replay.correlations import (
+    Rounding,
+    replay,
+    round_deviations,
+    round_once,
+    round_variances,
+)
+from fsel._measures.tiles import Tile, block_with_gaps, column_products, fill_across
 from fsel._tables.batch import row_sums
-from fsel._tables.statistics import profile
+from fsel._tables.columns import Kind
+from fsel._tables.statistics import count_values, profile
 from fsel._tables.table import MemoryTable, Table
 
 _LONGEST_COPIED = 8192  # rows; a longer table is read in batches at each use
@@ -102,3 +111,42 @@ class UnitVectors:
 def correlation_matrix(table: Table) -> Floats:
     """Of a table without gaps, with no copy of it."""
     return BatchSums(table, 2).whole_matrix()
+
+
+class PointBiserial(Pearson):
+    """Pearson's r between a continuous column and a two-valued one. Other cells are undefined."""
+
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self.two_valued = table.of_kind(Kind.ORDERED)
+        layout = np.argsort(self.two_valued, kind="stable")
+        super().__init__(table, settings, round_deviations, layout)
+
+    def block(self, tile: Tile) -> Floats:
+        values = np.full(tile.shape, np.nan)
+        fill_across(values, tile, super().block, ~self.two_valued, self.two_valued)
+        return values
+
+
+def read_flags_and_measures(table: Table) -> Table:
+    accepted = are_numeric(table)
+    if len(others := np.flatnonzero(~accepted)):
+        accepted[others] = count_values(table, others).n_values == 2
+    need = 'method="pointbiserial" needs columns that are numeric or have exactly two values'
+    return require_columns(table, accepted, need)
+
+
+def classify_flags(table: Table) -> Table:
+    """As in R, columns are classified after sampling. A flag marks its second value."""
+    counts = count_values(table, table.columns)
+    two_valued = counts.n_values == 2
+    for kind, columns in (("two-valued", two_valued), ("continuous", counts.has_more)):
+        if not columns.any():
+            warn(
+                f"Point-biserial needs continuous and two-valued columns, but `data` has no {kind} "
+                'one, so nothing was compared. Use method="pearson".',
+                NothingToCompareWarning,
+            )
+            break
+    recoded = np.flatnonzero(two_valued & ((counts.low != 0) | (counts.high != 1)))
+    table = table.retyped(np.flatnonzero(two_valued), kind=Kind.ORDERED)
+    return table.retyped(recoded, indicated=counts.high[recoded])

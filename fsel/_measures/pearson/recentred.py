@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fsel._base.memory import runs
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Compilation, on_blas_threads
 from fsel._measures.tiles import distinct_columns
 from fsel._tables.batch import BatchReader

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from fsel._base.types import Floats
+from fsel._base.numerics import Floats
 from fsel._base.workers import Workers
 from fsel._measures.deviations import Deviations, Scale, rough_scale, spread
 from fsel._measures.measure import Measure, Schedule

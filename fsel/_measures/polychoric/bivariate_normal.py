@@ -11,7 +11,7 @@ from decimal import Context, Decimal, localcontext
 import numpy as np
 
 from fsel._base.compile import helper, section
-from fsel._base.types import Floats
+from fsel._base.numerics import Floats
 
 STRONG = 0.925  # from here on, integrate from ρ = ±1
 MOST_NODES = 20

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.compile import helper, kernel, section
-from fsel._base.types import Codes, Floats, Ints
+from fsel._base.numerics import Codes, Floats, Ints
 from fsel._measures.polychoric.bivariate_normal import normal_quantile
 from fsel._measures.polychoric.conditional import PEAK, between
-from fsel._measures.polychoric.estimate import estimate
-from fsel._measures.polychoric.likelihood import MOST_STEPS, Crossing, newton_step
+from fsel._measures.polychoric.likelihood import MOST_STEPS, Crossing, estimate, newton_step
 
 FAILED, EMPTY_CELL = 1, 2  # what a pair's notes may hold
 

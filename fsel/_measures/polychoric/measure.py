@@ -16,15 +16,14 @@ from fsel._base.messages import (
     show,
     warn,
 )
-from fsel._base.ranking import SAME_SCORE
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import SAME_SCORE, Floats, Ints
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels, kernel_weights, require_room_for_codes
+from fsel._measures.matrices import nearest_correlation
 from fsel._measures.measure import Measure, Schedule, Settings, Stored
 from fsel._measures.pearson.measure import Pearson
 from fsel._measures.polychoric.kernel import EMPTY_CELL, FAILED, Items, fit_pairs, fit_polyserial
 from fsel._measures.polychoric.likelihood import Crossing
-from fsel._measures.repair import nearest_correlation
 from fsel._measures.tiles import Tile, block_of_cells, block_of_two_kinds
 from fsel._tables.columns import Kind
 from fsel._tables.table import MemoryTable

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsel._base.messages import listing, show
-from fsel._base.types import Floats
+from fsel._base.numerics import Floats
 from fsel._measures.measure import Measure, Settings
 from fsel._measures.method import ORDERING, have_an_order, require_columns
 from fsel._measures.rank.spearman import Spearman

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fsel._base.memory import cached_runs, runs
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels, SortedStrip, require_room_for_codes, sorted_strips
 from fsel._measures.measure import Measure, Schedule, Settings

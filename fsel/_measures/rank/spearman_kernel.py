@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fsel._base.compile import any_order, helper, kernel
-from fsel._base.types import Codes, Floats, Ints
+from fsel._base.numerics import Codes, Floats, Ints
 from fsel._measures.levels import Levels
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fsel._base.memory import runs
 from fsel._base.messages import progress
-from fsel._base.types import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._base.workers import blas_threads, on_blas_threads
 from fsel._measures.replay.extended import Wide, fl, wide
 from fsel._measures.replay.sums import Lanes, accumulate, repays_compiling

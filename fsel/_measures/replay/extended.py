@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fsel._base.types import Floats
+from fsel._base.numerics import Floats
 
 IS_NATIVE = np.finfo(np.longdouble).nmant == 63  # not on Windows, nor on ARM
 

@@ -3,7 +3,7 @@
 import math
 
 from fsel._base.compile import compiled_as, fused_multiply_add, kernel
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._measures.replay import extended
 from fsel._measures.replay.extended import add, multiply
 

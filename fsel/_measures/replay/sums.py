@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.memory import cached_runs
-from fsel._base.types import Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Compilation
 from fsel._measures.replay import extended
 from fsel._measures.replay.extended import Wide, add_in_order, fl, wide

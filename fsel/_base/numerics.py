@@ -1,10 +1,21 @@
-"""Ranking by scores that rounding may have set a little apart."""
+"""The array types that pass between modules, and ranking by scores that rounding has set apart."""
+
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fsel._base.types import Floats, Ints
+SAME_SCORE = 1e-12  # for scores of about 1 that have no error bound: thousands of roundings
 
-SAME_SCORE = 1e-12
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Bytes: TypeAlias = NDArray[np.int8]
+Codes: TypeAlias = NDArray[np.uint32]
+Words: TypeAlias = NDArray[np.uint64]  # sets of bits
+Mask: TypeAlias = NDArray[np.bool_]
+
+EPSILON = float(np.finfo(np.float64).eps)
 
 
 def tie_levels(falling: Floats, tie: float) -> Ints:

@@ -1,10 +1,10 @@
-"""method="precomputed": the caller's own matrix of associations."""
+"""Whole matrices: the caller's own, under method="precomputed", and the repair of one."""
 
 import numpy as np
 
 from fsel._base.memory import runs
-from fsel._base.messages import listing, pair_listing
-from fsel._base.types import Ints
+from fsel._base.messages import listing, pair_listing, progress
+from fsel._base.numerics import Floats, Ints
 from fsel._measures.measure import Settings, Stored
 from fsel._measures.method import are_numeric
 from fsel._tables.containers import Container
@@ -84,3 +84,25 @@ def refuse_a_correlation_matrix(container: Container, table: Table, left_out: In
             'method="precomputed". To correlate the columns of the matrix, as R would, pass '
             "as_in_r=True."
         )
+
+
+def nearest_correlation(matrix: Floats) -> Floats:
+    """Higham's (2002) alternating projections, with Dykstra's correction.
+
+    The cut-offs and the limit of 100 rounds are those of R's `Matrix::nearPD(corr = TRUE)`.
+    """
+    correction = np.zeros_like(matrix)
+    for _ in progress(range(100), "Repairing the matrix"):
+        previous, corrected = matrix, matrix - correction
+        values, vectors = np.linalg.eigh(corrected)
+        matrix = (vectors * np.where(values > 1e-6 * values[-1], values, 0)) @ vectors.T
+        correction = matrix - corrected
+        np.fill_diagonal(matrix, 1)
+        if np.linalg.norm(previous - matrix, np.inf) <= 1e-7 * np.linalg.norm(previous, np.inf):
+            break
+
+    values, vectors = np.linalg.eigh(matrix)
+    matrix = (vectors * np.maximum(values, 1e-8 * values[-1])) @ vectors.T
+    deviations = np.sqrt(matrix.diagonal())
+    repaired: Floats = (matrix + matrix.T) / (2 * np.outer(deviations, deviations))
+    return repaired
