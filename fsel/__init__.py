@@ -1,6 +1,7 @@
 """Find and prune correlated columns, with the same answer as R's `featR::fs_correlation()`."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from fsel._base import extras as _extras
@@ -64,7 +65,7 @@ __all__ = [
 
 # `from fsel import *` and help(fsel) must work without the extra.
 _SELECTORS = [name for name in __all__ if name.endswith("Selector")]
-if not _extras.is_installed("sklearn"):
+if find_spec("sklearn") is None:
     __all__ = [name for name in __all__ if name not in _SELECTORS]
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
@@ -73,7 +74,7 @@ if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
         """scikit-learn is slow to load, so the selectors do so on first use."""
         if name not in _SELECTORS:
             raise AttributeError(f"module 'fsel' has no attribute {name!r}")
-        _extras.require_extra("sklearn", name)
+        _extras.require_extra(name, "sklearn", "sklearn", "scikit-learn")
         return getattr(import_module("fsel._interop.selectors"), name)
 
 

@@ -32,14 +32,9 @@ def kernel(function: Function) -> Function:
 def _compiled(function: FunctionType, types: tuple[object, ...]) -> Any:
     # numba names its files after the function, and watches only that function's own source. Files
     # of their own for each signature keep processes that start together from mixing up entries.
-    code, folders = (
-        function.__code__,
-        (Path(function.__code__.co_filename).parent, Path(__file__).parent),
-    )
-    sources = b"".join(
-        path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py"))
-    )
-    copy = FunctionType(code, function.__globals__)
+    folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
+    sources = b"".join(p.read_bytes() for folder in folders for p in sorted(folder.glob("*.py")))
+    copy = FunctionType(function.__code__, function.__globals__)
     copy.__qualname__ += "_" + hashlib.sha256(sources + str(types).encode()).hexdigest()[:12]
     cached = numba.njit(types, cache=True, **_OPTIONS)
     with suppress(Exception):  # a damaged file can fail anywhere in the unpickler
@@ -67,9 +62,8 @@ def section(function: Function) -> Function:
 
 def compiled_as(plain: Callable[..., Any], compiled: Callable[..., Any], **options: object) -> None:
     """Say what a kernel runs where it calls a plain function, from a module without numba."""
-    overload(plain, {"error_model": "numpy", "_nrt": False, **options}, strict=False)(
-        lambda *_: compiled
-    )
+    options |= {"error_model": "numpy", "_nrt": False}
+    overload(plain, options, strict=False)(lambda *_: compiled)
 
 
 @intrinsic

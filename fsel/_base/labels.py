@@ -25,11 +25,9 @@ def places(wanted: Iterable[Hashable], labels: Iterable[Hashable]) -> Ints:
 def label_column(labels: pd.Index, positions: Ints) -> Any:
     """These labels as a column of a table; None for −1."""
     column = labels.to_flat_index().array.take(positions)
-    return (
-        pd.Series(column, dtype=object).where(positions >= 0, None)
-        if (positions < 0).any()
-        else column
-    )
+    if (positions < 0).any():
+        return pd.Series(column, dtype=object).where(positions >= 0, None)
+    return column
 
 
 def label_list(labels: pd.Index, which: Ints | Mask) -> list[Any]:

@@ -5,7 +5,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import islice
 from typing import Any, TypeVar
@@ -21,26 +21,16 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _logger = logging.getLogger("fsel")
 
 _verbose = ContextVar("verbose", default=False)
-_silent = ContextVar("silent", default=False)
 
 
 @contextmanager
-def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
-    token = variable.set(value)
+def verbosity(verbose: bool) -> Iterator[None]:
+    """A context in which `narrate` and `progress` are on or off."""
+    token = _verbose.set(verbose)
     try:
         yield
     finally:
-        variable.reset(token)
-
-
-def verbosity(verbose: bool) -> AbstractContextManager[None]:
-    """A context in which `narrate` and `progress` are on or off."""
-    return _setting(_verbose, verbose)
-
-
-def silence() -> AbstractContextManager[None]:
-    """A context in which `say` says nothing."""
-    return _setting(_silent, True)
+        _verbose.reset(token)
 
 
 def _is_heard() -> bool:
@@ -51,7 +41,7 @@ def _is_heard() -> bool:
 
 
 def say(message: str) -> None:
-    if _silent.get() or not _is_heard():
+    if not _is_heard():
         return
     if _logger.hasHandlers():
         _logger.info(message)

@@ -41,7 +41,7 @@ def read_r_result(path: str | os.PathLike[str]) -> FsResult[CorrelationDetails]:
         featR does not record how many rows it used, so `n_rows` is None and `shared_rows` is NaN.
     """
     source = as_path(path, "the path of an .rds file")
-    require_extra("r", "read_r_result")
+    require_extra("read_r_result", "r", "rdata")
     try:
         fields, arguments = _read_fields(source)
     except (FileNotFoundError, IsADirectoryError, PermissionError, TooLargeError):
@@ -70,10 +70,8 @@ def _as_result(saved: Mapping[str, Any], arguments: dict[str, Any]) -> FsResult[
     first, second = (places(_names(details["pairs"][v]), labels) for v in ("Var1", "Var2"))
     pairs = Pairs(first, second, _numbers(details["pairs"]["Correlation"]))
     selected, dropped = _names(saved["selected"]), _names(details["dropped"])
-    drops, threshold = (
-        _drops(pairs, places(dropped, labels), len(labels)),
-        arguments.get("threshold"),
-    )
+    drops = _drops(pairs, places(dropped, labels), len(labels))
+    threshold = arguments.get("threshold")
     groups = find_groups(Stored(values), pairs, drops.survivors(len(labels)), pairs[:0])
     found = CorrelationDetails.of(
         labels,
@@ -90,10 +88,8 @@ def _as_result(saved: Mapping[str, Any], arguments: dict[str, Any]) -> FsResult[
     written = (
         f"{k} = {v:.15g}" if isinstance(v, float) else f"{k} = {v}" for k, v in arguments.items()
     )
-    call, scores = (
-        f"fs_correlation({', '.join(written)})",
-        pd.Series(_numbers(scores), labels, name="score"),
-    )
+    call = f"fs_correlation({', '.join(written)})"
+    scores = pd.Series(_numbers(scores), labels, name="score")
     return FsResult(selected, scores, method, None, None, call, found)
 
 

@@ -67,9 +67,7 @@ def read_result(path: str | os.PathLike[str]) -> FsResult:
 
 
 def _rebuilt(saved: dict[str, Any]) -> FsResult:
-    labels, levels, columns = (
-        decode_list(saved[k]) for k in ("features", "label_levels", "columns")
-    )
+    labels, levels = decode_list(saved["features"]), decode_list(saved["label_levels"])
     if len(levels) > 1:
         features: pd.Index = pd.MultiIndex.from_tuples(labels, names=levels)
     else:
@@ -77,15 +75,10 @@ def _rebuilt(saved: dict[str, Any]) -> FsResult:
         features = pd.Index(labels, dtype, name=levels[0], tupleize_cols=False)
 
     read, kind = Reader(saved["details"], features), _BY_NAME[saved["filter"]]
-    selected, dropped, redundant = (
-        label_list(features, read.positions(saved[k])) for k in ("selected", "dropped", "redundant")
-    )
-    common: dict[str, Any] = {
-        "dropped": dropped,
-        "redundant": redundant,
-        "columns": columns,
-        "n_features": len(labels),
-    }
+    common: dict[str, Any] = {"columns": decode_list(saved["columns"]), "n_features": len(labels)}
+    for name in ("selected", "dropped", "redundant"):
+        common[name] = label_list(features, read.positions(saved[name]))
+    selected, dropped, columns = common.pop("selected"), common["dropped"], common["columns"]
     common["n_rows"] = None if saved["n_rows"] is None else int(saved["n_rows"])
     common["n_incomplete"] = int(saved.get("n_incomplete", 0))
     details = kind(**common, **kind.read_fields(read, common))

@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from fsel._base.arguments import Options, one_of, refuse_unused
 from fsel._base.extras import is_dask
 from fsel._base.labels import places
-from fsel._base.messages import listing, silence
+from fsel._base.messages import listing
 from fsel._base.numerics import Ints, Mask
 from fsel._filters.bins.function import Test, fs_bin_redundancy
 from fsel._filters.correlation.function import correlate_and_prune, fs_correlation
-from fsel._filters.correlation.options import GapPolicy, OutputFormat, chosen_method
+from fsel._filters.correlation.options import IF_GAPPY, GapPolicy, OutputFormat
 from fsel._filters.vif.function import fs_vif, select_by_vif
 from fsel._measures.function import PairFunction
 from fsel._measures.methods import MethodName
@@ -28,9 +28,7 @@ from fsel._tables.containers import Container
 from fsel._tables.opening import open_container
 from fsel._tables.statistics import MOST_CLASSES
 
-WIDEST_STORED = (
-    300  # columns; above this, `result_` holds no matrix unless asked, to keep pickles small
-)
+WIDEST_STORED = 300  # columns; a wider matrix would swell every pickle of the pipeline
 
 
 class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -194,13 +192,9 @@ class CorrelationSelector(_Selector):
         given = self._arguments(X, y, sample_weight)
         if self.output_format is None:
             given["output_format"] = "none" if self.n_features_in_ > WIDEST_STORED else "matrix"
-        if self.na_rm is None:
-            given["na_rm"] = chosen_method(self.method).has_rows and "pairwise"
-        with silence():
-            options = Options.of(fs_correlation, **given)
-            self.result_ = correlate_and_prune(
-                options, fewest_columns=1, only_if_gappy=self.na_rm is None
-            )
+        options = Options.of(fs_correlation, **given | {"na_rm": self.na_rm or False})
+        options.na_rm = IF_GAPPY if self.na_rm is None else self.na_rm
+        self.result_ = correlate_and_prune(options, as_step=True)
         return self
 
 

@@ -1,6 +1,6 @@
 """A batch of rows made ready for summing: scaled, centred, weighted, and with its gaps marked."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,16 +133,10 @@ class Deviations:
 
     def beside(self, other: "Deviations") -> list[Floats]:
         """Σwd, Σwd² and the infinities: [own column, other column], on the rows of the latter."""
-        presence, batch = other.presence, self.batch
-        sums = (
-            presence.sums(batch, self.terms, self.roots)
-            if len(presence.gappy)
-            else self.totals[:, None]
-        )
-        infinite = (
-            np.zeros((1, 1)) if self.infinite is None else presence.sums(batch, self.infinite)
-        )
-        return [sums, presence.sums(batch, self.terms, self.terms), infinite]
+        add_up = partial(other.presence.sums, self.batch)
+        sums = add_up(self.terms, self.roots) if len(other.presence.gappy) else self.totals[:, None]
+        infinite = np.zeros((1, 1)) if self.infinite is None else add_up(self.infinite)
+        return [sums, add_up(self.terms, self.terms), infinite]
 
 
 def spread(sums: Floats, squares: Floats, weight: Floats) -> tuple[Floats, Mask]:

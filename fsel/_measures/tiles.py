@@ -95,16 +95,10 @@ def block_with_gaps(
 
 def block_of_cells(cells: Callable[[Ints, Ints], Floats], tile: Tile) -> Floats:
     """A block from a function that takes a list of pairs, as 64-bit positions."""
-    rows, columns = (
-        np.triu_indices(len(tile.left), 1)
-        if tile.symmetric
-        else np.indices(tile.shape).reshape(2, -1)
-    )
-    values = np.full(tile.shape, np.nan)
+    wanted, values = np.ones(tile.shape, bool), np.full(tile.shape, np.nan)
+    rows, columns = np.nonzero(np.triu(wanted, 1) if tile.symmetric else wanted)
     if len(rows):
-        values[rows, columns] = cells(
-            tile.left[rows].astype(np.int64), tile.right[columns].astype(np.int64)
-        )
+        values[rows, columns] = cells(*np.array([tile.left[rows], tile.right[columns]], np.int64))
     if tile.symmetric:
         values[columns, rows] = values[rows, columns]
     return values

@@ -48,10 +48,7 @@ def _strongest(
         if len(one) and (here := np.isin(one, orphans) & np.isin(other, kept)).any():
             values[orphans.searchsorted(one[here]), kept.searchsorted(other[here])] = np.nan
     strengths = np.abs(values)
-    best = np.argmax(
-        strengths
-        >= np.fmax.reduce(strengths, axis=1)[:, None] - max(SAME_SCORE, measure.tolerance),
-        axis=1,
-    )
+    least = np.fmax.reduce(strengths, axis=1) - max(SAME_SCORE, measure.tolerance)
+    best = np.argmax(strengths >= least[:, None], axis=1)
     correlations = values[np.arange(len(orphans)), best]
     return np.where(np.isnan(correlations), -1, kept[best]), orphans, correlations

@@ -21,7 +21,7 @@ MOST_PRODUCTS = 10**9  # about a second
 SHARE_OF_THE_MATRIX = 1 / 40  # a replayed product takes about as long as forty of BLAS's
 _LEAST_COST = 64  # products' worth of bookkeeping and roots, for a cell of however few rows
 _CELLS_AT_ONCE = 2**22  # bounds the replay's workspace
-_MOST_CELLS_HELD = 2**25
+_MOST_CELLS_HELD = 2**25  # 256 MB; more than any replay within the limit needs
 _STRIP = 32  # rows of the matrix whose cells are listed together, so that they share columns
 
 
@@ -30,9 +30,6 @@ class Ties:
         self.places = np.empty(0, np.intp)  # of the near-tied pairs, among the candidates
         self.columns: dict[int, None] = {}  # whose means were near-tied, in order
         self.decide = False
-
-    def __bool__(self) -> bool:
-        return bool(len(self.places) or self.columns)
 
     def values(self, places: Ints, decide: bool) -> Floats | None:
         """R's values for these candidates, which may `decide` something; None to call them tied."""
@@ -51,31 +48,26 @@ class Replay(Ties):
 
     def __init__(self, correlations: Correlations, candidates: Pairs) -> None:
         self._correlations, self._candidates = correlations, candidates
-        self._values, self._n_columns = (
-            np.full(len(candidates), np.nan),
-            correlations.measure.n_columns,
-        )
+        self._values = np.full(len(candidates), np.nan)
+        self._n_columns = correlations.measure.n_columns
         self._rows: dict[int, Floats] = {}
         self._expected: deque[int] = deque()
 
-    def is_affordable(self, ties: Ties) -> bool:
-        """By a count that is the same on every machine."""
-        measure, width = self._correlations.measure, self._n_columns
-        if not measure.replay_cost:
-            return True
+    def takes_on(self, ties: Ties, at_any_cost: bool) -> bool:
+        """Whether to replay these, by a count that is the same on every machine; if so, start."""
+        cost, width = self._correlations.measure.replay_cost, self._n_columns
+        if cost is None or not (len(ties.places) or ties.columns):
+            return False
         whole = np.isin(np.arange(width), list(ties.columns))
         in_rows = (width - 1 - self._correlations.margins.n_undefined[whole]).sum()
-        # Two of these rows share a cell.
-        n_cells = in_rows * (1 - whole.mean() / 2) + len(
-            self._candidates[ties.places].within(~whole)
-        )
-        most = max(MOST_PRODUCTS, SHARE_OF_THE_MATRIX * measure.replay_cost * width**2 / 2)
-        return bool(n_cells * max(measure.replay_cost, _LEAST_COST) <= most)
-
-    def expect(self, ties: Ties) -> None:
-        """Compute together what will be asked for, which spares passes over the table."""
+        n_cells = len(self._candidates[ties.places].within(~whole))
+        n_cells += in_rows * (1 - whole.mean() / 2)  # two of these rows share a cell
+        most = max(MOST_PRODUCTS, SHARE_OF_THE_MATRIX * cost * width**2 / 2)
+        if cost and n_cells * max(cost, _LEAST_COST) > most and not at_any_cost:
+            return False
         self._expected = deque(ties.columns)
-        self._compute([], ties.places)
+        self._compute([], ties.places)  # together, which spares passes over the table
+        return True
 
     def values(self, places: Ints, decide: bool) -> Floats:
         while len(unknown := places[np.isnan(self._values[places])]):
@@ -106,12 +98,10 @@ class Replay(Ties):
             places = places[np.isnan(self._values[places])][:_CELLS_AT_ONCE]
             pairs = self._candidates[places]
             own = np.where(row_of[pairs.first] < len(left), pairs.first, pairs.second)
-            in_rows = row_of[own] < len(left)
+            in_rows, other = row_of[own] < len(left), pairs.first + pairs.second - own
             values = np.empty(len(pairs))
             values[~in_rows] = self._replayed(rows, left, pairs[~in_rows])
-            values[in_rows] = rows[
-                row_of[own[in_rows]], (pairs.first + pairs.second - own)[in_rows]
-            ]
+            values[in_rows] = rows[row_of[own[in_rows]], other[in_rows]]
             self._values[places] = np.where(np.isnan(values), pairs.values, values)
         self._rows.update(zip(left.tolist(), as_strengths(rows), strict=True))
 
@@ -133,11 +123,8 @@ class Replay(Ties):
 
 
 def near_a_neighbour(ordered: Floats, tolerance: float) -> Mask:
-    close = np.abs(np.diff(ordered)) <= tolerance
-    near = np.zeros(len(ordered), bool)
-    near[1:] = close
-    near[:-1] |= close
-    return near
+    close = np.abs(np.diff(ordered, prepend=np.inf, append=np.inf)) <= tolerance
+    return close[1:] | close[:-1]
 
 
 def flag_pairs(
@@ -154,10 +141,8 @@ def flag_pairs(
         return candidates, candidates[:0]
     tied, levels = candidates[places], tie_levels(strengths[places], tolerance)
     keys, is_flagged = [tied.second, tied.first], strengths[places] > threshold + tolerance
-    if (
-        tolerance
-        and (in_r := ties.values(places, threshold < 1 and bool(is_near.any()))) is not None
-    ):
+    in_r = ties.values(places, threshold < 1 and bool(is_near.any())) if tolerance else None
+    if in_r is not None:
         # Where R's arithmetic breaks down, its values still order a near-tie, but are not shown.
         values = np.where(np.abs(in_r - tied.values) <= tolerance, in_r, tied.values)
         tied, is_flagged = Pairs(tied.first, tied.second, values), np.abs(values) > threshold

@@ -17,11 +17,8 @@ class Pairs:
 
     @classmethod
     def joined(cls, parts: "list[Pairs]") -> "Pairs":
-        return cls(
-            np.concatenate([part.first for part in parts]),
-            np.concatenate([part.second for part in parts]),
-            np.concatenate([part.values for part in parts]),
-        )
+        fields = ((part.first, part.second, part.values) for part in parts)
+        return cls(*map(np.concatenate, zip(*fields, strict=True)))
 
     def __len__(self) -> int:
         return len(self.values)

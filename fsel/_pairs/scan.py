@@ -88,9 +88,7 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
             np.maximum(columns.largest, strengths.max(axis=0), out=columns.largest)
         if rows.largest[strip].max() > cutoff:
             found.append(np.flatnonzero(strengths > cutoff) + strip.start * width)
-    cells = np.concatenate(found)
-    i = cells // width  # faster than np.divmod
-    j = cells - i * width
+    i, j = np.divmod(np.concatenate(found), width)
     if tile.symmetric:
         i, j = i[i < j], j[i < j]
     if rows.largest.max() > 1:
@@ -126,12 +124,8 @@ def scan(measure: Measure, lowest: float, store: bool) -> Correlations:
     del found
     margins.largest.clip(max=1, out=margins.largest)
     margins.largest[margins.n_undefined == n_columns - 1] = np.nan
-    return Correlations(
-        measure,
-        matrix if store else None,
-        candidates[np.argsort(-np.abs(candidates.values))],
-        margins,
-    )
+    candidates = candidates[np.argsort(-np.abs(candidates.values))]
+    return Correlations(measure, matrix if store else None, candidates, margins)
 
 
 def _foresee_pairs(measure: Measure, threshold: float) -> None:

@@ -31,10 +31,8 @@ def _cell(value: Any) -> str:
 
 def ranked_scores(scores: "pd.Series[float]", selected: list[Any]) -> list[str]:
     shown = scores.sort_values(ascending=False, kind="stable").head(_MOST_SCORES)
-    names, stars = (
-        list(map(short_name, shown.index)),
-        np.where(places(shown.index, selected) < 0, " ", "*"),
-    )
+    names = list(map(short_name, shown.index))
+    stars = np.where(places(shown.index, selected) < 0, " ", "*")
     width, more = max(map(len, names)), len(scores) - len(shown)
     lines = [
         f"  {star} {name:<{width}}  {x:.4f}"

@@ -53,10 +53,8 @@ def name_ticks(
 def ranked_rows(result: FsResult, ax: "Axes | None") -> tuple["Axes", Ints, Mask]:
     """A chart with a named row for each column, by falling score; their order; and the dropped."""
     order, labels = np.argsort(-result.scores.to_numpy(), kind="stable"), result.scores.index
-    ax, dropped = (
-        ax or new_axes(7.5, length_for(len(order))),
-        places(labels[order], result.dropped) >= 0,
-    )
+    ax = ax or new_axes(7.5, length_for(len(order)))
+    dropped = places(labels[order], result.dropped) >= 0
     if len(order) <= room_for_names(ax):
         name_ticks(ax.yaxis, np.arange(len(order)), labels[order].tolist(), dropped, len(order))
     else:

@@ -203,7 +203,7 @@ class FsResult(Generic[AnyDetails]):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a heat map of the correlations, or the ranked scores; return the axes."""
-        require_extra("plot", "plot")
+        require_extra("plot", "plot", "matplotlib")
         return self.details.draw(self, ax)
 
     def save(self, path: str | os.PathLike[str], *, matrix: bool = False) -> None:
@@ -211,23 +211,17 @@ class FsResult(Generic[AnyDetails]):
 
         If writing fails, a file that was there before stays whole.
         """
-        write_file(path, self._saved(flag("matrix", matrix)))
-
-    def _saved(self, matrix: bool) -> dict[str, Any]:
         details, features = self.details, self.scores.index
-        saved: dict[str, Any] = {
-            "filter": details.filter_name,
-            "method": self.method,
-            "task": self.task,
-            "call": self.call,
-        }
-        saved |= {"selected": self.selected, "scores": self.scores, "features": features.tolist()}
-        saved["label_levels"] = list(features.names)
+        saved = {k: getattr(self, k) for k in ("method", "task", "call", "selected", "scores")}
         for name in ("dropped", "redundant", "columns", "n_rows", "n_incomplete"):
             saved[name] = getattr(details, name)
+        saved |= {"features": features.tolist(), "label_levels": list(features.names)}
+        content = {"filter": details.filter_name} | {k: encode_field(v) for k, v in saved.items()}
         options = {name: encode(value) for name, value in self.options.items()}
-        encoded = {name: encode_field(value) for name, value in saved.items()}
-        return encoded | {"options": options, "details": details.to_saved(matrix)}
+        write_file(
+            path,
+            content | {"options": options, "details": details.to_saved(flag("matrix", matrix))},
+        )
 
 
 def selected(result: FsResult) -> list[Any]:

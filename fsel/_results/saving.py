@@ -43,11 +43,8 @@ def as_path(path: object, expected: str) -> Path:
 def write_file(path: object, content: dict[str, Any]) -> None:
     """With a line for each key. If writing fails, a file that was there before stays whole."""
     target = as_path(path, "the path of a file").resolve()
-    saved = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "fsel_version": __version__,
-    } | content
+    saved = {"format": FORMAT, "format_version": FORMAT_VERSION, "fsel_version": __version__}
+    saved |= content
     lines = (
         f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in saved.items()
     )

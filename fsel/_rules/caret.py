@@ -18,9 +18,8 @@ _FAST_FROM = 100  # columns, as in caret
 
 
 def caret(pairs: Pairs, standing: Standing) -> Drops:
-    return (caret_exact if standing.strengths.n_retained < _FAST_FROM else caret_fast)(
-        pairs, standing
-    )
+    is_narrow = standing.strengths.n_retained < _FAST_FROM
+    return caret_exact(pairs, standing) if is_narrow else caret_fast(pairs, standing)
 
 
 def caret_fast(pairs: Pairs, standing: Standing) -> Drops:

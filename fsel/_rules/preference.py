@@ -38,12 +38,9 @@ class Preference:
     def none(cls, n_columns: int) -> "Preference":
         return cls(np.full(n_columns, np.nan), np.empty(0, np.intp))
 
-    def order(self, nearly_empty: Mask | None = None) -> Ints:
-        ranked = highest_first(self.scores, self.tie)
-        if nearly_empty is None:
-            return ranked
+    def order(self, nearly_empty: Mask | bool = False) -> Ints:
         # Such a column correlates with the target by chance, and has little to offer.
-        last = nearly_empty.copy()
+        ranked, last = highest_first(self.scores, self.tie), np.full(len(self.scores), nearly_empty)
         last[self.listed] = False
         return np.concatenate([ranked[~last[ranked]], ranked[last[ranked]]])
 
@@ -136,8 +133,6 @@ def target_preference(
     width = _STRIP_VALUES // table.n_rows if table.reads_columns_cheaply else len(columns)
     for strip in runs(len(columns), width):
         both = table.take_columns(columns[strip]).beside_target()
-        measure = method.measure_with_target(both, settings)
-        strengths[columns[strip]] = np.abs(
-            measure.block(Tile(both.columns[-1:], both.columns[:-1]))
-        )
+        tile = Tile(both.columns[-1:], both.columns[:-1])
+        strengths[columns[strip]] = np.abs(method.measure_with_target(both, settings).block(tile))
     return Preference(strengths, np.empty(0, np.intp), near_tie(table.n_rows))

@@ -216,10 +216,8 @@ def _without_rounding(series: "pd.Series[Any]", source: Any) -> "pd.Series[Any]"
 
 def seconds_since(times: Any, start: Any) -> Floats:
     """`times` is a Series or an Index."""
-    (whole, fraction), (origin, its_fraction) = (
-        _seconds(pd.Index(times)),
-        _seconds(pd.Index([start])),
-    )
+    (whole, fraction) = _seconds(pd.Index(times))
+    (origin, its_fraction) = _seconds(pd.Index([start]))
     seconds: Floats = (whole - origin) + (fraction - its_fraction)
     return seconds
 

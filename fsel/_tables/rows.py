@@ -51,9 +51,7 @@ def sampled_rows(table: Table, share: float, seed: int) -> Table:
     size = math.ceil(share * table.n_rows)
     narrate(f"Sampling {size:,} of {table.n_rows:,} rows.")
     drawn = sample_rows(table.n_rows, size, seed)
-    turns = np.argsort(
-        drawn
-    )  # only the replay needs R's order, and in their own they are read faster
+    turns = np.argsort(drawn)  # rows are read faster in their own order
     return table.take_rows(drawn[turns], turns)
 
 

@@ -60,9 +60,8 @@ class SparseBatch(Batch):
         return low, high
 
     def any_between(self, low: Floats, high: Floats) -> Mask:
-        return super().any_between(low, high) | (self.lengths < self.n_rows) & (low < 0) & (
-            high > 0
-        )
+        has_zeros = self.lengths < self.n_rows
+        return super().any_between(low, high) | (has_zeros & (low < 0) & (high > 0))
 
     def matrix(self, terms: NDArray[Any]) -> Any:
         return sparse.csr_array((terms, self.stored.indices, self.stored.indptr), self.stored.shape)

@@ -108,9 +108,7 @@ class Table(ABC):
             return list(map(np.concatenate, zip(*parts, strict=True)))
 
         width = min(len(columns), WIDEST_STRIP)
-        return self.sum_batches(
-            of_rows, width, lambda a, b: list(join(a, b)), keep_sparse=keep_sparse
-        )
+        return self.sum_batches(of_rows, width, join, keep_sparse=keep_sparse)
 
     @property
     @abstractmethod

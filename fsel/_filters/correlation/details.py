@@ -205,11 +205,8 @@ class CorrelationDetails(Details):
 
 
 def pair_table(labels: pd.Index, pairs: Pairs) -> pd.DataFrame:
-    columns = {
-        "Var1": label_column(labels, pairs.first),
-        "Var2": label_column(labels, pairs.second),
-    }
-    return pd.DataFrame({**columns, "Correlation": pairs.values}, copy=False)
+    first, second = label_column(labels, pairs.first), label_column(labels, pairs.second)
+    return pd.DataFrame({"Var1": first, "Var2": second, "Correlation": pairs.values}, copy=False)
 
 
 def matrix_table(labels: pd.Index, matrix: Floats, is_long: bool) -> pd.DataFrame:

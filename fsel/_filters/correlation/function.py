@@ -1,5 +1,6 @@
 """`fs_correlation` and `threshold_path`."""
 
+import math
 from collections.abc import Iterable
 from inspect import signature
 from typing import Any
@@ -27,7 +28,6 @@ from fsel._filters.inputs import kinds_of
 from fsel._measures.function import PairFunction
 from fsel._measures.measure import Stored
 from fsel._measures.methods import MethodName
-from fsel._pairs.scan import Correlations
 from fsel._pairs.shared_rows import shared_rows
 from fsel._results.result import FsResult
 from fsel._rules.rules import RuleName
@@ -148,20 +148,16 @@ def fs_correlation(
     return correlate_and_prune(Options.of(fs_correlation, **locals()))
 
 
-def correlate_and_prune(
-    given: Options, fewest_columns: int = 2, only_if_gappy: bool = False
-) -> FsResult[CorrelationDetails]:
+def correlate_and_prune(given: Options, as_step: bool = False) -> FsResult[CorrelationDetails]:
     options = checked(given)
     with verbosity(options.verbose):
-        selection = correlate(options, [options.threshold], fewest_columns, only_if_gappy)
+        selection = correlate(options, [options.threshold], as_step)
         pruned = selection.prune(options.threshold)
         if pruned.left_tied:
             _warn_of_ties()
         result = _result(selection, pruned)
-        if not len(pruned.flagged):
-            _say_that_none_is_flagged(
-                selection.correlations, len(selection.thin), options.threshold
-            )
+        if not (len(pruned.flagged) or as_step):
+            _say_that_none_is_flagged(selection)
         elif options.prune:
             narrate_drops(result.dropped)
     return result
@@ -181,9 +177,8 @@ def _result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails
         np.fmax.at(in_r, members, np.abs(revised.values))
     scores = np.where(in_r >= fast - correlations.measure.tolerance, in_r, fast)
     if matrix is not None and options.output_format != "none":
-        matrix[revised.first, revised.second] = matrix[revised.second, revised.first] = (
-            revised.values
-        )
+        first, second = revised.first, revised.second
+        matrix[first, second] = matrix[second, first] = revised.values
         np.fill_diagonal(matrix, np.nan if options.diag_value is None else options.diag_value)
         shown = matrix_table(labels, matrix, options.output_format == "data.frame")
 
@@ -204,9 +199,8 @@ def _result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails
         kinds=kinds_of(table),
         _groups=groups,
     )
-    selected = label_list(
-        labels, drops.survivors(len(labels)) if options.prune else flagged.members(len(labels))
-    )
+    selected = label_list(labels, drops.survivors(len(labels)))
+    selected = selected if options.prune else details.redundant.copy()
     named = f"<function {show(options.method)}>" if callable(options.method) else options.method
     recorded = selection.inputs.recorded | {"method": named, "na_rm": options.na_rm}
     by_label, name = pd.Series(scores, labels.copy(), name="score"), f"correlation_{method.name}"
@@ -278,10 +272,10 @@ def _read_thresholds(thresholds: object) -> list[float]:
     return limits
 
 
-def _say_that_none_is_flagged(correlations: Correlations, n_thin: int, threshold: float) -> None:
-    n_columns = correlations.measure.n_columns
-    n_pairs = n_columns * (n_columns - 1) // 2
-    n_compared = n_pairs - int(correlations.margins.n_undefined.sum()) // 2 - n_thin
+def _say_that_none_is_flagged(selection: Selection) -> None:
+    n_pairs, threshold = math.comb(selection.table.n_columns, 2), selection.options.threshold
+    n_undefined = int(selection.correlations.margins.n_undefined.sum()) // 2
+    n_compared = n_pairs - n_undefined - len(selection.thin)
     say(
         f"No pair of columns has a correlation above {threshold:g} "
         f"({n_compared:,} of {counted(n_pairs, 'pair')} compared)."

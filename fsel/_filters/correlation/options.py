@@ -3,7 +3,7 @@
 import math
 import secrets
 from functools import partial
-from typing import Literal, TypeAlias, cast, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,8 @@ from fsel._rules.rules import RULES
 OutputFormat: TypeAlias = Literal["matrix", "data.frame", "none"]
 GapPolicy: TypeAlias = Literal["pairwise", "complete"]
 
+# For `na_rm`: "pairwise" if there are gaps. Without any, R would round that in another way.
+IF_GAPPY = object()
 _LARGEST_SEED = 2**31 - 1  # R's largest integer
 
 
@@ -88,11 +90,13 @@ def _refuse_conflicts(options: Options, method: Method) -> None:
         raise ValueError(f"{which} cannot use `weights`. {method.instead_for_weights}")
 
 
-def _gap_policy(na_rm: object, method: Method) -> bool | GapPolicy:
+def _gap_policy(na_rm: object, method: Method) -> object:
+    if na_rm is IF_GAPPY:
+        return method.has_rows and na_rm
     if isinstance(na_rm, bool | np.bool_):
         return ("complete" if method.needs_complete_rows else "pairwise") if na_rm else False
     if isinstance(na_rm, str) and na_rm in get_args(GapPolicy):
-        return cast(GapPolicy, na_rm)
+        return na_rm
     error = ValueError if isinstance(na_rm, str) else TypeError
     raise error(refusal("na_rm", 'True, False, "pairwise" or "complete"', na_rm))
 

@@ -160,9 +160,5 @@ def _mark(ax: Axes, dropped: Mask, starts: Ints, sizes: Ints, has_gaps: bool) ->
     if has_gaps:
         keys.append(Patch(color=_UNDEFINED, label="undefined"))
     if keys:
-        place: dict[str, Any] = {
-            "loc": "upper left",
-            "bbox_to_anchor": (1.01, 0.08),
-            "frameon": False,
-        }
+        place: Any = {"loc": "upper left", "bbox_to_anchor": (1.01, 0.08), "frameon": False}
         ax.legend(handles=keys, fontsize="small", handlelength=1, borderaxespad=0.2, **place)

@@ -12,7 +12,7 @@ from fsel._base.memory import fits, require_memory
 from fsel._base.messages import UndefinedCorrelationWarning, counted, listing, narrate, warn
 from fsel._base.numerics import Ints, Mask
 from fsel._base.workers import Workers
-from fsel._filters.correlation.options import chosen_method
+from fsel._filters.correlation.options import IF_GAPPY, chosen_method
 from fsel._filters.inputs import Inputs, read_inputs
 from fsel._measures.matrices import refuse_a_correlation_matrix, rows_of_the_columns
 from fsel._measures.measure import Settings
@@ -58,25 +58,19 @@ class Selection:
     thin: Pairs  # the same, but on too few rows
 
     def prune(self, threshold: float) -> Pruned:
-        rule, measure, ties = RULES[self.options.rule], self.correlations.measure, Ties()
-        candidates = self.correlations.above(threshold, self.candidates)
+        options, correlations, ties = self.options, self.correlations, Ties()
+        rule, measure = RULES[options.rule], correlations.measure
+        candidates = correlations.above(threshold, self.candidates)
 
         def decided(flagged: Pairs, ties: Ties) -> Drops:
-            if not (self.options.prune and len(flagged)):
+            if not (options.prune and len(flagged)):
                 return Drops.none(flagged)
-            return rule.apply(
-                self.correlations, ties, flagged, threshold, self.inputs.keep, self._order
-            )
+            return rule.apply(correlations, ties, flagged, threshold, self.inputs.keep, self._order)
 
         flagged, revised = flag_pairs(candidates, threshold, measure.tolerance, ties)
-        drops = decided(flagged, ties) if rule.by_means else None
+        drops = decided(flagged, ties) if rule.by_means else None  # to see which means are near
         left_tied = ties.decide and measure.replay_cost is not None
-        if (
-            ties
-            and measure.replay_cost is not None
-            and (self.options.as_in_r or self._replay.is_affordable(ties))
-        ):
-            self._replay.expect(ties)
+        if self._replay.takes_on(ties, at_any_cost=options.as_in_r):
             flagged, revised = flag_pairs(candidates, threshold, measure.tolerance, self._replay)
             drops, left_tied = drops and decided(flagged, self._replay), False
         drops = drops or decided(flagged, Ties())
@@ -93,28 +87,16 @@ class Selection:
         table, preference = self.table, self.inputs.priority
         if self.options.target is not None:
             contenders = np.flatnonzero(self.candidates.members(table.n_columns))
-            preference = target_preference(
-                table, contenders, chosen_method(self.options.method), self.settings
-            )
-        nearly_empty = (
-            too_few_rows(profile(table).count, table.n_rows) if self.settings.pairwise else None
-        )
+            method = chosen_method(self.options.method)
+            preference = target_preference(table, contenders, method, self.settings)
+        nearly_empty = self.settings.pairwise and too_few_rows(profile(table).count, table.n_rows)
         return (preference or Preference.none(table.n_columns)).order(nearly_empty)
 
 
-def correlate(
-    options: Options,
-    thresholds: Sequence[float],
-    fewest_columns: int = 2,
-    only_if_gappy: bool = False,
-) -> Selection:
-    """The options must be checked.
-
-    R rounds pairwise correlations in another way. With `only_if_gappy`, a table without gaps gets
-    the result of na_rm=False.
-    """
+def correlate(options: Options, thresholds: Sequence[float], as_step: bool = False) -> Selection:
+    """The options must be checked. As a step of a larger job, one column is enough."""
     method = chosen_method(options.method)
-    inputs = read_inputs(options, method, fewest_columns)
+    inputs = read_inputs(options, method, fewest_columns=1 if as_step else 2)
     table = method.read_columns(inputs.table)
     require_memory(
         _BYTES_PER_CELL[options.output_format] * table.n_columns**2,
@@ -129,20 +111,18 @@ def correlate(
     if options.sample_frac < 1:
         table = sampled_rows(table, options.sample_frac, options.seed)
     n_drawn, table = table.n_rows, method.read_rows(_rows_in_use(table, options, method))
-    if only_if_gappy and options.na_rm == "pairwise" and not gappy_columns(table):
-        options = options.changed(na_rm=False)
+    if options.na_rm is IF_GAPPY:
+        options = options.changed(na_rm=bool(gappy_columns(table)) and "pairwise")
 
     narrate(f"Computing {method.name} correlations of {counted(table.n_columns, 'column')}.")
     workers = Workers.requested(options.parallel, options.n_cores)
     settings = Settings(options.na_rm == "pairwise", options.min_overlap, options.as_in_r, workers)
-    store = options.output_format != "none" or (
-        len(thresholds) > 1 and fits(32 * table.n_columns**2)
-    )
+    is_reused = len(thresholds) > 1 and fits(32 * table.n_columns**2)
+    store = options.output_format != "none" or is_reused
     correlations = scan(method.measure(table, settings), min(thresholds), store)
     _warn_of_undefined(correlations, table, method, settings)
 
-    pairs = correlations.candidates
-    thin = pairs[:0]
+    pairs, thin = correlations.candidates, correlations.candidates[:0]
     if settings.pairwise and len(pairs) and min(thresholds) < 1 and not options.as_in_r:
         pairs, thin = split_off_thin(pairs, table)
     return Selection(options, settings, inputs, table, n_drawn, correlations, pairs, thin)

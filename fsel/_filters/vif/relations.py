@@ -75,11 +75,9 @@ class Relations:
                 own, codes = np.append(own, 0), design.terms.levels[term]
                 alike = (np.abs(own[:, None] - own) <= _NEGLIGIBLE * largest).sum(axis=1)
                 baseline = own[np.flatnonzero(alike == alike.max())[-1]]
-                own, constant, levels = (
-                    own - baseline,
-                    constant - baseline,
-                    design.table.types[term].levels,
-                )
+                own = own - baseline
+                constant = constant - baseline
+                levels = design.table.types[term].levels
                 parts = [
                     (c, f"({name} == {show(levels[code])})")
                     for c, code in zip(own, codes, strict=True)

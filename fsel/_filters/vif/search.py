@@ -81,12 +81,10 @@ class Basis:
 
     def __init__(self, design: Design, room: Floats) -> None:
         """`room` is a matrix to work in."""
-        self.design, self.inflation, self._room, self.rows = (
-            design,
-            Inflation.empty(design),
-            room,
-            room[:0],
-        )
+        self.design = design
+        self.inflation = Inflation.empty(design)
+        self._room = room
+        self.rows = room[:0]
 
     def residuals(self, terms: Ints | list[int]) -> Residuals:
         columns = self.design.columns(terms)

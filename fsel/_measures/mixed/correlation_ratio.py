@@ -42,10 +42,8 @@ def explained_by_levels(table: Table, labels: Ints, numbers: Ints) -> Explained:
 @np.errstate(all="ignore")
 def _explained(table: Table, labels: Ints, starts: Ints, numbers: Ints) -> Explained:
     """`starts` says where each label's levels start among all."""
-    facts, of_batch = (
-        profile(table, numbers),
-        partial(_totals, labels, starts, numbers, rough_scale(table, numbers)),
-    )
+    facts = profile(table, numbers)
+    of_batch = partial(_totals, labels, starts, numbers, rough_scale(table, numbers))
     # A batch with fewer rows than levels would be outgrown by its totals.
     sums, weights, squares, n_rows, squared_weights = table.sum_batches(
         of_batch, len(labels) + len(numbers), add_each, shortest=starts[-1]

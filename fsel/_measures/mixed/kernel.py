@@ -29,21 +29,15 @@ def cross_pairs(levels: Levels, weights: Floats, first: Ints, second: Ints, out:
     cells, margins, shares = np.zeros(most), np.zeros(most), np.zeros(most)
     for pair in range(len(first)):
         i, j = first[pair], second[pair]
-        y, rows, ends = (
-            levels.codes[j],
-            levels.order[i],
-            levels.ends[levels.starts[i] : levels.starts[i + 1]],
-        )
+        y = levels.codes[j]
+        rows = levels.order[i]
+        ends = levels.ends[levels.starts[i] : levels.starts[i + 1]]
         y_levels = levels.starts[j + 1] - levels.starts[j] - 1
         x_used = n_shared = 0
         total = squared_weights = 0.0
         for level in range(len(ends) - 1):
-            start, stop, count, row_weight = (
-                np.uint64(ends[level]),
-                np.uint64(ends[level + 1]),
-                0,
-                0.0,
-            )
+            start, stop = np.uint64(ends[level]), np.uint64(ends[level + 1])
+            count, row_weight = 0, 0.0
             if len(weights):
                 for k in range(start, stop):
                     weight = weights[rows[k]] * (y[rows[k]] > 0)

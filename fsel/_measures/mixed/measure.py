@@ -31,13 +31,10 @@ def corrected_association(phi_squared: Any, x_size: Any, y_size: Any, n_rows: An
 class Mixed(Measure):
     def __init__(self, table: MemoryTable, settings: Settings) -> None:
         self.table, self.n_columns, self.tolerance = table, table.n_columns, near_tie(table.n_rows)
-        self.fewest_rows, self.nominal = (
-            settings.fewest_rows(table.n_rows),
-            table.of_kind(Kind.NOMINAL),
-        )
+        self.fewest_rows = settings.fewest_rows(table.n_rows)
+        self.nominal = table.of_kind(Kind.NOMINAL)
         self.labels, self.numbers = np.flatnonzero(self.nominal), np.flatnonzero(~self.nominal)
-        if len(self.numbers):
-            self.pearson = Pearson(table.take_columns(self.numbers), settings)
+        self.pearson = Pearson(table.take_columns(self.numbers), settings)
         self.levels = Levels.of(table.take_columns(self.labels))
         self.sizes = np.ones(self.n_columns, np.int64)
         self.sizes[self.labels] = self.levels.n_levels - 1
@@ -46,14 +43,8 @@ class Mixed(Measure):
         self.schedule = schedule._replace(tile_width=2 * schedule.tile_width)
 
     def block(self, tile: Tile) -> Floats:
-        between_labels = partial(block_of_cells, self._between_labels)
-        return block_of_two_kinds(
-            tile,
-            self.nominal,
-            between_labels,
-            self._labels_with_numbers,
-            lambda part: self.pearson.block(part),
-        )
+        within, others = partial(block_of_cells, self._between_labels), self.pearson.block
+        return block_of_two_kinds(tile, self.nominal, within, self._labels_with_numbers, others)
 
     def _between_labels(self, first: Ints, second: Ints) -> Floats:
         from fsel._measures.mixed.kernel import cross_pairs  # loads numba
@@ -65,10 +56,8 @@ class Mixed(Measure):
         return np.where(n_rows >= self.fewest_rows, values, np.nan)
 
     def _labels_with_numbers(self, tile: Tile) -> Floats:
-        values, alone = (
-            np.empty(tile.shape),
-            self.levels.n_levels[tile.left] > _MOST_LEVELS_TOGETHER,
-        )
+        values = np.empty(tile.shape)
+        alone = self.levels.n_levels[tile.left] > _MOST_LEVELS_TOGETHER
         for rows in filter(len, [np.flatnonzero(~alone), *np.flatnonzero(alone)[:, None]]):
             labels, numbers = self.labels[tile.left[rows]], self.numbers[tile.right]
             share, n_levels, n_rows, effective_rows = explained_by_levels(

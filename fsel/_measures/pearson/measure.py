@@ -46,26 +46,24 @@ class Pearson(Measure):
         self.prepared: BitPlanes | UnitVectors | None = None
         self.summed = np.ones(self.n_columns, bool)
         if table.reads_columns_cheaply and n_rows >= fewest_rows:
-            self._prepare(
-                table.gathered(), table.columns if layout is None else layout, fewest_rows
-            )
+            self._prepare(table.gathered(), layout, fewest_rows)
         self.sums = BatchSums(table, fewest_rows) if self.summed.any() else None
 
         workers, is_short = table.usable(settings.workers), n_rows <= _LONGEST_COPIED
-        width = (
-            NARROW_TILE if is_short and self.summed.mean() > 0.25 and self.n_columns > 512 else 1024
-        )
+        is_narrow = is_short and self.n_columns > 512 and self.summed.mean() > 0.25
+        width = NARROW_TILE if is_narrow else 1024
         self.schedule = Schedule(workers, table.per_pass(width), 2e-11 * n_rows, uses_blas=True)
         if isinstance(self.prepared, BitPlanes):  # they take the threads that BLAS would have had
             workers = workers if workers.remote else Workers(max(workers.count, blas_threads()))
             self.schedule = Schedule(workers, 512, 2e-11 * n_rows)
 
-    def _prepare(self, table: MemoryTable, layout: Ints, fewest_rows: int) -> None:
+    def _prepare(self, table: MemoryTable, layout: Ints | None, fewest_rows: int) -> None:
         is_small = table.n_rows <= _LONGEST_COPIED and fits(16 * table.n_rows * table.n_columns)
         if planes := BitPlanes.of(table):
             self.prepared, self.summed[:] = planes, False
-        elif is_small and not all(np.isnan(table.read_one(j)).any() for j in table.columns):
-            self.prepared = UnitVectors(table, layout)
+        # Unit vectors would be of no use if every column has a gap.
+        elif is_small and not np.isnan(row_sums(table.glance(table.columns))).all():
+            self.prepared = UnitVectors(table, table.columns if layout is None else layout)
             self.summed = ~self.prepared.accurate
         if self.prepared and len(others := np.flatnonzero(self.summed)):
             facts = profile(table, others)

@@ -49,15 +49,8 @@ def pair_moments(
         x_roots, y_roots, unit = roots[i][start:stop], roots[j][start:stop], 1 / roots[i, start]
 
         # From a value of its own, a constant deviates by exactly 0.
-        x_centre, y_centre, weight, x_sum, y_sum, x_size, y_size = (
-            x[0],
-            y[0],
-            0.0,
-            0.0,
-            0.0,
-            0.0,
-            0.0,
-        )
+        x_centre, y_centre = x[0], y[0]
+        weight = x_sum = y_sum = x_size = y_size = 0.0
         for rows in each(len(x)):
             root = np.minimum(x_roots[rows], y_roots[rows]) * unit
             dx, dy = (x[rows] - x_centre) * root, (y[rows] - y_centre) * root

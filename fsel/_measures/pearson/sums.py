@@ -37,10 +37,8 @@ class BatchSums(Measure):
         if tile.symmetric and self.table.is_weighted:
             # Weights that are summed in two orders may differ in the last bit; the matrix must not.
             weight = (weight + weight.T) / 2
-        (x_spread, x_is_sound), (y_spread, y_is_sound) = (
-            spread(x, xx, weight),
-            spread(y, yy, weight),
-        )
+        (x_spread, x_is_sound) = spread(x, xx, weight)
+        (y_spread, y_is_sound) = spread(y, yy, weight)
         values -= x * y / weight
         values /= np.sqrt(x_spread * y_spread)  # one root gives a copy exactly 1
 

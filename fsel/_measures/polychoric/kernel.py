@@ -180,10 +180,8 @@ def fit_polyserial(items: Items, measures: Floats, first: Ints, second: Ints, ou
 
         # The closed form is only a start: it can lie beyond ±1.
         for row in range(n_rows):
-            covariance, total = (
-                covariance + weights[row] * z[row] * levels[row],
-                total + weights[row],
-            )
+            covariance = covariance + weights[row] * z[row] * levels[row]
+            total = total + weights[row]
         rho, low, high = min(max(covariance / total / heights, -0.95), 0.95), -1.0, 1.0
         for n_steps in range(MOST_STEPS):
             stretch, score, curvature = 1 / math.sqrt(1 - rho * rho), 0.0, 0.0

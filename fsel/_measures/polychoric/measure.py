@@ -33,11 +33,9 @@ class Polychoric(Measure):
     """The estimates pair by pair, before any repair."""
 
     def __init__(self, table: MemoryTable, settings: Settings) -> None:
-        self.n_columns, self.is_item, n_rows = (
-            table.n_columns,
-            table.of_kind(Kind.ORDERED),
-            table.n_rows,
-        )
+        self.n_columns = table.n_columns
+        self.is_item = table.of_kind(Kind.ORDERED)
+        n_rows = table.n_rows
         items, continuous = np.flatnonzero(self.is_item), np.flatnonzero(~self.is_item)
         self.tolerance = near_tie(n_rows) if table.is_weighted or len(continuous) else 0
         require_room_for_codes(table, 16)
@@ -45,10 +43,8 @@ class Polychoric(Measure):
         self.items = Items(
             levels.codes, levels.n_levels, weights, settings.fewest_rows(n_rows), settings.as_in_r
         )
-        workers, seconds = (
-            settings.workers,
-            1e-9 * n_rows + 2e-6 * (levels.n_levels.sum() / self.n_columns) ** 2,
-        )
+        workers = settings.workers
+        seconds = 1e-9 * n_rows + 2e-6 * (levels.n_levels.sum() / self.n_columns) ** 2
         if len(continuous):
             self.continuous = np.array(table.read(continuous), order="C")
             self.pearson = Pearson(table.take_columns(continuous), settings)
@@ -63,10 +59,8 @@ class Polychoric(Measure):
         departures = [np.empty((3, 0), np.intp)]
 
         def between_items(first: Ints, second: Ints) -> Floats:
-            out, workspace = (
-                np.full((2, len(first)), np.nan),
-                Crossing.empty(self.items.n_levels.max()),
-            )
+            out = np.full((2, len(first)), np.nan)
+            workspace = Crossing.empty(self.items.n_levels.max())
             fit_pairs(self.items, first, second, workspace, out)
             columns = np.flatnonzero(self.is_item)[[first, second]]
             departures.append(np.vstack([columns, out[1]])[:, out[1] > 0].astype(np.intp))

@@ -80,13 +80,8 @@ def weighted_rank_sums(
     levels: Levels, weights: Floats, first: Ints, second: Ints, work: Floats, out: Floats
 ) -> None:
     """The same with weights, all in the second limb. `work` is zeros, [5, rows + 1]."""
-    x_ranks, y_ranks, x_weights, y_weights, starts = (
-        work[0],
-        work[1],
-        work[2],
-        work[3],
-        levels.starts,
-    )
+    x_ranks, y_ranks, x_weights, y_weights = work[0], work[1], work[2], work[3]
+    starts = levels.starts
     for pair in range(len(first)):
         x, y, n_shared = first[pair], second[pair], 0
         x_codes, y_codes = levels.codes[x], levels.codes[y]

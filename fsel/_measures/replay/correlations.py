@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from fsel._base.messages import progress
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._base.workers import blas_threads, on_blas_threads
 from fsel._measures.replay.extended import Wide, fl, wide
-from fsel._measures.replay.sums import Lanes, accumulate, repays_compiling
+from fsel._measures.replay.sums import accumulate, repays_compiling
 from fsel._measures.tiles import distinct_columns
 from fsel._tables.batch import BatchReader
 from fsel._tables.statistics import profile, safe_exponents
@@ -45,47 +45,56 @@ def rounded_correlation(rounding: Rounding, c: Wide, a: Wide, b: Wide) -> Floats
     return np.clip(rounding(c, a, b), -1, 1)
 
 
-class _Task(NamedTuple):
+class _Task:
     """Some cells. A column's lane is shared by all its partners that have no gaps."""
 
-    columns: Ints
-    exponents: Ints  # scaling by a power of two changes no rounding, and prevents overflow
-    lanes: Lanes  # numbered among `columns`
-    pairs: Ints  # [2, product]: the lanes of each cell, and then each lane with itself
-
-    @classmethod
-    def of(cls, first: Ints, second: Ints, gappy: Mask, exponents: Ints) -> "_Task":
-        columns, places = distinct_columns(first, second)
+    def __init__(
+        self, first: Ints, second: Ints, gappy: Mask, exponents: Ints, compiled: bool
+    ) -> None:
+        self.columns, places = distinct_columns(first, second)
         own, other = np.concatenate([first, second]), np.concatenate([second, first])
-        keys = places[own] * len(columns) + places[np.where(gappy[other], other, own)]
+        keys = places[own] * len(self.columns) + places[np.where(gappy[other], other, own)]
         lane_of, distinct = pd.factorize(keys)
-        pairs = np.hstack([lane_of.reshape(2, -1), np.tile(np.arange(len(distinct)), (2, 1))])
-        return cls(columns, exponents[columns], Lanes(*np.divmod(distinct, len(columns))), pairs)
+        self.lanes = np.array(np.divmod(distinct, len(self.columns)))
+        # The lanes of each cell, and then each lane with itself.
+        self.pairs = np.hstack([lane_of.reshape(2, -1), np.tile(np.arange(len(distinct)), (2, 1))])
+        # Scaling by a power of two changes no rounding, and prevents overflow.
+        self.exponents, self.compiled = exponents[self.columns, None], compiled
+
+    def correlations(self, sums: "_Sums", rounding: Rounding) -> Floats:
+        moments = sums.totals / wide(sums.counts[self.pairs[0]] - 1)
+        n_cells = self.pairs.shape[1] - len(sums.counts)
+        a, b = (moments[n_cells + lanes] for lanes in self.pairs[:, :n_cells])
+        return rounded_correlation(rounding, moments[:n_cells], a, b)
 
 
-class _Running(NamedTuple):
-    """A task's sums in one pass over the rows."""
+class _Sums(NamedTuple):
+    """A task's running sums in one pass over the rows: of `pairs` of lanes, or of the lanes."""
 
     task: _Task
     centres: Wide
-    pairs: Ints | None
-    totals: Wide
-    counts: Ints  # each lane's rows
+    pairs: Ints | None = None
+    totals: Wide = None
+    counts: Any = 0  # each lane's rows
 
-    def continued(self, read: BatchReader, compiled: bool) -> "_Running":
-        columns, exponents, lanes, _ = self.task
-        values = read(columns).values
-        values = np.ldexp(values, exponents[:, None]) if exponents.any() else values
-        present = ~np.isnan(values)
-        counts = values.shape[1]
+    def continued(self, read: BatchReader) -> "_Sums":
+        task, values = self.task, read(self.task.columns).values
+        values = np.ldexp(values, task.exponents) if task.exponents.any() else values
+        present, counts = ~np.isnan(values), np.full(task.lanes.shape[1], values.shape[1])
         if not present.all():
-            counts = np.count_nonzero(present[lanes.own] & present[lanes.partners], axis=1)
-        totals = accumulate(self.totals, values, lanes, self.centres, self.pairs, compiled)
+            counts = np.count_nonzero(present[task.lanes[0]] & present[task.lanes[1]], axis=1)
+        totals = accumulate(
+            values, task.lanes, self.centres, self.pairs, self.totals, task.compiled
+        )
         return self._replace(totals=totals, counts=self.counts + counts)
 
+    @property
+    def means(self) -> Wide:
+        return self.centres + self.totals / wide(self.counts)
 
-def _continued(compiled: bool, sums: list[_Running], read: BatchReader) -> list[_Running]:
-    return list(on_blas_threads(partial(_Running.continued, read=read, compiled=compiled), sums))
+
+def _continued(sums: list[_Sums], read: BatchReader) -> list[_Sums]:
+    return list(on_blas_threads(partial(_Sums.continued, read=read), sums))
 
 
 def replay(table: Table, first: Ints, second: Ints, rounding: Rounding) -> Floats:
@@ -100,38 +109,17 @@ def replay(table: Table, first: Ints, second: Ints, rounding: Rounding) -> Float
     longest = min(_MOST_CELLS, -(-len(first) // max(1, blas_threads() * compiled)))
     cells = runs(len(first), longest)
 
+    @np.errstate(all="ignore")
     def of_group(group: slice) -> list[Floats]:
-        tasks = [_Task.of(first[run], second[run], gappy, exponents) for run in cells[group]]
-        return _replayed_together(table, tasks, rounding, compiled)
+        tasks = [_Task(first[run], second[run], gappy, exponents, compiled) for run in cells[group]]
+        fold = partial(table.fold_batches, _continued, width=max(len(t.columns) for t in tasks))
+        sums = fold([_Sums(task, wide(np.zeros(task.lanes.shape[1]))) for task in tasks])
+        means = [found.means for found in sums]
+        if rounding is not round_once:
+            means = [wide(fl(found.means)) for found in fold(list(map(_Sums, tasks, means)))]
+        sums = fold(list(map(_Sums, tasks, means, [task.pairs for task in tasks])))
+        return [found.task.correlations(found, rounding) for found in sums]
 
     groups = runs(len(cells), table.per_pass(1))
     found = progress(on_blas_threads(of_group, groups), "Replaying R's sums", len(groups))
     return np.concatenate([values for group in found for values in group])
-
-
-@np.errstate(all="ignore")
-def _replayed_together(
-    table: Table, tasks: list[_Task], rounding: Rounding, compiled: bool
-) -> list[Floats]:
-    def summed(centres: list[Wide], of_products: bool = False) -> list[_Running]:
-        start = []
-        for task, centre in zip(tasks, centres, strict=True):
-            pairs, counts = task.pairs if of_products else None, np.zeros_like(task.lanes.own)
-            totals = wide(np.zeros(len(counts) if pairs is None else pairs.shape[1]))
-            start.append(_Running(task, centre, pairs, totals, counts))
-        width = max(len(task.columns) for task in tasks)
-        return table.fold_batches(partial(_continued, compiled), start, width)
-
-    zeros = [wide(np.zeros(len(task.lanes.own))) for task in tasks]
-    means = [sums.totals / wide(sums.counts) for sums in summed(zeros)]
-    if rounding is not round_once:
-        means = [wide(fl(sums.centres + sums.totals / wide(sums.counts))) for sums in summed(means)]
-    values = []
-    for task, _, _, totals, counts in summed(means, of_products=True):
-        moments, n_cells = (
-            totals / wide(counts[task.pairs[0]] - 1),
-            task.pairs.shape[1] - len(counts),
-        )
-        a, b = (moments[n_cells + lanes] for lanes in task.pairs[:, :n_cells])
-        values.append(rounded_correlation(rounding, moments[:n_cells], a, b))
-    return values

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from fsel._base.compile import compiled_as, fused_multiply_add, kernel
 from fsel._base.numerics import Floats, Ints
 from fsel._measures.replay import extended
@@ -18,20 +20,14 @@ STRIDE = SUMS + 1  # a power of two would put a sum's terms in one set of the ca
 
 
 @kernel
-def accumulate(
-    values: Floats,
-    lanes: Ints,
-    centres: Floats,
-    pairs: Ints,
-    totals: Floats,
-    deviations: Floats,
-    terms: Floats,
+def accumulate_compiled(
+    values: Floats, lanes: Ints, centres: Floats, pairs: Ints, totals: Floats
 ) -> None:
-    """As in `sums.py`, but a wide array has a first axis for high and low; `pairs` may be empty.
+    """In place. A wide array has a first axis for high and low, and `pairs` may be empty.
 
-    The workspaces are [2, lane, ROWS] and [2, ROWS * STRIDE]. Terms are made along the rows and
-    added across the sums, so that both loops vectorise.
+    Terms are made along the rows and added across the sums, so that both loops vectorise.
     """
+    deviations, terms = np.empty((2, lanes.shape[1], ROWS)), np.empty((2, ROWS * STRIDE))
     for start in range(0, values.shape[1], ROWS):
         n_rows = min(ROWS, values.shape[1] - start)
         for lane in range(lanes.shape[1]):
@@ -48,12 +44,8 @@ def accumulate(
                 term, term_low = terms[0][k:], terms[1][k:]
                 if pairs.size:
                     i, j = pairs[0, first + k], pairs[1, first + k]
-                    x, x_low, y, y_low = (
-                        deviations[0, i],
-                        deviations[1, i],
-                        deviations[0, j],
-                        deviations[1, j],
-                    )
+                    x, x_low = deviations[0, i], deviations[1, i]
+                    y, y_low = deviations[0, j], deviations[1, j]
                     for row in range(n_rows):
                         product = multiply(x[row], x_low[row], y[row], y_low[row])
                         term[row * STRIDE], term_low[row * STRIDE] = product

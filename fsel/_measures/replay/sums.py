@@ -1,7 +1,5 @@
 """Sums and means as R takes them: term by term, in order, in extended precision."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fsel._base.memory import cached_runs
@@ -13,13 +11,6 @@ from fsel._measures.replay.extended import Wide, add_in_order, fl, wide
 _COMPILATION = Compilation()
 
 
-class Lanes(NamedTuple):
-    """Each lane is a column on the rows where a partner, perhaps itself, has a value too."""
-
-    own: Ints
-    partners: Ints
-
-
 def repays_compiling(n_terms: float, n_steps: float) -> bool:
     """For so many terms, in sums of which the longest has `n_steps`. The bits are the same."""
     seconds = 1e-8 * n_terms if extended.IS_NATIVE else 4e-8 * n_terms + 1e-5 * n_steps
@@ -28,41 +19,39 @@ def repays_compiling(n_terms: float, n_steps: float) -> bool:
 
 @np.errstate(all="ignore")
 def accumulate(
-    totals: Wide, values: Floats, lanes: Lanes, centres: Wide, pairs: Ints | None, compiled: bool
+    values: Floats, lanes: Ints, centres: Wide, pairs: Ints | None, totals: Wide, compiled: bool
 ) -> Wide:
     """Add, row by row, each lane's deviation from its centre; or the products of pairs of them.
 
-    `values` is [column, row], and `pairs` [2, product] numbers the lanes. `totals` has an item for
-    each lane, or for each product. A gap adds 0, which changes no sum.
+    `values` is [column, row]. `lanes` is [2, lane]: a column, and a partner, perhaps itself, which
+    must have a value too. `pairs` is [2, product], and numbers the lanes. `totals` has an item for
+    each lane or product, or is None at the start. A gap adds 0, which changes no sum.
     """
+    summed = lanes if pairs is None else pairs
+    totals = wide(np.zeros(summed.shape[1])) if totals is None else totals
     if compiled:
-        from fsel._measures.replay import kernel  # loads numba
+        from fsel._measures.replay.kernel import accumulate_compiled  # loads numba
 
         centres, sums = (np.array([fl(x), fl(x - wide(fl(x)))]) for x in (centres, totals))
-        kernel.accumulate(
-            np.array(values, order="C"),
-            np.array(lanes, np.int64),
-            centres,
-            np.array([[], []] if pairs is None else pairs, np.int64),
-            sums,
-            np.empty((2, len(lanes.own), kernel.ROWS)),
-            np.empty((2, kernel.ROWS * kernel.STRIDE)),
-        )
+        pairs = np.empty((2, 0), np.int64) if pairs is None else pairs
+        accumulate_compiled(np.array(values, order="C"), lanes, centres, pairs, sums)
         return wide(sums[0]) + wide(sums[1])
-    for rows in cached_runs(values.shape[1], len(lanes.own) * 2 if pairs is None else pairs.size):
-        own = values[lanes.own, rows]
+    for rows in cached_runs(values.shape[1], summed.size):
+        own = values[lanes[0], rows]
         terms = wide(own) - centres[:, None]
-        terms[np.isnan(own) | np.isnan(values[lanes.partners, rows])] = wide(0)
+        terms[np.isnan(own) | np.isnan(values[lanes[1], rows])] = wide(0)
         totals = add_in_order(totals, terms if pairs is None else terms[pairs[0]] * terms[pairs[1]])
     return totals
 
 
-def r_sums(values: Floats, centres: Wide | None = None) -> Wide:
+def r_sums(values: Floats, centres: Wide = None) -> Wide:
     """R's `sum` of each row of an array, before it is stored; less a centre for each term."""
-    rows, zeros = np.arange(len(values)), wide(np.zeros(len(values)))
-    compiled = repays_compiling(values.size, values.shape[1])
-    centres = zeros if centres is None else centres
-    return accumulate(zeros, values, Lanes(rows, rows), centres, None, compiled)
+    lanes, compiled = (
+        np.tile(np.arange(len(values)), (2, 1)),
+        repays_compiling(values.size, values.shape[1]),
+    )
+    centres = wide(np.zeros(len(values))) if centres is None else centres
+    return accumulate(values, lanes, centres, None, None, compiled)
 
 
 def r_means(values: Floats) -> Floats:
