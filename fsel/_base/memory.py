@@ -22,21 +22,21 @@ _GROUP_FILES = {
 }
 
 
-def runs(count: int, longest: int) -> list[slice]:
-    """Cut range(count) into the fewest runs of nearly equal length."""
-    n_runs = -(-count // max(1, longest))
-    return [slice(count * k // n_runs, count * (k + 1) // n_runs) for k in range(n_runs)]
+def chunks(count: int, longest: int) -> list[slice]:
+    """Cut range(count) into the fewest chunks of nearly equal length."""
+    n_chunks = -(-count // max(1, longest))
+    return [slice(count * k // n_chunks, count * (k + 1) // n_chunks) for k in range(n_chunks)]
 
 
-def cached_runs(count: int, values_each: int) -> list[slice]:
-    """Runs of items, such as whole columns, that together stay in the cache."""
-    return runs(count, CACHED_VALUES // max(1, values_each))
+def cached_chunks(count: int, values_each: int) -> list[slice]:
+    """Chunks of items, such as whole columns, that together stay in the cache."""
+    return chunks(count, CACHED_VALUES // max(1, values_each))
 
 
 def row_batches(n_rows: int, n_columns: int, shortest: int = 0) -> list[slice]:
     """Ranges of rows, each small enough to read for this many columns at once."""
     length = min(_BATCH_VALUES // max(1, n_columns), _MOST_BATCH_ROWS)
-    return runs(n_rows, max(length, _FEWEST_BATCH_ROWS, shortest))
+    return chunks(n_rows, max(length, _FEWEST_BATCH_ROWS, shortest))
 
 
 def as_slice(positions: Ints) -> slice | Ints:

@@ -21,7 +21,7 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _SHORTEST_FOR_THREADS = 0.005  # seconds; starting threads only delays shorter work
-_SECONDS_TO_LOAD_NUMBA = 0.7
+_SECONDS_TO_LOAD_NUMBA = 0.7  # with a kernel from its cache
 _MOST_BLAS_TASKS = 8  # each holds a batch of rows in memory; with more threads, leave it to BLAS
 
 _limiting_blas = Lock()

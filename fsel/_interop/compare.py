@@ -12,7 +12,7 @@ import pandas as pd
 
 from fsel._base.arguments import number, refusal
 from fsel._base.labels import key, places
-from fsel._base.memory import as_slice, cached_runs
+from fsel._base.memory import as_slice, cached_chunks
 from fsel._base.messages import listing, show
 from fsel._base.numerics import Floats, Ints
 from fsel._interop.r_files import read_r_result
@@ -104,9 +104,7 @@ def compare(
     tolerance = number("tolerance", tolerance, "a number from 0", lambda x: x >= 0)
 
     our_numbers, their_numbers = ours.details.comparable(ours), theirs.details.comparable(theirs)
-    same_pairs, in_pairs, lone_strengths = _compare_pairs(
-        our_numbers["pairs"], their_numbers["pairs"]
-    )
+    same_pairs, in_pairs, lone_abs_r = _compare_pairs(our_numbers["pairs"], their_numbers["pairs"])
     parts = {
         name: in_pairs if name == "pairs" else _compared(numbers, their_numbers[name])
         for name, numbers in our_numbers.items()
@@ -132,7 +130,7 @@ def compare(
     elif differences:
         gaps = next((part.lone_gaps for part in parts.values() if part.lone_gaps), [])
         differing = {name for name in parts if parts[name].largest > tolerance}
-        findings = Findings(differing, gaps, lone_strengths, parting, tolerance)
+        findings = Findings(differing, gaps, lone_abs_r, parting, tolerance)
         cause = ours.details.likely_cause(ours, theirs, findings)
     compared = "matrix" in parts
     return Comparison(differences, tolerance, compared, max(largest, 0), largest_at, parting, cause)
@@ -175,14 +173,14 @@ def _difference(ours: Floats, theirs: Floats, place: Callable[[int], Place]) -> 
     ours, theirs = ours.reshape(-1), theirs.reshape(-1)
     gaps: list[int] = []
     largest, at = -1.0, 0
-    for run in cached_runs(len(ours), 1):
-        distances = np.abs(ours[run] - theirs[run])
+    for chunk in cached_chunks(len(ours), 1):
+        distances = np.abs(ours[chunk] - theirs[chunk])
         if np.isnan(distances[worst := int(distances.argmax())]):
-            lone = np.flatnonzero(np.isnan(ours[run]) != np.isnan(theirs[run]))
-            gaps += (lone[: _MOST_GAPS - len(gaps)] + run.start).tolist()
+            lone = np.flatnonzero(np.isnan(ours[chunk]) != np.isnan(theirs[chunk]))
+            gaps += (lone[: _MOST_GAPS - len(gaps)] + chunk.start).tolist()
             worst = int(np.fmax(distances, 0, out=distances).argmax())
         if distances[worst] > largest:
-            largest, at = float(distances[worst]), run.start + worst
+            largest, at = float(distances[worst]), chunk.start + worst
     return Difference(largest, place(at) if len(ours) else (), list(map(place, gaps)))
 
 

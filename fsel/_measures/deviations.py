@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fsel._base.memory import WIDEST_STRIP, runs
+from fsel._base.memory import WIDEST_STRIP, chunks
 from fsel._base.numerics import EPSILON, Floats, Ints, Mask
 from fsel._tables.batch import Batch, products
 from fsel._tables.statistics import profile, profile_of, safe_exponents
@@ -31,13 +31,11 @@ class Scale(NamedTuple):
 def rough_scale(table: Table, columns: Ints) -> Scale:
     """A point near the middle of each column, mostly found without reading all the rows."""
     low, high, centres = np.empty((3, len(columns)))
-    for strip in runs(len(columns), WIDEST_STRIP):
-        glanced = np.sort(table.glance(columns[strip]))
-        facts = profile_of(Batch(glanced))
+    for strip in chunks(len(columns), WIDEST_STRIP):
+        sample = np.sort(table.row_sample(columns[strip]))
+        facts = profile_of(Batch(sample))
         low[strip], high[strip] = facts.low, facts.high
-        first, median, third = glanced[
-            np.arange(len(glanced)), np.outer([1, 2, 3], facts.count) // 4
-        ]
+        first, median, third = sample[np.arange(len(sample)), np.outer([1, 2, 3], facts.count) // 4]
         # Zero will do where it lies near most values, and it spares a subtraction.
         centres[strip] = np.where(np.abs(median) <= third - first, 0, median)
     if len(unknown := np.flatnonzero(~(low < high) | ~np.isfinite(centres))):
@@ -146,8 +144,8 @@ def spread(sums: Floats, squares: Floats, weight: Floats) -> tuple[Floats, Mask]
     negligible.
     """
     centred = squares - sums * sums / weight
-    is_sound = (centred * WORST_CANCELLATION > squares) & (centred > 1e-140) & (squares < 1e140)
-    return centred, is_sound & (weight > 1e-140)
+    is_accurate = (centred * WORST_CANCELLATION > squares) & (centred > 1e-140) & (squares < 1e140)
+    return centred, is_accurate & (weight > 1e-140)
 
 
 def near_tie(n_rows: int) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.memory import cached_runs, require_memory
+from fsel._base.memory import cached_chunks, require_memory
 from fsel._base.messages import progress
 from fsel._base.numerics import Bytes, Codes, Floats, Ints, Mask
 from fsel._tables.batch import Batch
@@ -37,7 +37,7 @@ def require_room_for_codes(table: Table, bytes_per_value: int) -> None:
 
 def sorted_strips(table: MemoryTable) -> Iterator[SortedStrip]:
     n_rows = table.n_rows
-    for strip in progress(cached_runs(table.n_columns, n_rows), "Ranking"):
+    for strip in progress(cached_chunks(table.n_columns, n_rows), "Ranking"):
         values = table.read(table.columns[strip])
         counts = n_rows - Batch(values).counts(np.isnan(values))
         # NumPy's fast sort gives up on NaN, so sort gaps as infinity unless that is a value.

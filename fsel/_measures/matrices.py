@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsel._base.memory import runs
+from fsel._base.memory import chunks
 from fsel._base.messages import listing, pair_listing, progress
 from fsel._base.numerics import Floats, Ints
 from fsel._measures.measure import Settings, Stored
@@ -44,7 +44,7 @@ def symmetric_matrix(table: MemoryTable, _: Settings) -> Stored:
 
     matrix = np.array(table.read(table.columns))
     np.fill_diagonal(matrix, 0)
-    for strip in runs(len(matrix), 256):
+    for strip in chunks(len(matrix), 256):
         lower, upper = matrix[strip, : strip.stop], matrix[: strip.stop, strip].T
         cure = "Scale it first; for a covariance matrix, divide by the standard deviations."
         beyond = np.abs(lower) > 1 + _ROUNDING_SLACK

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsel._base.memory import as_slice, runs
+from fsel._base.memory import as_slice, chunks
 from fsel._base.messages import progress
 from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Outcome, Workers
@@ -77,7 +77,7 @@ class Measure(ABC):
         if workers.remote:
             # A task costs more to send than to hand to a thread, but each worker needs several.
             width = min(width * (1 if uses_blas else 3), -(-self.n_columns // (2 * workers.count)))
-        strips = [np.arange(run.start, run.stop) for run in runs(self.n_columns, width)]
+        strips = [np.arange(chunk.start, chunk.stop) for chunk in chunks(self.n_columns, width)]
         # The diagonal's tiles are half the work, so coming last they even out the workers' loads.
         tiles = [Tile(*pair) for pair in combinations(strips, 2)] + list(map(Tile.square, strips))
         return progress(self.map_tiles(function, tiles, send=True), "Correlating", len(tiles))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.memory import runs
+from fsel._base.memory import chunks
 from fsel._base.numerics import SAME_SCORE, Floats, Ints, Mask
 from fsel._measures.measure import Measure
 from fsel._measures.tiles import Tile
@@ -33,7 +33,7 @@ def find_groups(measure: Measure, flagged: Pairs, selected: Mask, disregarded: P
     unmatched = ~selected
     unmatched[dropped] = False
     orphans, kept = np.flatnonzero(unmatched), np.flatnonzero(selected)
-    for strip in runs(len(orphans), _MOST_CELLS // len(selected)):
+    for strip in chunks(len(orphans), _MOST_CELLS // len(selected)):
         parts.append(_strongest(measure, orphans[strip], kept, disregarded))
     kept, dropped, correlations = map(np.concatenate, zip(*parts, strict=True))
     return Groups(kept, dropped, correlations, len(orphans))
@@ -42,13 +42,13 @@ def find_groups(measure: Measure, flagged: Pairs, selected: Mask, disregarded: P
 def _strongest(
     measure: Measure, orphans: Ints, kept: Ints, disregarded: Pairs
 ) -> tuple[Ints, Ints, Floats]:
-    pieces = runs(len(kept), 4 * measure.schedule.tile_width)
+    pieces = chunks(len(kept), 4 * measure.schedule.tile_width)
     values = np.hstack([measure.block(Tile(orphans, kept[piece])) for piece in pieces])
     for one, other in permutations([disregarded.first, disregarded.second]):
         if len(one) and (here := np.isin(one, orphans) & np.isin(other, kept)).any():
             values[orphans.searchsorted(one[here]), kept.searchsorted(other[here])] = np.nan
-    strengths = np.abs(values)
-    least = np.fmax.reduce(strengths, axis=1) - max(SAME_SCORE, measure.tolerance)
-    best = np.argmax(strengths >= least[:, None], axis=1)
+    abs_r = np.abs(values)
+    least = np.fmax.reduce(abs_r, axis=1) - max(SAME_SCORE, measure.tolerance)
+    best = np.argmax(abs_r >= least[:, None], axis=1)
     correlations = values[np.arange(len(orphans)), best]
     return np.where(np.isnan(correlations), -1, kept[best]), orphans, correlations

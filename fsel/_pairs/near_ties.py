@@ -10,12 +10,12 @@ from collections import deque
 
 import numpy as np
 
-from fsel._base.memory import runs
+from fsel._base.memory import chunks
 from fsel._base.messages import progress
 from fsel._base.numerics import Floats, Ints, Mask, tie_levels
 from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs
-from fsel._pairs.scan import Correlations, as_strengths
+from fsel._pairs.scan import Correlations, as_abs_r
 
 MOST_PRODUCTS = 10**9  # about a second
 SHARE_OF_THE_MATRIX = 1 / 40  # a replayed product takes about as long as forty of BLAS's
@@ -59,7 +59,7 @@ class Replay(Ties):
         if cost is None or not (len(ties.places) or ties.columns):
             return False
         whole = np.isin(np.arange(width), list(ties.columns))
-        in_rows = (width - 1 - self._correlations.margins.n_undefined[whole]).sum()
+        in_rows = (width - 1 - self._correlations.statistics.n_undefined[whole]).sum()
         n_cells = len(self._candidates[ties.places].within(~whole))
         n_cells += in_rows * (1 - whole.mean() / 2)  # two of these rows share a cell
         most = max(MOST_PRODUCTS, SHARE_OF_THE_MATRIX * cost * width**2 / 2)
@@ -90,7 +90,7 @@ class Replay(Ties):
         left, every = np.array(sorted(wanted), np.intp), np.arange(width)
         rows, row_of = np.empty((len(left), width)), np.full(width, len(left))
         row_of[left] = np.arange(len(left))
-        for strip in progress(runs(len(left), source.schedule.tile_width), "Correlating again"):
+        for strip in progress(chunks(len(left), source.schedule.tile_width), "Correlating again"):
             rows[strip] = source.block(Tile(left[strip], every))
         rows[row_of[left], left] = np.nan
 
@@ -103,14 +103,14 @@ class Replay(Ties):
             values[~in_rows] = self._replayed(rows, left, pairs[~in_rows])
             values[in_rows] = rows[row_of[own[in_rows]], other[in_rows]]
             self._values[places] = np.where(np.isnan(values), pairs.values, values)
-        self._rows.update(zip(left.tolist(), as_strengths(rows), strict=True))
+        self._rows.update(zip(left.tolist(), as_abs_r(rows), strict=True))
 
     def _replayed(self, rows: Floats, left: Ints, pairs: Pairs) -> Floats:
         """Replay the defined cells of `rows` in place, each but once; and return the pairs'."""
         wanted = ~np.isnan(rows)
         wanted[:, left] = np.triu(wanted[:, left])
         cells = [np.empty((2, 0), np.intp)]
-        for strip in runs(len(left), _STRIP):
+        for strip in chunks(len(left), _STRIP):
             j, i = np.nonzero(wanted[strip].T)
             cells.append(np.array([i + strip.start, j]))
         (i, j), values = np.hstack(cells), np.empty(0)
@@ -123,7 +123,7 @@ class Replay(Ties):
 
 
 def near_a_neighbour(ordered: Floats, tolerance: float) -> Mask:
-    close = np.abs(np.diff(ordered, prepend=np.inf, append=np.inf)) <= tolerance
+    close = np.abs(np.diff(ordered, prepend=np.inf, append=-np.inf)) <= tolerance
     return close[1:] | close[:-1]
 
 
@@ -134,13 +134,13 @@ def flag_pairs(
 
     The candidates come by falling fast strength, down to the threshold less the tolerance.
     """
-    strengths = np.abs(candidates.values)
-    is_near = near_a_neighbour(strengths, tolerance) | (strengths <= threshold + tolerance)
+    abs_r = np.abs(candidates.values)
+    is_near = near_a_neighbour(abs_r, tolerance) | (abs_r <= threshold + tolerance)
     # A lone copy decides nothing, but should show as R's 1.
-    if not len(places := np.flatnonzero(is_near | (strengths >= 1 - tolerance))):
+    if not len(places := np.flatnonzero(is_near | (abs_r >= 1 - tolerance))):
         return candidates, candidates[:0]
-    tied, levels = candidates[places], tie_levels(strengths[places], tolerance)
-    keys, is_flagged = [tied.second, tied.first], strengths[places] > threshold + tolerance
+    tied, levels = candidates[places], tie_levels(abs_r[places], tolerance)
+    keys, is_flagged = [tied.second, tied.first], abs_r[places] > threshold + tolerance
     in_r = ties.values(places, threshold < 1 and bool(is_near.any())) if tolerance else None
     if in_r is not None:
         # Where R's arithmetic breaks down, its values still order a near-tie, but are not shown.

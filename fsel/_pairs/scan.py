@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.memory import cached_runs, fits, require_memory
+from fsel._base.memory import cached_chunks, fits, require_memory
 from fsel._base.numerics import Floats, Ints
 from fsel._measures.measure import Measure, Stored
 from fsel._measures.tiles import Tile
@@ -16,7 +16,7 @@ ALWAYS_STORED = 2048  # columns; a matrix this small spares the rules a second l
 _BYTES_PER_PAIR = 100  # at the peak: sorting, pruning and the table of labels
 
 
-class Margins(NamedTuple):
+class ColumnStatistics(NamedTuple):
     """For each column, over its cells with the others."""
 
     sums: Floats  # of |r|
@@ -24,10 +24,10 @@ class Margins(NamedTuple):
     n_undefined: Floats
 
     @classmethod
-    def zeros(cls, n_columns: int) -> "Margins":
+    def zeros(cls, n_columns: int) -> "ColumnStatistics":
         return cls(*np.zeros((3, n_columns)))
 
-    def include(self, columns: Ints, part: "Margins") -> None:
+    def include(self, columns: Ints, part: "ColumnStatistics") -> None:
         self.sums[columns] += part.sums
         self.largest[columns] = np.maximum(self.largest[columns], part.largest)
         self.n_undefined[columns] += part.n_undefined
@@ -38,7 +38,7 @@ class Correlations:
     measure: Measure
     matrix: Floats | None  # with 0 on the diagonal
     candidates: Pairs  # those that may exceed the threshold, by falling fast strength
-    margins: Margins  # `largest` is NaN where no cell is defined
+    statistics: ColumnStatistics  # `largest` is NaN where no cell is defined
 
     @cached_property
     def source(self) -> Measure:
@@ -51,21 +51,21 @@ class Correlations:
         return candidates[: np.count_nonzero(np.abs(candidates.values) > lowest)]
 
 
-def as_strengths(values: Floats) -> Floats:
+def as_abs_r(values: Floats) -> Floats:
     """|r| in place, undefined cells counting as 0."""
     np.abs(values, out=values)
     return undefined_as_zero(values) if np.isnan(values.max(initial=0)) else values
 
 
-def undefined_as_zero(strengths: Floats) -> Floats:
+def undefined_as_zero(abs_r: Floats) -> Floats:
     """In place. A row of zeros is twice as fast as a single one."""
-    return np.fmax(strengths, np.zeros(strengths.shape[-1]), out=strengths)
+    return np.fmax(abs_r, np.zeros(abs_r.shape[-1]), out=abs_r)
 
 
 class _Digest(NamedTuple):
     values: Floats  # empty unless they are to be stored
-    rows: Margins
-    columns: Margins
+    rows: ColumnStatistics
+    columns: ColumnStatistics
     candidates: Pairs
 
 
@@ -73,21 +73,25 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
     values, (height, width) = measure.block(tile), tile.shape
     if tile.symmetric:
         np.fill_diagonal(values, 0)
-    rows, columns, found = Margins.zeros(height), Margins.zeros(width), [np.empty(0, np.intp)]
-    for strip in cached_runs(height, width):
-        strengths = np.abs(values[strip])
-        rows.largest[strip] = strengths.max(axis=1)
+    rows, columns, found = (
+        ColumnStatistics.zeros(height),
+        ColumnStatistics.zeros(width),
+        [np.empty(0, np.intp)],
+    )
+    for strip in cached_chunks(height, width):
+        abs_r = np.abs(values[strip])
+        rows.largest[strip] = abs_r.max(axis=1)
         if np.isnan(rows.largest[strip]).any():
-            undefined = np.isnan(strengths)
+            undefined = np.isnan(abs_r)
             rows.n_undefined[strip] = undefined.sum(axis=1, dtype=np.uint32)
             columns.n_undefined[:] += undefined.sum(axis=0, dtype=np.uint32)
-            rows.largest[strip] = undefined_as_zero(strengths).max(axis=1)
-        rows.sums[strip] = np.einsum("ij->i", strengths)
+            rows.largest[strip] = undefined_as_zero(abs_r).max(axis=1)
+        rows.sums[strip] = np.einsum("ij->i", abs_r)
         if not tile.symmetric:
-            columns.sums[:] += strengths.sum(axis=0)
-            np.maximum(columns.largest, strengths.max(axis=0), out=columns.largest)
+            columns.sums[:] += abs_r.sum(axis=0)
+            np.maximum(columns.largest, abs_r.max(axis=0), out=columns.largest)
         if rows.largest[strip].max() > cutoff:
-            found.append(np.flatnonzero(strengths > cutoff) + strip.start * width)
+            found.append(np.flatnonzero(abs_r > cutoff) + strip.start * width)
     i, j = np.divmod(np.concatenate(found), width)
     if tile.symmetric:
         i, j = i[i < j], j[i < j]
@@ -105,12 +109,12 @@ def scan(measure: Measure, lowest: float, store: bool) -> Correlations:
     _foresee_pairs(measure, lowest)
     store = store or n_columns <= max(ALWAYS_STORED, measure.schedule.tile_width)
     matrix = np.empty((n_columns, n_columns) if store else 0)
-    margins, found, n_found, next_check = Margins.zeros(n_columns), [], 0, 0
+    statistics, found, n_found, next_check = ColumnStatistics.zeros(n_columns), [], 0, 0
     digest_tile = partial(_digest, cutoff=lowest - measure.tolerance, keep_values=store)
     for tile, digest in measure.map_upper_half(digest_tile):
-        margins.include(tile.left, digest.rows)
+        statistics.include(tile.left, digest.rows)
         if not tile.symmetric:
-            margins.include(tile.right, digest.columns)
+            statistics.include(tile.right, digest.columns)
         if store and len(tile.left) == n_columns:
             matrix = digest.values
         elif store:
@@ -122,10 +126,10 @@ def scan(measure: Measure, lowest: float, store: bool) -> Correlations:
 
     candidates = Pairs.joined(found)
     del found
-    margins.largest.clip(max=1, out=margins.largest)
-    margins.largest[margins.n_undefined == n_columns - 1] = np.nan
+    statistics.largest.clip(max=1, out=statistics.largest)
+    statistics.largest[statistics.n_undefined == n_columns - 1] = np.nan
     candidates = candidates[np.argsort(-np.abs(candidates.values))]
-    return Correlations(measure, matrix if store else None, candidates, margins)
+    return Correlations(measure, matrix if store else None, candidates, statistics)
 
 
 def _foresee_pairs(measure: Measure, threshold: float) -> None:
@@ -134,8 +138,8 @@ def _foresee_pairs(measure: Measure, threshold: float) -> None:
     if not fits(_BYTES_PER_PAIR * n_pairs):
         size = min(measure.n_columns, 256, 4 * measure.schedule.tile_width)
         sample = np.sort(np.random.default_rng(0).choice(measure.n_columns, size, replace=False))
-        strengths = np.abs(measure.block(Tile.square(sample))[np.triu_indices(size, 1)])
-        _require_room_for_pairs(n_pairs * np.mean(strengths > threshold), "About", threshold)
+        abs_r = np.abs(measure.block(Tile.square(sample))[np.triu_indices(size, 1)])
+        _require_room_for_pairs(n_pairs * np.mean(abs_r > threshold), "About", threshold)
 
 
 def _require_room_for_pairs(n_pairs: float, qualifier: str, threshold: float) -> None:

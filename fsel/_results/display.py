@@ -10,7 +10,7 @@ import pandas as pd
 from fsel._base.labels import places
 from fsel._base.messages import listing, printable
 
-_MOST_SCORES = 50
+_MOST_SCORES = 50  # a screenful, as is the next
 _MOST_ROWS = 20
 
 

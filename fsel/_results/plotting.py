@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 KEPT, DROPPED, FAINT = "#2166ac", "#e08214", "#6b6b6b"
-MOST_NAMED = 150
+MOST_NAMED = 150  # what the largest figure holds in the smallest text
 _SMALLEST_TEXT = 5  # points
 
 

@@ -36,7 +36,7 @@ class Findings(NamedTuple):
 
     differing_values: set[str]  # the names of the parts
     lone_gaps: list[tuple[Hashable, ...]]
-    lone_strengths: Floats  # of the pairs that only one result has
+    lone_abs_r: Floats  # of the pairs that only one result has
     parting: tuple[int, Hashable, Hashable] | None  # the first drop that differs, from 1
     tolerance: float
 

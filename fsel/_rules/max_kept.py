@@ -9,7 +9,7 @@ from fsel._base.messages import SearchLimitWarning, counted, progress, warn
 from fsel._base.numerics import Ints, Mask
 from fsel._pairs.pairs import Pairs
 from fsel._rules.greedy import by_larger_mean
-from fsel._rules.rule import Drops, Standing
+from fsel._rules.rule import Drops, RuleContext
 
 # The effort for one group is capped by counts, so that a slow machine gives the same answer.
 MOST_NODES = 200
@@ -19,10 +19,10 @@ MOST_CLIQUES = 1500
 Graph = list[int]
 
 
-def keep_most(pairs: Pairs, standing: Standing) -> Drops:
+def keep_most(pairs: Pairs, context: RuleContext) -> Drops:
     from scipy import sparse  # slow to load, and so is the solver
 
-    n_columns = len(standing.order)
+    n_columns = len(context.order)
     links = sparse.csr_matrix(
         (np.ones(len(pairs), bool), (pairs.first, pairs.second)), (n_columns, n_columns)
     )
@@ -43,13 +43,12 @@ def keep_most(pairs: Pairs, standing: Standing) -> Drops:
         if not proven:
             unproven.append((group, graph))
     if unproven:
-        _do_no_worse_than_featr(
-            kept, unproven, by_larger_mean(pairs, standing).survivors(n_columns)
-        )
+        _do_no_worse_than_featr(kept, unproven, by_larger_mean(pairs, context).survivors(n_columns))
     return Drops.first_of_each(*pairs.across(kept)).sorted_by(np.arange(n_columns))
 
 
 def _connected_groups(links: Any) -> list[Ints]:
+    """Of a SciPy sparse adjacency matrix; single columns are left out."""
     from scipy.sparse.csgraph import connected_components
 
     groups = connected_components(links, directed=False)[1]

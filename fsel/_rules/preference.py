@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import is_name, is_number, positions, refusal
-from fsel._base.memory import runs
+from fsel._base.memory import chunks
 from fsel._base.numerics import Floats, Ints, Mask, highest_first
 from fsel._measures.deviations import near_tie
 from fsel._measures.measure import Settings
@@ -125,14 +125,14 @@ def check_target(target: Table, method: Method) -> None:
 def target_preference(
     table: Table, columns: Ints, method: Method, settings: Settings
 ) -> Preference:
-    """The strengths of these columns, each on the rows that it shares with the target."""
+    """The |r| of these columns, each on the rows that it shares with the target."""
     assert method.measure_with_target is not None
     settings = replace(settings, pairwise=True, as_in_r=False)  # R has no such ranking
-    strengths = np.full(table.n_columns, np.nan)
+    abs_r = np.full(table.n_columns, np.nan)
     # A measure may copy the columns, where that is cheap.
     width = _STRIP_VALUES // table.n_rows if table.reads_columns_cheaply else len(columns)
-    for strip in runs(len(columns), width):
+    for strip in chunks(len(columns), width):
         both = table.take_columns(columns[strip]).beside_target()
         tile = Tile(both.columns[-1:], both.columns[:-1])
-        strengths[columns[strip]] = np.abs(method.measure_with_target(both, settings).block(tile))
-    return Preference(strengths, np.empty(0, np.intp), near_tie(table.n_rows))
+        abs_r[columns[strip]] = np.abs(method.measure_with_target(both, settings).block(tile))
+    return Preference(abs_r, np.empty(0, np.intp), near_tie(table.n_rows))

@@ -1,4 +1,4 @@
-"""The rule seam: a rule sees flagged pairs and sums of strengths, never the data."""
+"""The rule seam: a rule sees flagged pairs and sums of |r|, never the data."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.numerics import Ints, Mask
+from fsel._pairs.absolute_sums import AbsoluteSums
 from fsel._pairs.near_ties import Ties
 from fsel._pairs.pairs import Pairs, first_of_each
 from fsel._pairs.scan import Correlations
-from fsel._pairs.strength_sums import StrengthSums
 
 
 class Drops(NamedTuple):
@@ -54,20 +54,20 @@ class Drops(NamedTuple):
 
 
 @dataclass
-class Standing:
+class RuleContext:
     """What a rule may go by."""
 
     order: Ints  # all columns, the most wanted first
-    _strengths: Callable[[], StrengthSums]
+    _sums: Callable[[], AbsoluteSums]
 
     @cached_property
-    def strengths(self) -> StrengthSums:
-        return self._strengths()
+    def sums(self) -> AbsoluteSums:
+        return self._sums()
 
 
 @dataclass(frozen=True)
 class Rule:
-    decide: Callable[[Pairs, Standing], Drops]
+    decide: Callable[[Pairs, RuleContext], Drops]
     argument: str | None = None  # the argument of `fs_correlation` that gives the order
     by_means: bool = False  # so it may meet near-ties of its own
 
@@ -89,10 +89,10 @@ class Rule:
         if measure.sizes is not None:
             drops = drops.then(_one_sided(flagged, measure.sizes, threshold + measure.tolerance))
             flagged = flagged.within(drops.survivors(measure.n_columns))
-        standing = Standing(
-            order, partial(StrengthSums, correlations, ties, drops.survivors(len(order)))
+        context = RuleContext(
+            order, partial(AbsoluteSums, correlations, ties, drops.survivors(len(order)))
         )
-        return drops.then(self.decide(flagged, standing)) if len(flagged) else drops
+        return drops.then(self.decide(flagged, context)) if len(flagged) else drops
 
 
 def _one_sided(flagged: Pairs, sizes: Ints, threshold: float) -> Drops:

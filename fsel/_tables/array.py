@@ -44,8 +44,12 @@ class ArrayTable(MemoryTable):
         return values
 
     def _with_stored_columns(self, columns: Ints) -> "ArrayTable":
-        run = as_slice(columns)
-        store = self.store[run] if isinstance(run, slice) else [self.store[j] for j in run.tolist()]
+        chunk = as_slice(columns)
+        store = (
+            self.store[chunk]
+            if isinstance(chunk, slice)
+            else [self.store[j] for j in chunk.tolist()]
+        )
         return replace(self, store=store) if len(columns) else self  # which still counts the rows
 
     def _with_stored_target(self, target: Table) -> "ArrayTable":

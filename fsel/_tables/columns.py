@@ -126,6 +126,7 @@ def _coded(codes: NDArray[Any], levels: pd.Index, storage: Storage) -> Column:
     def has_three_values(some: NDArray[Any]) -> bool:
         return bool(np.count_nonzero(np.bincount(some[some >= 0])) > 2)
 
+    # The first rows usually tell.
     is_nominal = storage is not Storage.ORDERED and len(levels) > 2
     is_nominal = is_nominal and (has_three_values(codes[:64]) or has_three_values(codes))
     gaps = codes < 0

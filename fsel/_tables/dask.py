@@ -104,12 +104,14 @@ class DaskTable(Table):
         state = _computed(lazy)
         return state
 
-    def glance(self, columns: Ints) -> Floats:
-        return self.remembered(DaskTable._heaviest_partitions_glance, columns)
+    def row_sample(self, columns: Ints) -> Floats:
+        return self.remembered(DaskTable._sample_of_heaviest_partition, columns)
 
-    def _heaviest_partitions_glance(self, columns: Ints) -> Floats:
+    def _sample_of_heaviest_partition(self, columns: Ints) -> Floats:
         weights = _computed(self._each(lambda t: t.weights.sum())) if self.has_weights else 0
-        return cast(Floats, _computed(self._each(lambda t: t.glance(columns))[np.argmax(weights)]))
+        return cast(
+            Floats, _computed(self._each(lambda t: t.row_sample(columns))[np.argmax(weights)])
+        )
 
     def gathered(self) -> MemoryTable:
         return self._gathered

@@ -85,7 +85,7 @@ class _Seen:
 
 def _checksum(table: Table) -> tuple[int, int]:
     """Of a few hundred evenly spaced rows, which shows at little cost that rows have moved."""
-    return table.n_rows, crc32(table.glance(table.columns).tobytes())
+    return table.n_rows, crc32(table.row_sample(table.columns).tobytes())
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from fsel._tables.containers import Container
 from fsel._tables.table import ALL, MemoryTable, Table, indicators
 
 _MOST_BATCH_ROWS = 2**18  # slicing by rows is slow; `near_tie` counts on this limit
-_FULLEST = 0.05  # with more values stored, dense batches are multiplied faster
+_FULLEST = 0.05  # with a larger share of the values stored, dense batches are multiplied faster
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,10 @@ def profile_of(batch: Batch) -> Profile:
 
 
 def safe_exponents(low: Floats, high: Floats) -> Ints:
-    """The powers of two that bring extreme columns to where squares neither overflow nor vanish."""
+    """The powers of two that bring extreme columns to where squares neither overflow nor vanish.
+
+    Within 2**±100, the square of a value or of its last place is far inside the range of doubles.
+    """
     exponents = np.frexp(np.maximum(np.abs(low), np.abs(high)))[1]
     return np.where(np.abs(exponents) > 100, -exponents, 0).astype(np.int32)
 
@@ -123,7 +126,9 @@ def _joined(one: list[Any], other: list[Any]) -> ValueCounts:
 
 
 def count_values(table: Table, columns: Ints) -> ValueCounts:
-    counts = ValueCounts.of(Batch(table.glance(columns)))  # which settles most continuous columns
+    counts = ValueCounts.of(
+        Batch(table.row_sample(columns))
+    )  # which settles most continuous columns
     if len(few := np.flatnonzero(~counts.has_more)):
         found = table.sum_strips(columns[few], lambda batch, _: ValueCounts.of(batch), _joined)
         counts.low[few], counts.high[few], counts.has_more[few] = found

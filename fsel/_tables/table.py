@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fsel._base.memory import WIDEST_STRIP, row_batches, runs
+from fsel._base.memory import WIDEST_STRIP, chunks, row_batches
 from fsel._base.messages import progress
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._base.workers import Outcome, Workers, on_blas_threads
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 ALL = slice(None)
-GLANCED_ROWS = 256  # enough to place a median within a few per cent
+SAMPLED_ROWS = 256  # enough to place a median within a few per cent
 
 State = TypeVar("State")
 Indexable = TypeVar("Indexable")
@@ -76,13 +76,13 @@ class Table(ABC):
         return replace(stored, labels=labels, types=self.types + self.target.types)
 
     def per_pass(self, best: int) -> int:
-        """The columns or tasks to take in one pass: the `best` number, unless passes are dear."""
+        """The columns or tasks to take in one pass: the `best` number, unless passes are costly."""
         return best
 
     def remembered(self, compute: Callable[..., Indexable], *places: Ints) -> Indexable:
         """`compute(table, *places)`, which takes a pass and gives an item for each column or pair.
 
-        Where passes are dear, it is computed once, for all.
+        Where passes are costly, it is computed once, for all.
         """
         return compute(self, *places)
 
@@ -104,7 +104,10 @@ class Table(ABC):
         """One pass for arrays with an item per column, read a strip of the columns at a time."""
 
         def of_rows(read: BatchReader) -> list[Any]:
-            parts = [function(read(columns[run]), run) for run in runs(len(columns), WIDEST_STRIP)]
+            parts = [
+                function(read(columns[chunk]), chunk)
+                for chunk in chunks(len(columns), WIDEST_STRIP)
+            ]
             return list(map(np.concatenate, zip(*parts, strict=True)))
 
         width = min(len(columns), WIDEST_STRIP)
@@ -138,7 +141,7 @@ class Table(ABC):
         """One pass that takes a state through dense batches, with the rows in R's order."""
 
     @abstractmethod
-    def glance(self, columns: Ints) -> Floats:
+    def row_sample(self, columns: Ints) -> Floats:
         """[column, row]: a few hundred rows, each drawn as often as its weight says."""
 
     @abstractmethod
@@ -236,13 +239,13 @@ class MemoryTable(Table):
     @cached_property
     def _drawn_by_weight(self) -> "Self":
         up_to = np.cumsum(cast(Floats, self.weights))
-        shares = (np.arange(GLANCED_ROWS) + 0.5) / GLANCED_ROWS
+        shares = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
         return self.take_rows(up_to.searchsorted(shares * up_to[-1]))
 
-    def glance(self, columns: Ints) -> Floats:
+    def row_sample(self, columns: Ints) -> Floats:
         if self.is_weighted:
             return self._drawn_by_weight.read(columns)
-        step = max(1, self.n_rows // GLANCED_ROWS) | 1  # odd: tables often repeat in even periods
+        step = max(1, self.n_rows // SAMPLED_ROWS) | 1  # odd: tables often repeat in even periods
         return self.read(columns, slice(0, self.n_rows, step))
 
     def take_rows(self, rows: Ints, turns: Ints | None = None) -> "Self":

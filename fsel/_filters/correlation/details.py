@@ -146,13 +146,11 @@ class CorrelationDetails(Details):
 
         in_last_bit = _IN_LAST_BIT + " Pass as_in_r=True for R's." * ("ties" in departures)
         tie = max(found.tolerance, 1e-14)
-        if len(found.lone_strengths):
+        if len(found.lone_abs_r):
             thresholds = {ours.details.threshold, theirs.details.threshold} - {None}
             if len(thresholds) < 2 and "pairs" in departures:
                 return _THE_SWITCH.format("pairs that share very few rows")
-            on_threshold = (
-                len(thresholds) == 1 and found.lone_strengths.max() - min(thresholds) <= tie
-            )
+            on_threshold = len(thresholds) == 1 and found.lone_abs_r.max() - min(thresholds) <= tie
             return in_last_bit if on_threshold else "other thresholds."
         if found.parting is None:
             return in_last_bit

@@ -172,7 +172,7 @@ def _result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails
     if selection.settings.pairwise:
         shared = shared_rows(table, drops.columns, drops.partners)
 
-    fast, in_r, shown = correlations.margins.largest, np.full(len(labels), np.nan), None
+    fast, in_r, shown = correlations.statistics.largest, np.full(len(labels), np.nan), None
     for members in (revised.first, revised.second):
         np.fmax.at(in_r, members, np.abs(revised.values))
     scores = np.where(in_r >= fast - correlations.measure.tolerance, in_r, fast)
@@ -182,8 +182,10 @@ def _result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails
         np.fill_diagonal(matrix, np.nan if options.diag_value is None else options.diag_value)
         shown = matrix_table(labels, matrix, options.output_format == "data.frame")
 
-    mended = isinstance(correlations.measure, Stored) and correlations.measure.departs_from_r
-    departs = {"values": mended, "pairs": len(selection.thin), "ties": left_tied}
+    departs_in_values = (
+        isinstance(correlations.measure, Stored) and correlations.measure.departs_from_r
+    )
+    departs = {"values": departs_in_values, "pairs": len(selection.thin), "ties": left_tied}
     details = CorrelationDetails.of(
         labels,
         flagged,
@@ -274,7 +276,7 @@ def _read_thresholds(thresholds: object) -> list[float]:
 
 def _say_that_none_is_flagged(selection: Selection) -> None:
     n_pairs, threshold = math.comb(selection.table.n_columns, 2), selection.options.threshold
-    n_undefined = int(selection.correlations.margins.n_undefined.sum()) // 2
+    n_undefined = int(selection.correlations.statistics.n_undefined.sum()) // 2
     n_compared = n_pairs - n_undefined - len(selection.thin)
     say(
         f"No pair of columns has a correlation above {threshold:g} "

@@ -17,9 +17,9 @@ from fsel._pairs.groups import Groups
 from fsel._results.plotting import FAINT, length_for, name_ticks, new_axes, room_for_names
 from fsel._results.result import FsResult
 
-_MOST_ALL_NAMED = 80
-_MOST_WRITTEN = 15
-_MOST_PIXELS = 500
+_MOST_ALL_NAMED = 80  # columns whose names stay legible on both axes
+_MOST_WRITTEN = 15  # columns whose cells have room for a number
+_MOST_PIXELS = 500  # fewer than the figure has, so that no flagged pair is lost
 _UNDEFINED = "#8c8c8c"
 
 

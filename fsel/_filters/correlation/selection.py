@@ -142,7 +142,7 @@ def _rows_in_use(table: Table, options: Options, method: Method) -> Table:
 def _warn_of_undefined(
     correlations: Correlations, table: Table, method: Method, settings: Settings
 ) -> None:
-    undefined = correlations.margins.n_undefined.astype(np.int64)
+    undefined = correlations.statistics.n_undefined.astype(np.int64)
     if not undefined.any():
         return
     causes = [method.on_uncompared] if method.on_uncompared else []

@@ -14,7 +14,7 @@ from fsel._tables.columns import Kind, Storage
 from fsel._tables.statistics import profile
 from fsel._tables.table import Table
 
-_MOST_TERMS = 20
+_MOST_TERMS = 20  # as many as anyone reads, as is the next
 _MOST_EQUATIONS = 5
 _NEGLIGIBLE = 1e-7  # beside the largest of its kind
 

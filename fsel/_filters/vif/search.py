@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.memory import runs
+from fsel._base.memory import chunks
 from fsel._base.messages import progress
 from fsel._base.numerics import Floats, Ints, Mask, highest_first
 from fsel._filters.vif.design import Design
@@ -14,7 +14,7 @@ from fsel._filters.vif.design import Design
 _SAME = 1 + 1e-9  # scores within this ratio tie
 _AT_ONCE = 48  # terms that are admitted together if nothing speaks against it
 _MOST_FALL = 1000  # updates lose as many digits as the scores fall, so then invert afresh
-_MOST_BLAMED = 3
+_MOST_BLAMED = 3  # columns in a reason, of those with a tenth of the largest part
 # A share of variance. A hundredth of it would lie within the rounding noise of the matrix.
 EXACT = 1e-10
 _ILL_CONDITIONED = 100  # a VIF
@@ -79,12 +79,12 @@ class Residuals(NamedTuple):
 class Basis:
     """Orthonormal combinations of the admitted columns, so that the inverse is rowsᵀ rows."""
 
-    def __init__(self, design: Design, room: Floats) -> None:
-        """`room` is a matrix to work in."""
+    def __init__(self, design: Design, workspace: Floats) -> None:
+        """`workspace` is a matrix to work in."""
         self.design = design
         self.inflation = Inflation.empty(design)
-        self._room = room
-        self.rows = room[:0]
+        self._workspace = workspace
+        self.rows = workspace[:0]
 
     def residuals(self, terms: Ints | list[int]) -> Residuals:
         columns = self.design.columns(terms)
@@ -99,7 +99,7 @@ class Basis:
 
     def admit(self, rows: Floats) -> None:
         start = len(self.rows)
-        self.rows = self._room[: start + len(rows)]
+        self.rows = self._workspace[: start + len(rows)]
         self.rows[start:] = rows
         self.inflation = self.inflation.changed_by(rows, 1)
 
@@ -118,19 +118,19 @@ class Search:
         self.may_go = np.ones(len(design.sizes), bool)
         self.may_go[keep] = False
         self.drops: list[Drop] = []
-        self._room = np.empty(design.matrix.shape)
+        self._workspace = np.empty(design.matrix.shape)
 
     def _new_basis(self) -> Basis:
-        return Basis(self.design, self._room)
+        return Basis(self.design, self._workspace)
 
     def _dependent(self, basis: Basis, order: Ints) -> Iterator[tuple[Drop, Residuals]]:
         """Admit the terms in order, but yield those that the ones before them determine."""
-        for run in runs(len(order), _AT_ONCE):
-            together = basis.residuals(order[run])
+        for chunk in chunks(len(order), _AT_ONCE):
+            together = basis.residuals(order[chunk])
             if together.variances[0] > 1e-6:  # so far from dependent that no digits are at stake
                 basis.admit(together.standardised())
                 continue
-            for term in order[run].tolist():
+            for term in order[chunk].tolist():
                 residuals = basis.residuals([term])
                 if residuals.is_dependent:
                     yield _as_dependency(term, residuals, basis.inflation), residuals
@@ -172,7 +172,7 @@ class Search:
 
     def _drop_while_accurate(self, inverse: Floats, inflation: Inflation) -> None:
         """Dropping a term subtracts rowsᵀ rows from the inverse; only what is read is updated."""
-        removed, floor = self._room[:0], inflation.diagonal.max() / _MOST_FALL
+        removed, floor = self._workspace[:0], inflation.diagonal.max() / _MOST_FALL
         while inflation.diagonal.max() > floor:
             if (term := self._worst(scores := inflation.scores(), self.retained)) is None:
                 return
@@ -181,7 +181,7 @@ class Search:
             rows = np.linalg.solve(np.linalg.cholesky(current[:, own]), current)
             inflation = inflation.changed_by(rows, -1)
             self._drop(Drop(term, scores[term], self._blamed(term, rows, inflation, self.retained)))
-            removed = self._room[: len(removed) + len(rows)]
+            removed = self._workspace[: len(removed) + len(rows)]
             removed[-len(rows) :] = rows
 
     def admit_in_order(self, order: Ints) -> Floats:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsel._base.memory import WIDEST_STRIP, runs
-from fsel._base.numerics import Floats, Ints
+from fsel._base.memory import WIDEST_STRIP, chunks
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._measures.deviations import (
     Deviations,
     Presence,
@@ -34,7 +34,7 @@ class Explained(NamedTuple):
 
 def explained_by_levels(table: Table, labels: Ints, numbers: Ints) -> Explained:
     starts = np.cumsum([0, *(len(table.types[label].levels) for label in labels.tolist())])
-    strips = runs(len(numbers), table.per_pass(min(WIDEST_STRIP, _MOST_TOTALS // starts[-1])))
+    strips = chunks(len(numbers), table.per_pass(min(WIDEST_STRIP, _MOST_TOTALS // starts[-1])))
     parts = [_explained(table, labels, starts, numbers[strip]) for strip in strips]
     return Explained(*map(np.hstack, zip(*parts, strict=True)))
 
@@ -49,11 +49,11 @@ def _explained(table: Table, labels: Ints, starts: Ints, numbers: Ints) -> Expla
         of_batch, len(labels) + len(numbers), add_each, shortest=starts[-1]
     )
 
-    def by_label(terms: Any) -> Any:
-        return np.add.reduceat(np.broadcast_to(terms, sums.shape), starts[:-1], dtype=float)
+    def by_label(terms: Floats | Mask) -> Floats:
+        return np.add.reduceat(np.broadcast_to(terms, sums.shape), starts[:-1], dtype=np.float64)
 
     weight = by_label(weights)
-    centred, is_sound = spread(by_label(sums), squares, weight)
+    centred, is_accurate = spread(by_label(sums), squares, weight)
     between = (
         by_label(np.where(weights > 0, sums * sums / weights, 0)) - by_label(sums) ** 2 / weight
     )
@@ -61,9 +61,11 @@ def _explained(table: Table, labels: Ints, starts: Ints, numbers: Ints) -> Expla
     n_rows = np.broadcast_to(n_rows, weight.shape)
 
     # A number is centred on all of its rows. That may not suit those that it shares with a label.
-    doubtful = (~is_sound | facts.infinite) & facts.varies & (n_rows > 0) & (n_rows < facts.count)
-    for row in np.flatnonzero(doubtful.any(axis=1)):
-        label, again = labels[[row]], doubtful[row]
+    ill_conditioned = (
+        (~is_accurate | facts.infinite) & facts.varies & (n_rows > 0) & (n_rows < facts.count)
+    )
+    for row in np.flatnonzero(ill_conditioned.any(axis=1)):
+        label, again = labels[[row]], ill_conditioned[row]
         share[row, again] = explained_by_levels(
             table.complete_rows(label), label, numbers[again]
         ).share

@@ -1,7 +1,5 @@
 """φ² = χ² / n for pairs of labels, in memory that grows with the rows and not with the crossing."""
 
-from typing import Any
-
 import numpy as np
 
 from fsel._base.compile import helper, kernel
@@ -11,8 +9,9 @@ from fsel._measures.levels import Levels
 
 @helper
 def _take_cell(
-    cells: Floats, level: Any, row_weight: float, margins: Floats, shares: Floats
+    cells: Floats, level: int, row_weight: float, margins: Floats, shares: Floats
 ) -> None:
+    """Add one cell of the contingency table to its column's sums, and clear it. All are [code]."""
     margins[level] += cells[level]
     shares[level] += cells[level] * cells[level] / row_weight
     cells[level] = 0
@@ -58,7 +57,7 @@ def cross_pairs(levels: Levels, weights: Floats, first: Ints, second: Ints, out:
                     _take_cell(cells, other, row_weight, margins, shares)
             else:
                 for k in range(start, stop):
-                    _take_cell(cells, np.int64(y[rows[k]]), row_weight, margins, shares)
+                    _take_cell(cells, int(y[rows[k]]), row_weight, margins, shares)
         phi_squared, y_used = -1.0, 0
         for other in range(1, y_levels + 1):
             if margins[other] > 0:

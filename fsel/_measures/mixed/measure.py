@@ -1,7 +1,6 @@
 """Pearson's r between numbers, and a bias-corrected Cramér's V wherever a label takes part."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -19,10 +18,12 @@ _MOST_LEVELS_TOGETHER = 500  # a label with more would slow down the others that
 
 
 @np.errstate(all="ignore")
-def corrected_association(phi_squared: Any, x_size: Any, y_size: Any, n_rows: Any) -> Floats:
+def corrected_association(
+    phi2: Floats, x_size: Floats | int, y_size: Floats, n_rows: Floats
+) -> Floats:
     """√(max(0, φ² − ab/m) / (a − a²/m)), with the sizes a ≤ b and m = n − 1 (Bergsma 2013)."""
     a, b, m = np.minimum(x_size, y_size), np.maximum(x_size, y_size), n_rows - 1
-    excess, most = phi_squared - a * b / m, a - a * a / m
+    excess, most = phi2 - a * b / m, a - a * a / m
     # The root would turn what rounding leaves of a zero into 1e-8.
     excess, most = (np.where(term < SAME_SCORE * a, 0, term) for term in (excess, most))
     return np.where((most > 0) & (m > 0), np.sqrt(np.minimum(excess / most, 1)), np.nan)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from fsel._base.memory import CACHED_VALUES, runs
+from fsel._base.memory import CACHED_VALUES, chunks
 from fsel._base.numerics import Floats, Words
 from fsel._base.workers import on_blas_threads
 from fsel._measures.levels import as_bytes
@@ -32,7 +32,7 @@ class BitPlanes:
             return None
         if _packed(table, slice(1)) is None:
             return None
-        parts, strips = [], runs(n_columns, max(16, CACHED_VALUES // n_rows))
+        parts, strips = [], chunks(n_columns, max(16, CACHED_VALUES // n_rows))
         for part in on_blas_threads(partial(_packed, table), strips):
             if part is None:
                 return None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsel._base.memory import cached_runs, fits
+from fsel._base.memory import cached_chunks, fits
 from fsel._base.messages import NothingToCompareWarning, warn
 from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Workers, blas_threads
@@ -62,7 +62,7 @@ class Pearson(Measure):
         if planes := BitPlanes.of(table):
             self.prepared, self.summed[:] = planes, False
         # Unit vectors would be of no use if every column has a gap.
-        elif is_small and not np.isnan(row_sums(table.glance(table.columns))).all():
+        elif is_small and not np.isnan(row_sums(table.row_sample(table.columns))).all():
             self.prepared = UnitVectors(table, table.columns if layout is None else layout)
             self.summed = ~self.prepared.accurate
         if self.prepared and len(others := np.flatnonzero(self.summed)):
@@ -88,7 +88,7 @@ class UnitVectors:
         self.vectors, self.slots = np.empty((table.n_columns, table.n_rows)), np.argsort(layout)
         self.accurate = np.empty(table.n_columns, bool)
         weights = None if table.weights is None else table.weights / table.weights.mean()
-        for strip in cached_runs(table.n_columns, table.n_rows):
+        for strip in cached_chunks(table.n_columns, table.n_rows):
             values, units = table.read(layout[strip]), self.vectors[strip]
             totals = row_sums(values) if weights is None else np.einsum("ij,j->i", values, weights)
             np.subtract(values, totals[:, None] / table.n_rows, out=units)

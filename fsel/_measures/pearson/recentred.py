@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fsel._base.memory import runs
+from fsel._base.memory import chunks
 from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Compilation, on_blas_threads
 from fsel._measures.tiles import distinct_columns
@@ -110,7 +110,7 @@ def _of_batch(
         moments(values, roots, spans, places[first[cells]], places[second[cells]], out)
         return out
 
-    tasks = runs(len(first), _VALUES_IN_A_TASK // batch.n_rows)
+    tasks = chunks(len(first), _VALUES_IN_A_TASK // batch.n_rows)
     return np.hstack(list(on_blas_threads(of_cells, tasks)))
 
 

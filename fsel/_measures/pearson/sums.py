@@ -37,14 +37,14 @@ class BatchSums(Measure):
         if tile.symmetric and self.table.is_weighted:
             # Weights that are summed in two orders may differ in the last bit; the matrix must not.
             weight = (weight + weight.T) / 2
-        (x_spread, x_is_sound) = spread(x, xx, weight)
-        (y_spread, y_is_sound) = spread(y, yy, weight)
+        (x_spread, x_is_accurate) = spread(x, xx, weight)
+        (y_spread, y_is_accurate) = spread(y, yy, weight)
         values -= x * y / weight
         values /= np.sqrt(x_spread * y_spread)  # one root gives a copy exactly 1
 
         defined = np.logical_and.outer(left.varies, right.varies)
         defined &= (n_rows >= self.fewest_rows) & (x_infinite + y_infinite == 0)
-        cancelled = defined & ~(x_is_sound & y_is_sound)
+        cancelled = defined & ~(x_is_accurate & y_is_accurate)
         rows, columns = np.nonzero(np.triu(cancelled, 1) if tile.symmetric else cancelled)
         if len(rows):
             again = recentred(

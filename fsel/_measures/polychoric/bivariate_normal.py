@@ -13,8 +13,8 @@ import numpy as np
 from fsel._base.compile import helper, section
 from fsel._base.numerics import Floats
 
-STRONG = 0.925  # from here on, integrate from ρ = ±1
-MOST_NODES = 20
+STRONG = 0.925  # from here on, Genz integrates from ρ = ±1
+MOST_NODES = 20  # Genz's rules reach 1e-15 with 6, 12 and 20 nodes up to |ρ| = 0.3, 0.75 and 1
 
 
 def _gauss_legendre(n: int) -> list[tuple[float, float]]:
@@ -35,8 +35,9 @@ def _gauss_legendre(n: int) -> list[tuple[float, float]]:
 # The rules with 6, 12 and 20 points, end to end.
 NODES, WEIGHTS = np.vstack([_gauss_legendre(n) for n in (6, 12, MOST_NODES)]).T.copy()
 
+# On |x| ≤ log(2) / 2, the first term left out, x¹⁴ / 14!, is under ε / 50.
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
-_LOG_2_HEAD = round(math.log(2) * 2**32) / 2**32
+_LOG_2_HEAD = round(math.log(2) * 2**32) / 2**32  # so its multiples are exact
 _LOG_2_TAIL = -4.2009150726810846e-11  # log 2 less its head, beyond what math.log can give
 _TO_WHOLE = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, as an exponent, in the low bits
 
@@ -77,7 +78,7 @@ def normal_quantile(below: float, above: float) -> float:
 def corner_excess(
     h: Floats, k: Floats, count: int, rho: float, terms: Floats, excess: Floats
 ) -> None:
-    """The excess at the first `count` corners. `terms` is room for two per node and corner."""
+    """Fill excess[corner] for the first `count` corners, with `terms` as a workspace."""
     for corner in range(count):
         excess[corner] = 0.0
     if abs(rho) < STRONG:

@@ -42,17 +42,17 @@ def between(rho: float, stretch: float, x: float, near: float, far: float) -> An
     """The same for `near` < Y < `far`, of which one may be infinite."""
     if near + far < 2 * rho * x:  # mirror it into the upper tail, where nothing cancels
         near, far, x = -far, -near, -x
-    area, exponent, slope, bend = _beyond(rho, stretch, x, near)
+    area, exponent, d1, d2 = _beyond(rho, stretch, x, near)
     if far == np.inf:
-        return area, exponent, slope, bend
+        return area, exponent, d1, d2
     far = max(far, near + _THINNEST)
-    far_area, far_exponent, far_slope, far_bend = _beyond(rho, stretch, x, far)
+    far_area, far_exponent, far_d1, far_d2 = _beyond(rho, stretch, x, far)
     ratio = far_area / area * math.exp(exponent - far_exponent)
     # A vast x rounds both cuts to one t. But the hazard exceeds t, so 1 / ratio > 1 + t Δt.
     ratio = min(ratio, 1 / (1 + max(near - rho * x, 0.0) * (far - near) * stretch * stretch))
-    odds, gap = ratio / (1 - ratio), slope - far_slope
-    bend += odds * (bend - far_bend) - odds * gap * (1 + odds) * gap
-    return area * (1 - ratio), exponent, slope + odds * gap, bend
+    odds, gap = ratio / (1 - ratio), d1 - far_d1
+    d2 += odds * (d2 - far_d2) - odds * gap * (1 + odds) * gap
+    return area * (1 - ratio), exponent, d1 + odds * gap, d2
 
 
 @section
@@ -79,10 +79,10 @@ def rare_cell(rho: float, left: float, right: float, near: float, far: float) ->
             stop = min(max(edge, start - width), start + width)
             for node in range(len(NODES) - MOST_NODES, len(NODES)):
                 x = start + (stop - start) * NODES[node]
-                area, exponent, slope, bend = between(rho, stretch, x, near, far)
+                area, exponent, d1, d2 = between(rho, stretch, x, near, far)
                 area *= abs(stop - start) * WEIGHTS[node] * math.exp(least - exponent - x * x / 2)
-                mass, first = mass + area, first + area * slope
-                second += area * (bend + slope * slope)
+                mass, first = mass + area, first + area * d1
+                second += area * (d2 + d1 * d1)
             start = stop
-    slope = first / mass
-    return math.log(PEAK * mass) - least, slope, second / mass - slope * slope
+    d1 = first / mass
+    return math.log(PEAK * mass) - least, d1, second / mass - d1 * d1

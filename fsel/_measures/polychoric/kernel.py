@@ -12,7 +12,7 @@ from fsel._base.compile import helper, kernel, section
 from fsel._base.numerics import Codes, Floats, Ints
 from fsel._measures.polychoric.bivariate_normal import normal_quantile
 from fsel._measures.polychoric.conditional import PEAK, between
-from fsel._measures.polychoric.likelihood import MOST_STEPS, Crossing, estimate, newton_step
+from fsel._measures.polychoric.likelihood import MOST_STEPS, ContingencyTable, estimate, newton_step
 
 FAILED, EMPTY_CELL = 1, 2  # what a pair's notes may hold
 
@@ -57,7 +57,7 @@ def _cut_points(margins: Floats, below: Floats, above: Floats, cuts: Floats) -> 
 
 
 @section
-def _cross(table: Crossing, n_rows: int, n_columns: int) -> None:
+def _cross(table: ContingencyTable, n_rows: int, n_columns: int) -> None:
     """Set up the table from its tally."""
     tally, used, cuts = table.tally, table.used, table.cuts
     for item in range(2):
@@ -112,7 +112,9 @@ class Items(NamedTuple):
 
 
 @kernel
-def fit_pairs(items: Items, first: Ints, second: Ints, table: Crossing, out: Floats) -> None:
+def fit_pairs(
+    items: Items, first: Ints, second: Ints, table: ContingencyTable, out: Floats
+) -> None:
     """Fill out[:, pair] with the estimate and the pair's notes."""
     codes, n_codes, weights, fewest_rows, as_in_r = items
     for pair in range(len(first)):
@@ -187,8 +189,8 @@ def fit_polyserial(items: Items, measures: Floats, first: Ints, second: Ints, ou
             stretch, score, curvature = 1 / math.sqrt(1 - rho * rho), 0.0, 0.0
             for row in range(n_rows):
                 near, far = cuts[levels[row] - 1], cuts[levels[row]]
-                _, _, slope, bend = between(rho, stretch, z[row], near, far)
-                score, curvature = score + weights[row] * slope, curvature + weights[row] * bend
+                _, _, d1, d2 = between(rho, stretch, z[row], near, far)
+                score, curvature = score + weights[row] * d1, curvature + weights[row] * d2
             rho, low, high, is_final = newton_step(rho, score, curvature, low, high, n_steps)
             if is_final:
                 break

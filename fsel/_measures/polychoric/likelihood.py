@@ -12,17 +12,17 @@ from fsel._measures.polychoric.conditional import rare_cell
 
 # A cell's sum is good to about 1e-15, so above this it keeps six digits however it is summed.
 _MAY_CANCEL = 1e-9
-LIMIT = 0.9999
-MOST_STEPS = 100
+LIMIT = 0.9999  # polycor's
+MOST_STEPS = 100  # as in R's `optim`; more than Newton and bisection need together
 # Where the likelihood flattens like exp(−1 / (1 − ρ)), Newton gains one e-folding a step, and may
 # need 700. So bisection takes over, and closes the bracket in log₂(2 / 1e-15) = 51 more.
 _NEWTON_STEPS = 20
-_STEP = 1e-3  # of the numerical gradient
-_TOLERANCE = 2.0**-26
-_WORST_SHORTFALL = 0.01
+_STEP = 1e-3  # of the numerical gradient, as in R's `optim`
+_TOLERANCE = 2.0**-26  # √ε, the `reltol` of R's `optim`
+_WORST_SHORTFALL = 0.01  # of log-likelihood; R's is under 0.001 or over 4 on the recorded tables
 
 
-class Crossing(NamedTuple):
+class ContingencyTable(NamedTuple):
     """Two items crossed, with a workspace. The grid's edges are lines 0 and `n_levels`."""
 
     tally: Floats  # [row code, column code], with code 0 for the gaps
@@ -33,8 +33,8 @@ class Crossing(NamedTuple):
     cuts: Floats  # [item, line], infinite on the edges
     grid: Floats  # [line, line]: the excess at each corner, and 0 on the edges
     probabilities: Floats  # of each cell, at the ρ of the last `loss`
-    slopes: Floats  # the first and second derivative in ρ of `grid`
-    bends: Floats
+    first_derivatives: Floats  # of `grid`, in ρ
+    second_derivatives: Floats
     h: Floats  # [inner corner]: its cut points, row by row
     k: Floats
     excess: Floats
@@ -43,7 +43,7 @@ class Crossing(NamedTuple):
     n_levels: Ints  # [item]
 
     @classmethod
-    def empty(cls, most_levels: int) -> "Crossing":
+    def empty(cls, most_levels: int) -> "ContingencyTable":
         lines, corners = most_levels + 2, np.empty((3 + 2 * MOST_NODES, most_levels**2))
         whole = np.zeros((3, lines), np.int64)
         floats = [*np.zeros((10, lines, lines)), *corners[:3], corners[3:].reshape(-1)]
@@ -52,11 +52,12 @@ class Crossing(NamedTuple):
 
 @helper
 def _within_cell(grid: Floats, i: int, j: int) -> Any:
+    """From the upper orthants at a cell's four corners."""
     return grid[i, j] - grid[i + 1, j] - grid[i, j + 1] + grid[i + 1, j + 1]
 
 
 @helper
-def loss(table: Crossing, rho: float) -> float:
+def loss(table: ContingencyTable, rho: float) -> float:
     """R's loss: noise in a rare cell, and infinite if even an empty one's sum leaves nothing."""
     rho = min(max(rho, -LIMIT), LIMIT)
     counts, below, grid, excess = table.counts, table.below, table.grid, table.excess
@@ -89,7 +90,7 @@ def loss(table: Crossing, rho: float) -> float:
 
 
 @helper
-def log_likelihood(table: Crossing, rho: float) -> tuple[float, float, float]:
+def log_likelihood(table: ContingencyTable, rho: float) -> tuple[float, float, float]:
     """Its true value and two derivatives. Call `loss` at this ρ first, for the probabilities.
 
     An orthant's derivative in ρ is the density at its corner.
@@ -98,13 +99,13 @@ def log_likelihood(table: Crossing, rho: float) -> tuple[float, float, float]:
     cuts = table.cuts
     for i in range(1, n_rows + 1):
         for j in range(1, n_columns + 1):
-            density = bend = 0.0
+            density = d2 = 0.0
             if i < n_rows and j < n_columns:
                 h, k = cuts[0, i], cuts[1, j]
                 distance = (h * h + k * k - 2 * rho * h * k) / rest
                 density = math.exp(-distance / 2) / (2 * math.pi * math.sqrt(rest))
-                bend = density * (rho + h * k - rho * distance) / rest
-            table.slopes[i, j], table.bends[i, j] = density, bend
+                d2 = density * (rho + h * k - rho * distance) / rest
+            table.first_derivatives[i, j], table.second_derivatives[i, j] = density, d2
     value = score = curvature = 0.0
     for i in range(n_rows):
         for j in range(n_columns):
@@ -112,13 +113,16 @@ def log_likelihood(table: Crossing, rho: float) -> tuple[float, float, float]:
             if not count:
                 continue
             if probability > _MAY_CANCEL:
-                log, slope = math.log(probability), _within_cell(table.slopes, i, j) / probability
-                bend = _within_cell(table.bends, i, j) / probability - slope * slope
+                log, d1 = (
+                    math.log(probability),
+                    _within_cell(table.first_derivatives, i, j) / probability,
+                )
+                d2 = _within_cell(table.second_derivatives, i, j) / probability - d1 * d1
             else:
                 left, right = cuts[0, i], cuts[0, i + 1]
-                log, slope, bend = rare_cell(rho, left, right, cuts[1, j], cuts[1, j + 1])
-            value, score = value + count * log, score + count * slope
-            curvature += count * bend
+                log, d1, d2 = rare_cell(rho, left, right, cuts[1, j], cuts[1, j + 1])
+            value, score = value + count * log, score + count * d1
+            curvature += count * d2
     return value, score, curvature
 
 
@@ -165,7 +169,7 @@ def newton_step(rho: float, score: float, curvature: float, low: float, high: fl
 
 
 @section
-def _search_as_in_r(table: Crossing) -> float:
+def _search_as_in_r(table: ContingencyTable) -> float:
     """Where Nash's (1990) variable-metric method stops; NaN if it meets a non-finite gradient."""
     # Long first steps land beyond the limits again and again.
     at_limit = (loss(table, -LIMIT), loss(table, LIMIT))
@@ -214,7 +218,7 @@ def _search_as_in_r(table: Crossing) -> float:
 
 
 @section
-def _maximum_likelihood(table: Crossing) -> tuple[float, float]:
+def _maximum_likelihood(table: ContingencyTable) -> tuple[float, float]:
     """The best ρ, and the log-likelihood one negligible step before it."""
     rho, low, high = 0.0, -1.0, 1.0
     for n_steps in range(MOST_STEPS):
@@ -227,7 +231,7 @@ def _maximum_likelihood(table: Crossing) -> tuple[float, float]:
 
 
 @section
-def _estimate_as_in_r(table: Crossing) -> float:
+def _estimate_as_in_r(table: ContingencyTable) -> float:
     """R's estimate, at which the table's probabilities are left."""
     end = _search_as_in_r(table)
     # `hetcor` asks for a Hessian from these three, and gives NA without it.
@@ -238,7 +242,7 @@ def _estimate_as_in_r(table: Crossing) -> float:
 
 
 @section
-def estimate(table: Crossing, as_in_r: bool, is_weighted: bool) -> tuple[float, bool]:
+def estimate(table: ContingencyTable, as_in_r: bool, is_weighted: bool) -> tuple[float, bool]:
     """The estimate, and whether that is another than R's because R's search failed."""
     rho, reached = np.nan if is_weighted else _estimate_as_in_r(table), -np.inf
     if as_in_r and not is_weighted:

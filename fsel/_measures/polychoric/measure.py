@@ -1,7 +1,6 @@
 """Polychoric, polyserial and Pearson correlations together, as `polycor::hetcor()` has them."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,14 +15,14 @@ from fsel._base.messages import (
     show,
     warn,
 )
-from fsel._base.numerics import SAME_SCORE, Floats, Ints
+from fsel._base.numerics import SAME_SCORE, Floats, Ints, Mask
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels, kernel_weights, require_room_for_codes
 from fsel._measures.matrices import nearest_correlation
 from fsel._measures.measure import Measure, Schedule, Settings, Stored
 from fsel._measures.pearson.measure import Pearson
 from fsel._measures.polychoric.kernel import EMPTY_CELL, FAILED, Items, fit_pairs, fit_polyserial
-from fsel._measures.polychoric.likelihood import Crossing
+from fsel._measures.polychoric.likelihood import ContingencyTable
 from fsel._measures.tiles import Tile, block_of_cells, block_of_two_kinds
 from fsel._tables.columns import Kind
 from fsel._tables.table import MemoryTable
@@ -60,7 +59,7 @@ class Polychoric(Measure):
 
         def between_items(first: Ints, second: Ints) -> Floats:
             out = np.full((2, len(first)), np.nan)
-            workspace = Crossing.empty(self.items.n_levels.max())
+            workspace = ContingencyTable.empty(self.items.n_levels.max())
             fit_pairs(self.items, first, second, workspace, out)
             columns = np.flatnonzero(self.is_item)[[first, second]]
             departures.append(np.vstack([columns, out[1]])[:, out[1] > 0].astype(np.intp))
@@ -103,7 +102,7 @@ def polychoric_matrix(table: MemoryTable, settings: Settings) -> Stored:
 
 
 def _warn_of_departures(labels: pd.Index, first: Ints, second: Ints, notes: Ints) -> None:
-    def pairs(noted: Any) -> str:
+    def pairs(noted: Mask) -> str:
         return (
             f"{counted(noted.sum(), 'pair')}: {pair_listing(labels, first[noted], second[noted])}"
         )

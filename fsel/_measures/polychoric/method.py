@@ -52,9 +52,9 @@ def read_items(table: Table) -> Table:
     numbers = np.flatnonzero(table.of_kind(Kind.NUMBER))
     distinct = zip(numbers.tolist(), distinct_values(table, numbers, MOST_CLASSES), strict=True)
     items = {column: codes for column, codes in distinct if _are_codes(codes)}
-    if doubtful := [column for column, codes in items.items() if _may_hide_no_answer(codes)]:
+    if suspects := [column for column, codes in items.items() if _may_hide_no_answer(codes)]:
         named = listing(
-            doubtful, lambda c: f"{show(table.labels[c])} ({', '.join(f'{x:g}' for x in items[c])})"
+            suspects, lambda c: f"{show(table.labels[c])} ({', '.join(f'{x:g}' for x in items[c])})"
         )
         raise ValueError(
             'method="polychoric" needs codes of which none stands apart, as one for "no answer" '

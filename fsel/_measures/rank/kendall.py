@@ -54,6 +54,7 @@ def _raise_prefix_sums(_: Any, tree: Any, entry: Any) -> Any:
 
 @helper
 def _count_below(words: Ints, tree: Ints, place: Any) -> Any:
+    """The members of the set that are below this place."""
     entry, level, width = place >> 6, 0, len(words)
     count = count_bits(words[np.uint64(entry)] & ((1 << (place & 63)) - 1))
     while True:

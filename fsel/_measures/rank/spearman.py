@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fsel._base.memory import cached_runs, runs
+from fsel._base.memory import cached_chunks, chunks
 from fsel._base.numerics import Floats, Ints
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels, SortedStrip, require_room_for_codes, sorted_strips
@@ -71,7 +71,7 @@ class Spearman(Measure):
 
     def _products(self, tile: Tile) -> Floats:
         values = column_products(self.ranks, tile)
-        for rows in cached_runs(*tile.shape):
+        for rows in cached_chunks(*tile.shape):
             values[rows] *= np.multiply.outer(self.scales[tile.left[rows]], self.scales[tile.right])
         return values
 
@@ -106,7 +106,7 @@ class Spearman(Measure):
         for tile, pairs, i, j in covering_tiles(first[complete], second[complete]):
             totals = wide(np.zeros((3, len(pairs))))
             # Each term is under n², so doubles hold the sum of so many exactly.
-            for rows in runs(n_rows, max(LARGEST_EXACT // n_rows**2, 256)):
+            for rows in chunks(n_rows, max(LARGEST_EXACT // n_rows**2, 256)):
                 x, y = self.ranks[tile.left, rows], self.ranks[tile.right, rows]
                 totals = totals + wide([(x @ y.T)[i, j], row_sums(x, x)[i], row_sums(y, y)[j]])
             values[complete[pairs]] = self._rounded(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fsel._base.memory import runs
+from fsel._base.memory import chunks
 from fsel._base.messages import progress
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._base.workers import blas_threads, on_blas_threads
@@ -107,11 +107,13 @@ def replay(table: Table, first: Ints, second: Ints, rounding: Rounding) -> Float
     gappy, exponents = facts.count < table.n_rows, safe_exponents(facts.low, facts.high)
     compiled = repays_compiling(table.n_rows * (len(first) + 4 * len(columns)), 3 * table.n_rows)
     longest = min(_MOST_CELLS, -(-len(first) // max(1, blas_threads() * compiled)))
-    cells = runs(len(first), longest)
+    cells = chunks(len(first), longest)
 
     @np.errstate(all="ignore")
     def of_group(group: slice) -> list[Floats]:
-        tasks = [_Task(first[run], second[run], gappy, exponents, compiled) for run in cells[group]]
+        tasks = [
+            _Task(first[chunk], second[chunk], gappy, exponents, compiled) for chunk in cells[group]
+        ]
         fold = partial(table.fold_batches, _continued, width=max(len(t.columns) for t in tasks))
         sums = fold([_Sums(task, wide(np.zeros(task.lanes.shape[1]))) for task in tasks])
         means = [found.means for found in sums]
@@ -120,6 +122,6 @@ def replay(table: Table, first: Ints, second: Ints, rounding: Rounding) -> Float
         sums = fold(list(map(_Sums, tasks, means, [task.pairs for task in tasks])))
         return [found.task.correlations(found, rounding) for found in sums]
 
-    groups = runs(len(cells), table.per_pass(1))
+    groups = chunks(len(cells), table.per_pass(1))
     found = progress(on_blas_threads(of_group, groups), "Replaying R's sums", len(groups))
     return np.concatenate([values for group in found for values in group])

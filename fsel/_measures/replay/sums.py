@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsel._base.memory import cached_runs
+from fsel._base.memory import cached_chunks
 from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Compilation
 from fsel._measures.replay import extended
@@ -36,7 +36,7 @@ def accumulate(
         pairs = np.empty((2, 0), np.int64) if pairs is None else pairs
         accumulate_compiled(np.array(values, order="C"), lanes, centres, pairs, sums)
         return wide(sums[0]) + wide(sums[1])
-    for rows in cached_runs(values.shape[1], summed.size):
+    for rows in cached_chunks(values.shape[1], summed.size):
         own = values[lanes[0], rows]
         terms = wide(own) - centres[:, None]
         terms[np.isnan(own) | np.isnan(values[lanes[1], rows])] = wide(0)

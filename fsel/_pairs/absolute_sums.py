@@ -7,18 +7,18 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from fsel._base.memory import cached_runs, runs
+from fsel._base.memory import cached_chunks, chunks
 from fsel._base.numerics import EPSILON, Floats, Ints, Mask
 from fsel._measures.measure import Measure
 from fsel._measures.tiles import Tile
 from fsel._pairs.near_ties import Ties
 from fsel._pairs.pairs import Pairs
-from fsel._pairs.scan import Correlations, as_strengths, undefined_as_zero
+from fsel._pairs.scan import Correlations, as_abs_r, undefined_as_zero
 
 Turn: TypeAlias = tuple[int, int, int, float, float]  # a pair's number, its members, their sums
 
 
-class StrengthSums:
+class AbsoluteSums:
     """Each column's sum of |r| with the other retained columns, undefined cells counting as 0.
 
     Two sums within `tolerance` of each other are a near-tie: ask for their `rows_in_r`.
@@ -27,13 +27,13 @@ class StrengthSums:
     def __init__(self, correlations: Correlations, ties: Ties, retained: Mask) -> None:
         self._source, self._matrix, self._ties = correlations.source, correlations.matrix, ties
         self.retained, self.n_retained = retained.copy(), int(retained.sum())
-        self.n_columns, self.sums = len(retained), correlations.margins.sums.copy()
+        self.n_columns, self.by_column = len(retained), correlations.statistics.sums.copy()
         # Each cell is off by up to half the measure's tolerance. Adding it and taking it away
         # rounds twice by ε / 2 of the sum; that is doubled for R's sums, and again for two columns.
-        drift = 4 * EPSILON * max(float(self.sums.max()), 1)
+        drift = 4 * EPSILON * max(float(self.by_column.max()), 1)
         self.tolerance = self.n_columns * (correlations.measure.tolerance + 2 * drift)
         self._subtract(np.flatnonzero(~retained), np.flatnonzero(retained))
-        self.total = float(self.sums[retained].sum())
+        self.total = float(self.by_column[retained].sum())
 
     def walk(self, pairs: Pairs) -> Iterator[Turn]:
         """Yield each pair whose members are retained at its turn. The caller must `drop` one.
@@ -46,18 +46,18 @@ class StrengthSums:
             np.maximum.at(last_pair, members, np.arange(len(pairs)))
 
         # Looking at a window of the pairs keeps a round's cost apart from their number.
-        for window in runs(len(pairs), 8 * self.n_columns if self._matrix is None else 1024):
+        for window in chunks(len(pairs), 8 * self.n_columns if self._matrix is None else 1024):
             waiting = window.start + pairs[window].places_within(self.retained)
             while len(waiting):
                 columns, places, values = self._round(pairs[waiting])
-                names, sums, gone = columns.tolist(), self.sums[columns], set()
+                names, sums, gone = columns.tolist(), self.by_column[columns], set()
                 for pair, a, b in zip(waiting.tolist(), *places.tolist(), strict=False):
                     if a not in gone and b not in gone:
                         yield pair, names[a], names[b], sums.item(a), sums.item(b)
                         gone.add(loser := b if self.retained[names[a]] else a)
                         self.total -= 2 * sums.item(loser)
                         sums -= undefined_as_zero(np.abs(values[loser]))
-                self.sums[columns] = sums
+                self.by_column[columns] = sums
                 waiting = waiting[pairs[waiting].places_within(self.retained)]
                 needed = pairs[waiting].members(self.n_columns) | (last_pair >= window.stop)
                 needed[columns] = False
@@ -80,10 +80,12 @@ class StrengthSums:
         self.n_retained -= 1
 
     def _subtract(self, dropped: Ints, columns: Ints) -> None:
-        pieces = (runs(len(side), self._source.schedule.tile_width) for side in (dropped, columns))
+        pieces = (
+            chunks(len(side), self._source.schedule.tile_width) for side in (dropped, columns)
+        )
         tiles = [Tile(dropped[rows], columns[strip]) for rows, strip in product(*pieces)]
         for tile, loss in self._source.map_tiles(_losses, tiles):
-            self.sums[tile.right] -= loss
+            self.by_column[tile.right] -= loss
 
     def rows_in_r(self, columns: list[int], diagonal: float) -> Floats | None:
         """[column, retained column]: |r| as R has it. None if near-ties are ties.
@@ -99,6 +101,6 @@ class StrengthSums:
 def _losses(measure: Measure, tile: Tile) -> Floats:
     """What the right columns' sums lose when the left ones are dropped."""
     values, losses = measure.block(tile), np.zeros(len(tile.right))
-    for strip in cached_runs(*tile.shape):
-        losses += as_strengths(values[strip]).sum(axis=0)
+    for strip in cached_chunks(*tile.shape):
+        losses += as_abs_r(values[strip]).sum(axis=0)
     return losses
