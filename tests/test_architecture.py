@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import get_args
 
@@ -73,3 +74,42 @@ def test_nothing_branches_on_a_methods_name():
             if isinstance(node, ast.Compare):
                 constants = {n.value for n in ast.walk(node) if isinstance(n, ast.Constant)}
                 assert not constants & METHODS.keys(), path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {p.relative_to(PACKAGE).with_suffix("").parts: p for p in PACKAGE.rglob("*.py")}
+    graph = {name: set(map(tuple, imports(path))) for name, path in modules.items()}
+    assert len(list(TopologicalSorter(graph).static_order())) >= len(modules)
+
+
+def test_only_the_tables_know_their_containers():
+    """The others ask what a pass costs, or, in a few places, ask for whole columns."""
+    gathering = set()
+    for layer in ("_measures", "_pairs", "_rules", "_filters"):
+        for path in (PACKAGE / layer).rglob("*.py"):
+            nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+            attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+            assert not {"_stored", "partitions", "_gathered"} & attributes, path
+            assert not {"dask", "sparse", "array", "partitions"} & {m[-1] for m in imports(path)}
+            if "gathered" in attributes:
+                gathering.add(path.relative_to(PACKAGE).as_posix())
+    assert gathering == {
+        "_measures/method.py",
+        "_measures/matrices.py",
+        "_measures/pearson/measure.py",
+        "_filters/bins/function.py",
+    }
+
+
+def test_others_use_only_the_front_of_pearson():
+    for path in PACKAGE.rglob("*.py"):
+        if "pearson" not in path.parts:
+            inner = {m[2] for m in imports(path) if m[:2] == ["_measures", "pearson"]}
+            assert inner <= {"measure"}, path
+
+
+def test_each_compiled_entry_point_has_a_docstring():
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.parse(path.read_text(encoding="utf-8")).body:
+            if "kernel" in map(ast.unparse, getattr(node, "decorator_list", [])):
+                assert ast.get_docstring(node), (path, node.name)
