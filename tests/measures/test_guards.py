@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("unwarned")
 def exact_correlation(x, y):
     x, y = (np.array(list(map(Fraction, values))) for values in (x, y))
     x, y = x - x.mean(), y - y.mean()
-    return np.sign(float(x @ y)) * np.sqrt(float((x @ y) ** 2 / ((x @ x) * (y @ y))))
+    return (1 if x @ y > 0 else -1) * np.sqrt(float((x @ y) ** 2 / ((x @ x) * (y @ y))))
 
 
 def test_the_tolerance_covers_sums_that_cancel_as_far_as_is_allowed():
