@@ -33,14 +33,20 @@ class Preference:
     scores: Floats  # highest first, NaN last
     listed: Ints  # columns that the user put in order by name
     tie: float = 0.0  # scores this close go in column order
+    nearly_empty: Mask | bool = False  # such a column correlates with the target by chance
 
     @classmethod
     def none(cls, n_columns: int) -> "Preference":
         return cls(np.full(n_columns, np.nan), np.empty(0, np.intp))
 
-    def order(self, nearly_empty: Mask | bool = False) -> Ints:
-        # Such a column correlates with the target by chance, and has little to offer.
-        ranked, last = highest_first(self.scores, self.tie), np.full(len(self.scores), nearly_empty)
+    def outranks(self, these: Ints, those: Ints) -> Mask:
+        """Strictly: column order is no preference."""
+        scores = np.where(np.isnan(self.scores), -np.inf, self.scores)
+        return scores[these] > scores[those] + self.tie
+
+    def order(self) -> Ints:
+        ranked = highest_first(self.scores, self.tie)
+        last = np.full(len(self.scores), self.nearly_empty)
         last[self.listed] = False
         return np.concatenate([ranked[~last[ranked]], ranked[last[ranked]]])
 

@@ -12,6 +12,7 @@ from fsel._pairs.absolute_sums import AbsoluteSums
 from fsel._pairs.near_ties import Ties
 from fsel._pairs.pairs import Pairs, first_of_each
 from fsel._pairs.scan import Correlations
+from fsel._rules.preference import Preference
 
 
 class Drops(NamedTuple):
@@ -78,30 +79,42 @@ class Rule:
         flagged: Pairs,
         threshold: float,
         keep: Ints,
-        order: Ints,
+        preference: Preference,
     ) -> Drops:
         """Settle `keep`, then the one-sided pairs, and decide the rest."""
         measure, drops = correlations.measure, Drops.none(flagged)
+        is_kept = np.zeros(measure.n_columns, bool)
+        is_kept[keep], threshold = True, threshold + measure.tolerance
+        if measure.sizes is not None:
+            lopsided, small, large = _one_sided(flagged, measure.sizes, threshold)
+            is_wanted = is_kept[small] | (preference.outranks(small, large) & ~is_kept[large])
+            flagged = flagged[~(lopsided & is_wanted)]  # both stay
         if len(keep):
-            is_kept = np.isin(np.arange(measure.n_columns), keep)
             drops = Drops.first_of_each(*flagged.across(is_kept))
             flagged = flagged.within(drops.survivors(measure.n_columns) & ~is_kept)
         if measure.sizes is not None:
-            drops = drops.then(_one_sided(flagged, measure.sizes, threshold + measure.tolerance))
+            drops = drops.then(_smaller_members(flagged, measure.sizes, threshold))
             flagged = flagged.within(drops.survivors(measure.n_columns))
-        context = RuleContext(
-            order, partial(AbsoluteSums, correlations, ties, drops.survivors(len(order)))
-        )
+        sums = partial(AbsoluteSums, correlations, ties, drops.survivors(measure.n_columns))
+        context = RuleContext(preference.order(), sums)
         return drops.then(self.decide(flagged, context)) if len(flagged) else drops
 
 
-def _one_sided(flagged: Pairs, sizes: Ints, threshold: float) -> Drops:
-    """A column with many levels can explain one with few that does not explain it in turn."""
-    one, other = sizes[flagged.first], sizes[flagged.second]
-    backwards = np.abs(flagged.values) * np.sqrt(np.minimum(one, other) / np.maximum(one, other))
+def _one_sided(flagged: Pairs, sizes: Ints, threshold: float) -> tuple[Mask, Ints, Ints]:
+    """A column with many levels can explain one with few that does not explain it in turn.
+
+    Whether that is so for each pair; and its smaller member, and its larger.
+    """
+    small = np.where(sizes[flagged.first] < sizes[flagged.second], flagged.first, flagged.second)
+    large = flagged.first + flagged.second - small
+    backwards = np.abs(flagged.values) * np.sqrt(sizes[small] / sizes[large])
+    return (backwards <= threshold) & (sizes[small] < sizes[large]), small, large
+
+
+def _smaller_members(flagged: Pairs, sizes: Ints, threshold: float) -> Drops:
+    lopsided, small, large = _one_sided(flagged, sizes, threshold)
     dropped: dict[int, int] = {}
-    for pair in np.flatnonzero((backwards <= threshold) & (one != other)).tolist():
-        members = int(flagged.first[pair]), int(flagged.second[pair])
-        if dropped.keys().isdisjoint(members):
-            dropped[min(members, key=sizes.item)] = pair
+    for pair in np.flatnonzero(lopsided).tolist():
+        if dropped.keys().isdisjoint((small[pair], large[pair])):
+            dropped[small[pair]] = pair
     return Drops.of(list(dropped), flagged, list(dropped.values()))

@@ -145,11 +145,25 @@ def test_many_levels_take_memory_by_the_rows():
 def test_the_smaller_member_of_a_one_sided_pair_goes(rule):
     city = np.arange(600) % 12
     data = {"is_capital": city == 0, "city": city.astype(str), "again": (city + 5).astype(str)}
-    arguments = {"method": "mixed", "rule": rule, "target": city == 0 if rule == "target" else None}
+    arguments = {"method": "mixed", "rule": rule, "target": city if rule == "target" else None}
     result = fs_correlation(data, 0.8, **arguments)
     assert result.dropped[0] == "is_capital"
     assert result.selected in (["city"], ["again"])
-    assert fs_correlation(data, 0.8, keep="is_capital", **arguments).selected == ["is_capital"]
+    kept = fs_correlation(data, 0.8, keep="is_capital", **arguments).selected
+    assert kept in (["is_capital", "city"], ["is_capital", "again"])
+
+
+def test_a_preferred_smaller_member_stays_beside_the_larger():
+    city = np.arange(600) % 12
+    size = city + np.sin(np.arange(600))
+    data = {"size": size, "city": city.astype(str)}
+
+    def selected(**arguments):
+        return fs_correlation(data, 0.8, "mixed", **arguments).selected
+
+    assert selected(target=size) == selected(priority=["size"]) == ["size", "city"]
+    assert selected(priority=[]) == selected(priority={"size": 1, "city": 1}) == ["city"]
+    assert selected(priority=["size"], keep="city") == ["city"]
 
 
 @pytest.mark.parametrize(

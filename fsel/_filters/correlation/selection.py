@@ -1,7 +1,7 @@
 """The whole job: arguments → table → rows → measure → flagged pairs → rule."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -59,13 +59,13 @@ class Selection:
 
     def prune(self, threshold: float) -> Pruned:
         options, correlations, ties = self.options, self.correlations, Ties()
-        rule, measure = RULES[options.rule], correlations.measure
+        rule, measure, keep = RULES[options.rule], correlations.measure, self.inputs.keep
         candidates = correlations.above(threshold, self.candidates)
 
         def decided(flagged: Pairs, ties: Ties) -> Drops:
             if not (options.prune and len(flagged)):
                 return Drops.none(flagged)
-            return rule.apply(correlations, ties, flagged, threshold, self.inputs.keep, self._order)
+            return rule.apply(correlations, ties, flagged, threshold, keep, self._preference)
 
         flagged, revised = flag_pairs(candidates, threshold, measure.tolerance, ties)
         drops = decided(flagged, ties) if rule.by_means else None  # to see which means are near
@@ -83,14 +83,14 @@ class Selection:
         return Replay(self.correlations, self.candidates)
 
     @cached_property
-    def _order(self) -> Ints:
+    def _preference(self) -> Preference:
         table, preference = self.table, self.inputs.priority
         if self.options.target is not None:
             contenders = np.flatnonzero(self.candidates.members(table.n_columns))
             method = chosen_method(self.options.method)
             preference = target_preference(table, contenders, method, self.settings)
         nearly_empty = self.settings.pairwise and too_few_rows(profile(table).count, table.n_rows)
-        return (preference or Preference.none(table.n_columns)).order(nearly_empty)
+        return replace(preference or Preference.none(table.n_columns), nearly_empty=nearly_empty)
 
 
 def correlate(options: Options, thresholds: Sequence[float], as_step: bool = False) -> Selection:
