@@ -16,6 +16,7 @@ from fsel._base.messages import (
     SearchLimitWarning,
     SingleClassWarning,
     UndefinedCorrelationWarning,
+    UnseenLevelWarning,
     WideDesignWarning,
 )
 from fsel._base.version import __version__ as __version__
@@ -50,6 +51,7 @@ __all__ = [
     "SearchLimitWarning",
     "SingleClassWarning",
     "UndefinedCorrelationWarning",
+    "UnseenLevelWarning",
     "VifDetails",
     "VifSelector",
     "WideDesignWarning",

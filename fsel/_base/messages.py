@@ -150,6 +150,10 @@ class WideDesignWarning(FselWarning):
     """`VifSelector` got as many columns as rows, and preferred the earlier ones."""
 
 
+class UnseenLevelWarning(FselWarning):
+    """`model_matrix` met a level that the fit did not see, and gave NaN."""
+
+
 class SingleClassWarning(FselWarning):
     """A group of `by` holds one class only, so nothing was masked in it."""
 

@@ -2,21 +2,22 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import flag, refusal
-from fsel._base.extras import require_extra
+from fsel._base.extras import is_dask, require_extra
 from fsel._base.labels import places
 from fsel._base.messages import counted, listing, printable
-from fsel._base.numerics import Floats
+from fsel._base.numerics import Floats, Ints
 from fsel._results.display import as_html, ranked_scores, short_name
 from fsel._results.saving import Reader, encode, encode_field, write_file
+from fsel._tables.containers import Container
 from fsel._tables.opening import open_container
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ else:
     AnyDetails = TypeVar("AnyDetails")
 
 AnyTable = TypeVar("AnyTable")
+Coder: TypeAlias = Callable[[Container, Ints], pd.DataFrame]  # given where the selected ones are
 
 
 class Findings(NamedTuple):
@@ -54,6 +56,7 @@ class Details(ABC):
 
     filter_name: ClassVar[str]  # in saved files, so it never changes
     saved_fields: ClassVar[tuple[str, ...]]  # beside `pairs`, `reasons` and the other fields above
+    scores_are: ClassVar[str] = "scores"
 
     def __repr__(self) -> str:
         derived = [k for k, v in vars(type(self)).items() if isinstance(v, cached_property)]
@@ -78,6 +81,11 @@ class Details(ABC):
     def remarks(self) -> list[str]:
         """Lines for its end."""
         return []
+
+    def coder(self) -> Coder:
+        raise ValueError(
+            "`model_matrix` needs a result of `fs_vif`, which checks the rank. Use `transform`."
+        )
 
     @abstractmethod
     def draw(self, result: "FsResult", ax: "Axes | None") -> "Axes": ...
@@ -176,7 +184,8 @@ class FsResult(Generic[AnyDetails]):
     def summary(self) -> None:
         """Print the result, the call, and the ranked scores with the selected columns marked."""
         scores = ranked_scores(self.scores, self.selected)
-        print(self, f"call: {printable(self.call)}", "scores (* selected):", *scores, sep="\n")
+        heading = f"{self.details.scores_are} (* selected):"
+        print(self, f"call: {printable(self.call)}", heading, *scores, sep="\n")
 
     def transform(self, new_data: AnyTable) -> AnyTable:
         """The selected columns of a table, and the ignored ones that it has, in a like table."""
@@ -185,21 +194,37 @@ class FsResult(Generic[AnyDetails]):
                 "Under prune=False, `selected` holds the redundant columns, not the ones to keep. "
                 "Call again with prune=True, or index the table yourself."
             )
-        container = open_container(new_data, "new_data")
-        labels, columns = container.labels.tolist(), self.details.columns
+        container, columns = self._opened(new_data, "new_data"), self.details.columns
+        wanted = np.delete(places(columns, container.labels), places(self.dropped, columns))
+        return cast(AnyTable, container.select(wanted[wanted >= 0]))
+
+    def model_matrix(self, data: Any) -> pd.DataFrame:
+        """The selected columns of a table as floats, coded as in the fit, with no intercept.
+
+        A label becomes an indicator for each level but its commonest and its aliased ones. A gap
+        gives NaN, and so does a level that the fit did not see, with a warning.
+        """
+        code = self.details.coder()
+        if is_dask(data) or hasattr(type(data), "tocsr"):
+            raise TypeError("A model matrix is dense. Pass `data.compute()` or `data.toarray()`.")
+        container = self._opened(data, "data")
+        return code(container, places(self.selected, container.labels))
+
+    def _opened(self, data: Any, name: str) -> Container:
+        """A table that has the selected columns."""
+        container, columns = open_container(data, name), self.details.columns
         if not container.is_named:
             if columns != list(range(len(columns))):
                 raise TypeError(
-                    f"`new_data` must have the columns {listing(self.selected)}; "
+                    f"`{name}` must have the columns {listing(self.selected)}; "
                     "got an array, which has no names. Pass a table with named columns."
                 )
-            if len(labels) != len(columns):
-                raise ValueError(refusal("new_data", f"{len(columns):,} columns wide", new_data))
-        if len(missing := np.flatnonzero(places(self.selected, labels) < 0)):
+            if len(container.labels) != len(columns):
+                raise ValueError(refusal(name, f"{len(columns):,} columns wide", data))
+        if len(missing := np.flatnonzero(places(self.selected, container.labels) < 0)):
             names = listing([self.selected[at] for at in missing])
-            raise ValueError(f"`new_data` lacks these selected columns: {names}.")
-        wanted = np.delete(places(columns, labels), places(self.dropped, columns))
-        return cast(AnyTable, container.select(wanted[wanted >= 0]))
+            raise ValueError(f"`{name}` lacks these selected columns: {names}.")
+        return container
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a heat map of the correlations, or the ranked scores; return the axes."""

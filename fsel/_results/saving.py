@@ -30,7 +30,8 @@ from fsel._base.version import __version__
 
 FORMAT = "fsel-result"
 FORMAT_VERSION = 1
-_LABELS = ("Var1", "Var2", "kept", "dropped", "because_of", "group")  # columns of tables
+# The columns of tables that hold labels.
+_LABELS = ("Var1", "Var2", "kept", "dropped", "because_of", "group", "inflates", "column", "level")
 _NOT_FINITE = {math.inf: "Inf", -math.inf: "-Inf"}  # as R spells them
 
 
@@ -173,8 +174,8 @@ class Reader:
                 raise ValueError(f"{show(labels[at])} is not among its columns")
         return found
 
-    def labels(self, saved: object) -> Any:
-        return label_column(self.features, self.positions(saved))
+    def labels(self, saved: object, or_none: bool = False) -> Any:
+        return label_column(self.features, self.positions(saved, or_none))
 
     def label_lists(self, saved: list[object]) -> list[list[Any]]:
         return [label_list(self.features, self.positions(labels)) for labels in saved]

@@ -52,6 +52,7 @@ class ColumnType(NamedTuple):
     levels: Any = None  # an Index: the label of each code, unused ones included
     origin: int = 0  # what was subtracted from huge whole numbers, so that doubles can hold them
     indicated: float | None = None  # if given, the column is read as 1 at this value, 0 elsewhere
+    start: Any = None  # the time from which seconds are counted
 
     @property
     def is_numeric(self) -> bool:
@@ -109,9 +110,10 @@ def _read_distinct_values(series: "pd.Series[Any]") -> Column:
         return Column(np.arange(len(series)), type_)
     if is_time:
         seconds, order = np.full(len(levels) + 1, np.nan), levels.argsort()
+        start = levels.min() if len(levels) else None
         if len(levels):
-            seconds[order] = _strictly_rising(seconds_since(levels[order], levels.min()))
-        return Column(seconds[codes], ColumnType(Storage.TIME, Kind.NUMBER))
+            seconds[order] = _strictly_rising(seconds_since(levels[order], start))
+        return Column(seconds[codes], ColumnType(Storage.TIME, Kind.NUMBER, start=start))
     if all(isinstance(level, Real | Decimal | np.bool_) for level in levels):
         numbers, type_ = _as_doubles(levels.tolist())
         return Column(np.append(numbers, np.nan)[codes], type_)

@@ -79,7 +79,7 @@ class _Seen:
         if len(self.values) <= _MOST_VALUES:  # after all distinct values, they are read as those
             return read_column(_concatenated(self.values, series)).values[len(self.values) :]
         if self.type.storage is Storage.TIME:
-            return seconds_since(series, self.values.dropna().iloc[0])
+            return seconds_since(series, self.type.start)
         return (series.astype(object) - self.type.origin).to_numpy(float, na_value=np.nan)
 
 

@@ -16,7 +16,7 @@ from fsel._base.messages import listing, show
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.columns import ColumnType, Storage
-from fsel._tables.table import Table
+from fsel._tables.table import Table, add_each
 
 MOST_CLASSES = 20  # more different values are a measure or an ID, rather than a scale or classes
 _RARE = 5  # a label with fewer rows cannot be told from its rows
@@ -155,15 +155,16 @@ def distinct_values(table: Table, columns: Ints, most: int) -> list[Floats]:
     return [np.sort(values[~np.isnan(values)]) for values in distinct]
 
 
-def level_sizes(table: Table, column: int) -> Any:
-    """The rows with each code of a column of labels."""
-    n_levels = len(table.types[column].levels)
+def level_sizes(table: Table, columns: Ints) -> list[Ints]:
+    """For each of these columns of labels, the rows with each code."""
 
-    def of_rows(read: BatchReader) -> Any:
-        (codes,) = read(np.array([column])).values
-        return np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=n_levels)
+    def of_rows(read: BatchReader) -> list[Ints]:
+        return [
+            np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(table.types[at].levels))
+            for at, codes in zip(columns, read(columns).values, strict=True)
+        ]
 
-    return table.sum_batches(of_rows, 1)
+    return table.sum_batches(of_rows, len(columns), add_each) if len(columns) else []
 
 
 def is_id_like(sizes: Ints) -> bool:

@@ -22,37 +22,58 @@ def orthonormal(column):
 
 
 def unexplained(bases, name, others):
-    """The variances that a QR leaves of a term's orthonormal columns."""
-    size = bases[name].shape[1]
-    triangle = np.linalg.qr(np.hstack([bases[k] for k in [*others, name]]), mode="r")
-    return np.linalg.svd(triangle[-size:, -size:], compute_uv=False) ** 2
+    """The variances that the others leave of a term's orthonormal columns, but for aliased ones."""
+    own = bases[name]
+    if others:
+        axes, lengths, _ = np.linalg.svd(np.hstack([bases[k] for k in others]), full_matrices=False)
+        axes = axes[:, lengths > 1e-8]
+        own = own - axes @ (axes.T @ own)
+    variances = np.linalg.svd(own, compute_uv=False) ** 2
+    return variances[variances > 1e-10]
+
+
+def score_by_qr(bases, name, names):
+    left = unexplained(bases, name, [k for k in names if k != name])
+    return np.exp(-np.log(left).mean()) if len(left) else np.inf
 
 
 def scores_by_qr(bases, names):
-    left = (unexplained(bases, name, [k for k in names if k != name]) for name in names)
-    return np.array([np.exp(-np.log(variances).mean()) for variances in left])
+    return np.array([score_by_qr(bases, name, names) for name in names])
 
 
 def drops_by_qr(data, threshold, in_order):
-    bases, kept, drops = {name: orthonormal(data[name]) for name in data}, [], []
+    """The manual's steps, with each score from an orthogonal decomposition of the rows."""
+    bases, kept, drops = {name: orthonormal(data[name]) for name in data}, [], {}
     for name in data:
-        if unexplained(bases, name, kept).min() <= 1e-10:
-            drops.append((name, np.inf))
-        elif in_order and (scores := scores_by_qr(bases, [*kept, name])).max() > threshold:
-            drops.append((name, scores[-1]))
-        else:
+        if len(unexplained(bases, name, kept)):
             kept.append(name)
+        else:
+            drops[name] = np.inf
+    dependent = list(drops)
     while (scores := scores_by_qr(bases, kept)).max() > threshold:
-        worst = np.flatnonzero(scores >= scores.max() * (1 - 1e-9))[-1]
-        drops.append((kept.pop(worst), scores[worst]))
-    return drops, scores
+        at = np.flatnonzero(scores >= scores.max() * (1 - 1e-9))[-1]
+        if in_order:
+            at = np.flatnonzero(scores > threshold)[-1]
+            rests = ([k for k in kept if k != rival] for rival in kept[at + 1 :])
+            cut = np.array([score_by_qr(bases, kept[at], rest) for rest in rests])
+            if np.isfinite(lowest := cut.min(initial=np.inf)) and lowest <= 0.8 * scores[at]:
+                at += 1 + np.flatnonzero(cut <= lowest * (1 + 1e-9))[-1]
+        drops[kept.pop(at)] = scores[at]
+    for name in [k for k in data if k in (drops if in_order else dependent)]:
+        if scores_by_qr(bases, [*kept, name]).max() <= threshold:
+            kept.append(name)
+            del drops[name]
+    for name in drops if in_order else ():
+        scores = scores_by_qr(bases, [*kept, name])
+        drops[name] = scores[-1] if scores[-1] > threshold else scores.max()
+    return list(drops.items()), scores_by_qr(bases, [k for k in data if k in kept])
 
 
 def tangled_table(seed):
     rng = np.random.default_rng(seed)
     data = with_labels(grouped(80, 8, seed=seed))
     numbers = data.select_dtypes(float)
-    for k, kind in enumerate(rng.integers(5, size=5)):
+    for k, kind in enumerate(rng.integers(6, size=5)):
         total = numbers @ (rng.integers(1, 4, 5) * (rng.permutation(5) < 3))
         if kind == 0:
             data[f"sum{k}"] = total + 1000
@@ -62,6 +83,8 @@ def tangled_table(seed):
             data = data.join(pd.get_dummies(rng.integers(3, size=80), f"d{k}", dtype=float))
         elif kind == 3:
             data[f"shared{k}"] = np.where(data["v0"] == "a", "same", rng.choice(list("xy"), 80))
+        elif kind == 5:
+            data[f"flag{k}"] = (data["v0"] == rng.choice(data["v0"])) * 1.0
         else:
             data[f"offset{k}"] = 1e6 + rng.standard_normal(80)
     return data[rng.permutation(data.columns)]
@@ -75,10 +98,13 @@ def test_agrees_with_a_qr_at_every_step(seed, threshold, in_order):
     assert result.dropped == [name for name, _ in drops]
     assert_allclose(result.details.reasons["vif"].astype(float), [vif for _, vif in drops], 1e-4)
     assert_allclose(result.details.final_vif, final, 1e-8)
+    matrix = result.model_matrix(data)
+    assert np.linalg.matrix_rank((matrix - matrix.mean()) / matrix.std(), 1e-6) == matrix.shape[1]
 
 
 def test_known_tables(mtcars):
     assert fs_vif(mtcars, 5, ignore="mpg").selected == ["drat", "qsec", "vs", "am", "gear", "carb"]
+    assert fs_vif(mtcars, 5, target="mpg").selected == ["cyl", "drat", "wt", "am", "carb"]
     assert fs_vif(load_table("longley")).selected == ["Unemployed", "Armed.Forces", "Employed"]
 
 
@@ -97,7 +123,7 @@ def test_parts_and_their_total(parts):
     result = fs_vif(parts.assign(total=parts["a"] + parts["b"] + 2.5 * parts["c"] + 100))
     assert np.isinf(result.scores).tolist() == [True, True, True, False, False, True]
     assert result.details.reasons.iloc[0].tolist() == [
-        "total", np.inf, ["a", "b", "c"], "total = a + b + 2.5·c + 100"
+        "total", np.inf, None, ["a", "b", "c"], "total = a + b + 2.5·c + 100"
     ]  # fmt: skip
     assert_allclose(result.scores[["d", "e"]], fs_vif(parts).scores[["d", "e"]])
     assert repr(result).splitlines()[-1] == "  1 exact dependency; see `details.reasons`"
@@ -124,10 +150,32 @@ def test_factors_that_share_a_level(parts):
     kind = np.where(rows < 200, "none", np.array(list("xyz"))[rows % 3])
     finish = np.where(rows < 200, "no garage", np.array(list("pq"))[rows % 2])
     result = fs_vif(parts.assign(kind=kind, finish=finish))
-    assert result.details.reasons["relation"].tolist() == [
-        "(finish == 'no garage') = (kind == 'none')"
+    assert not result.dropped
+    assert result.details.aliased.to_numpy().tolist() == [
+        ["finish", "q", "(finish == 'no garage') = (kind == 'none')"]
     ]
-    assert np.isfinite(result.scores[list("abcde")]).all()
+    assert np.isfinite(result.scores).all()
+
+
+def test_of_all_dummies_the_commonest_alone_goes():
+    states = np.repeat(list("abcdefgz"), [400, 100, 80, 60, 50, 40, 30, 2])
+    assert fs_vif(pd.get_dummies(states)).dropped == ["a"]
+
+
+def test_a_reason_names_the_column_that_would_be_inflated(parts):
+    total = parts[list("abcd")].sum(axis=1) + 0.5 * parts["e"]
+    data = parts[list("abcd")].assign(total=total)
+    result = fs_vif(data, priority=["total", "a", "b", "c", "d"])
+    ((dropped, vif, inflates, because_of, _),) = result.details.reasons.to_numpy()
+    assert (dropped != "total", inflates, because_of) == (True, "total", ["total"])
+    assert vif == pytest.approx(result.scores["total"])
+
+
+def test_relations_beside_large_means(parts):
+    data = parts + 1e9
+    for constant, text in ((0, "t = a + c"), (7, "t = a + c + 7")):
+        result = fs_vif(data.assign(t=data["a"] + data["c"] + constant))
+        assert result.details.reasons["relation"][0] == text
 
 
 def test_a_recoded_factor_names_each_level():

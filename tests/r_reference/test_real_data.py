@@ -1,7 +1,9 @@
 """Mixed tables, VIFs and weights on data from R's packages, against R's own functions."""
 
 import numpy as np
+import pandas as pd
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 from fsel import fs_bin_redundancy, fs_correlation, fs_vif
@@ -82,24 +84,59 @@ def test_continuous_columns_under_polychoric(name, use):
 @pytest.mark.parametrize("name", ["credit_data", "attrition", "ames"])
 def test_vif_scores_are_cars(name):
     data = package_data("modeldata", name)
-    data = data[fs_vif(data).selected] if name == "ames" else data
+    if name == "ames":  # car refuses aliased levels
+        result = fs_vif(data)
+        data = data[result.selected].drop(columns=result.details.aliased["column"])
     code = """data[] <- lapply(data, function(x) if (is.ordered(x)) as.numeric(x) else x)
     car::vif(lm(seq_len(nrow(data)) ~ ., data))[, 3]^2"""
     assert_allclose(fs_vif(data).scores, bridge.numbers(code, data), rtol=1e-8)
 
 
-def test_a_model_on_ames_has_no_aliased_coefficient():
-    ames, code = package_data("modeldata", "ames"), "sum(is.na(coef(lm(Sale_Price ~ ., data))))"
-    result = fs_vif(ames, ignore="Sale_Price")
-    assert (len(result.selected), result.details.n_features) == (62, 73)
-    assert bridge.numbers(code, ames) > 0
-    assert bridge.numbers(code, result.transform(ames)) == 0
+@pytest.mark.parametrize(("name", "outcome"), [("ames", "Sale_Price"), ("wa_churn", "churn")])
+def test_a_model_matrix_fits_as_the_factors_do(name, outcome):
+    data = package_data("modeldata", name).dropna()
+    result = fs_vif(data, ignore=outcome)
+    matrix, y = result.model_matrix(data), np.sin(np.arange(len(data)))
+    by_factors = """data[] <- lapply(data, function(x) if (is.ordered(x)) as.numeric(x) else x)
+    fit <- lm(y ~ ., droplevels(data)); c(sum(is.na(coef(fit))), fitted(fit))"""
+    n_aliased, *fitted = bridge.numbers(by_factors, data[result.selected].assign(y=y))
+    assert n_aliased == len(result.details.aliased) > 0
+    plain = matrix.set_axis([f"x{k}" for k in range(matrix.shape[1])], axis=1).assign(y=y)
+    assert_allclose(bridge.numbers(by_factors, plain), [0, *fitted], atol=1e-7)
+    fit = sm.OLS(y, sm.add_constant(matrix)).fit()
+    assert fit.df_model == matrix.shape[1]
+    assert_allclose(fit.fittedvalues, fitted, atol=1e-7)
+
+
+def test_vif_drops_on_real_tables():
+    ames, churn = package_data("modeldata", "ames"), package_data("modeldata", "wa_churn")
+    selected = fs_vif(ames, ignore="Sale_Price").selected
+    assert len(selected) == 64
+    assert {"Exterior_2nd", "Garage_Cond"} <= set(selected)
+    assert set(fs_vif(ames, target="Sale_Price").dropped) == {
+        "MS_SubClass", "House_Style", "Year_Built", "BsmtFin_SF_1", "First_Flr_SF", "Second_Flr_SF",
+        "Pool_Area", "Longitude", "Latitude",
+    }  # fmt: skip
+    result = fs_vif(churn, ignore="churn")
+    assert set(result.dropped) == {"phone_service", "monthly_charges", "total_charges"}
+    final = result.details.final_vif[["internet_service", "tech_support", "tenure"]]
+    assert final.round(6).tolist() == [1.570298, 1.314417, 2.827609]
+    states = package_data("modeldata", "lending_club")["addr_state"]
+    assert fs_vif(pd.get_dummies(states)).dropped == ["CA"]
+
+
+def test_a_preferred_number_stays_beside_a_label_that_explains_it():
+    schools = package_data("survey", "api", "apipop")[["dname", "meals", "api00"]]
+    assert not fs_correlation(schools, 0.7, "mixed", target="api00").dropped
+    ames = package_data("modeldata", "ames")[["Year_Built", "Neighborhood"]]
+    assert not fs_correlation(ames, 0.7, "mixed", keep="Year_Built").dropped
 
 
 def test_vif_on_ill_conditioned_tables():
     mdrr = fs_vif(bridge.caret_data("mdrr", "mdrrDescr"))
     relations = mdrr.details.reasons["relation"].dropna().tolist()
-    assert (len(mdrr.selected), len(relations)) == (64, 27)
+    assert (len(mdrr.selected), len(relations)) == (66, 25)  # two are taken back
+    assert mdrr.details.final_vif.max() <= 10
     assert {"nH = nAT - nSK", "Qindex = -2·nSK + 0.5·ZM1 + 3"} <= set(relations)
     meats = fs_vif(package_data("modeldata", "meats").iloc[:, :100])
     assert meats.selected == ["x_001"]

@@ -90,7 +90,7 @@ def test_arrays_vectors_and_vif():
             np.testing.assert_array_equal(
                 result.transform(table).compute(), expected.transform(values)
             )
-    assert fs_vif(array).details.reasons["relation"][0] == "11 = 0 - 3·1"
+    assert fs_vif(array).details.reasons["relation"][0] == "x11 = x0 - 3·x1"
     with pytest.raises(ValueError, match="partitions of `data`"):
         fs_correlation(array, 0.5, weights=da.from_array(weights, 50))
 

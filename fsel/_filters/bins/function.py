@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -237,8 +238,8 @@ def _check_features(table: MemoryTable) -> None:
     for label, type_ in zip(table.labels, table.types, strict=True):
         if type_.storage is Storage.OTHER:
             raise TypeError(f"`data` has {type_} in {show(label)}. {PLAIN_VALUES}")
-    nominal = np.flatnonzero(table.of_kind(Kind.NOMINAL)).tolist()
-    if id_like := [column for column in nominal if is_id_like(level_sizes(table, column))]:
+    nominal = np.flatnonzero(table.of_kind(Kind.NOMINAL))
+    if id_like := list(compress(nominal.tolist(), map(is_id_like, level_sizes(table, nominal)))):
         raise ValueError(
             f"`data` has ID-like labels in {listing(table.labels[id_like])}: {MEMORISED}. Such a "
             "column would rank high by memorising the classes. Drop it, or merge its rare labels."

@@ -8,7 +8,7 @@ from fsel._base.memory import require_memory
 from fsel._base.messages import listing
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._measures.pearson.measure import correlation_matrix
-from fsel._tables.columns import Kind
+from fsel._tables.columns import Kind, Storage, alphabetical
 from fsel._tables.statistics import is_identifier, level_sizes, profile
 from fsel._tables.table import Table
 
@@ -19,6 +19,7 @@ class Terms:
 
     sizes: Ints
     levels: dict[int, Ints]  # of each nominal term: its indicators' codes, and last the commonest
+    seen: dict[int, Ints]  # of each term with levels: the codes that occur, in R's order
 
     @classmethod
     def of(cls, table: Table) -> "Terms":
@@ -28,19 +29,25 @@ class Terms:
                 f"`data` has infinite values in {listing(table.labels[facts.infinite])}, with "
                 "which no model can be fitted. Set them to NaN, or list the columns in `ignore`."
             )
-        sizes, levels, identifiers = facts.varies.astype(np.intp), {}, []
-        for term in np.flatnonzero(table.of_kind(Kind.NOMINAL) & facts.varies).tolist():
-            counts = level_sizes(table, term)
-            others = np.flatnonzero((counts > 0) & (np.arange(len(counts)) != counts.argmax()))
-            sizes[term], levels[term] = len(others), np.append(others, counts.argmax())
-            identifiers += [term] * is_identifier(counts, table.n_rows)
+        coded = np.flatnonzero([type_.levels is not None for type_ in table.types] & facts.varies)
+        sizes, levels, seen, identifiers = facts.varies.astype(np.intp), {}, {}, []
+        all_counts = level_sizes(table.retyped(coded, indicated=None), coded)
+        for term, counts in zip(coded.tolist(), all_counts, strict=True):
+            type_, codes = table.types[term], np.flatnonzero(counts)
+            if type_.storage is Storage.TEXT:
+                codes = np.array(sorted(codes, key=lambda code: alphabetical(type_.levels[code])))
+            seen[term], commonest = codes, codes[counts[codes].argmax()]
+            if type_.kind is Kind.NOMINAL:
+                sizes[term] = len(codes) - 1
+                levels[term] = np.append(codes[codes != commonest], commonest)
+                identifiers += [term] * is_identifier(counts, table.n_rows)
         if identifiers:
             raise ValueError(
                 f"`data` has ID-like {listing(table.labels[identifiers])}, with more levels than "
                 f"half of the {table.n_rows:,} complete rows. Such a label inflates every score by "
                 "chance. Leave it out with `ignore`, or merge its rare levels."
             )
-        return cls(sizes, levels)
+        return cls(sizes, levels, seen)
 
 
 class Design:
@@ -76,7 +83,8 @@ class Design:
         return slice(self.starts[term], self.starts[term + 1])
 
     def columns(self, terms: Ints | list[int]) -> Ints:
-        return np.concatenate([np.arange(self.starts[t], self.starts[t + 1]) for t in terms])
+        spans = [np.arange(self.starts[term], self.starts[term + 1]) for term in terms]
+        return np.concatenate([np.empty(0, np.intp), *spans])
 
     def by_term(self, per_column: Floats | Mask) -> Floats:
         sums: Floats = np.bincount(self.term_of, per_column, len(self.sizes)).astype(np.float64)

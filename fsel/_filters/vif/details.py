@@ -1,15 +1,18 @@
 """`VifDetails`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from fsel._base.labels import places
+from fsel._base.messages import counted
+from fsel._filters.vif.coding import Coding, model_matrix
 from fsel._results.plotting import DROPPED, FAINT, KEPT, ranked_rows
-from fsel._results.result import Details, FsResult
-from fsel._results.saving import Reader, decode_numbers, decode_texts
+from fsel._results.result import Coder, Details, FsResult
+from fsel._results.saving import Reader, decode_list, decode_numbers, decode_texts, encode
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +28,11 @@ class VifDetails(Details):
         The scores of the selected columns, among themselves.
     reasons
         A row per drop: `dropped`, its `vif` when it went, `because_of` (the columns that explain
-        it most), and for a constant or an exact dependency the `relation`.
+        it most), and for a constant or an exact dependency the `relation`. With a preference, it
+        says what taking the column back would do; `vif` may then be that of the one it `inflates`.
+    aliased
+        The `column`, `level` and `relation` of each level that others explain, and which
+        `model_matrix` therefore leaves out.
     pairs
         The same drops, a row for each column `Var1` that explains `Var2`, with the latter's `VIF`.
     dropped, redundant
@@ -39,9 +46,12 @@ class VifDetails(Details):
     final_vif: "pd.Series[float]"
     kinds: "pd.Series[str]"
     threshold: float
+    aliased: pd.DataFrame
+    _codings: list[Coding] | None  # of the selected columns; older files have none
 
     filter_name: ClassVar[str] = "vif"
-    saved_fields = ("threshold", "kinds", "final_vif")
+    saved_fields = ("threshold", "kinds", "final_vif", "aliased")
+    scores_are = "VIFs before any drop"
 
     def headline(self) -> list[str]:
         if self.final_vif.empty:
@@ -51,7 +61,19 @@ class VifDetails(Details):
     def remarks(self) -> list[str]:
         count = int(np.isinf(self.reasons["vif"].to_numpy(float)).sum())
         found = "1 exact dependency" if count == 1 else f"{count:,} exact dependencies"
-        return [f"{found}; see `details.reasons`"] if count else []
+        aliased = f"{counted(len(self.aliased), 'aliased level')}; see `details.aliased`"
+        return [f"{found}; see `details.reasons`"] * bool(count) + [aliased] * bool(
+            len(self.aliased)
+        )
+
+    def coder(self) -> Coder:
+        if self._codings is None:
+            raise ValueError("A file from fsel 0.2 lacks the columns' levels. Run `fs_vif` again.")
+        return partial(model_matrix, self.final_vif.index.tolist(), self._codings)
+
+    def to_saved(self, matrix: bool) -> dict[str, Any]:
+        codings = self._codings and [encode(list(coding)) for coding in self._codings]
+        return super().to_saved(matrix) | {"codings": codings}
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """Each column's VIF before and after the drops."""
@@ -94,14 +116,24 @@ class VifDetails(Details):
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
         selected, labels = read.features[places(read.features, common["dropped"]) < 0], read.labels
+        # Files from 0.2 have none of these three.
+        read.saved["reasons"].setdefault("inflates", [None] * len(common["dropped"]))
+        read.saved.setdefault("aliased", {"column": [], "level": [], "relation": []})
+        if (codings := read.saved.get("codings")) is not None:
+            codings = [Coding(*decode_list(x)) for x, _ in zip(codings, selected, strict=True)]
         reasons: Any = {
             "vif": decode_numbers,
+            "inflates": partial(read.labels, or_none=True),
             "because_of": read.label_lists,
             "relation": decode_texts,
         }
         return {
             "pairs": read.table("pairs", Var1=labels, Var2=labels, VIF=decode_numbers),
             "reasons": read.table("reasons", dropped=labels, **reasons),
+            "aliased": read.table(
+                "aliased", column=labels, level=decode_list, relation=decode_texts
+            ),
+            "_codings": codings,
             "final_vif": pd.Series(decode_numbers(read.saved["final_vif"]), selected, name="vif"),
             "kinds": read.kinds(),
             "threshold": float(read.saved["threshold"]),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import Options, flag, number, refuse_unused
-from fsel._base.labels import label_list
+from fsel._base.labels import label_column, label_list
 from fsel._base.messages import (
     WideDesignWarning,
     counted,
@@ -19,10 +19,11 @@ from fsel._base.messages import (
 )
 from fsel._base.numerics import Floats, Ints, highest_first
 from fsel._filters.inputs import Inputs, kinds_of, read_inputs
+from fsel._filters.vif.coding import Coding, storable
 from fsel._filters.vif.design import Design, Terms
 from fsel._filters.vif.details import VifDetails
 from fsel._filters.vif.relations import Relations, constant_relation
-from fsel._filters.vif.search import Drop, Search
+from fsel._filters.vif.search import UNEXPLAINED, Search
 from fsel._measures.measure import Settings
 from fsel._measures.method import require_plain_values
 from fsel._measures.methods import METHODS
@@ -50,8 +51,8 @@ def fs_vif(
     """Drop columns that several others explain together, so that a linear model can be fitted.
 
     Constant columns go, then exact dependencies, and then the column with the highest variance
-    inflation factor while that exceeds the threshold. A model with an intercept on the selected
-    columns then has full rank. Only complete rows are used.
+    inflation factor while that exceeds the threshold. With an intercept, the result's
+    `model_matrix` then has full rank. Only complete rows are used.
 
     Parameters
     ----------
@@ -62,8 +63,8 @@ def fs_vif(
         From 1. No selected column outside `keep` has a higher VIF. With infinity, only constant
         columns and exact dependencies go.
     priority, target
-        As for `fs_correlation`. Columns are then taken in that order, and each is admitted if all
-        scores stay within the threshold. A table with as many columns as rows needs one of them.
+        As for `fs_correlation`. The least preferred column over the threshold then goes, or a still
+        less preferred one that inflates it. A table with as many columns as rows needs one of them.
     keep, ignore, weights, verbose
         As for `fs_correlation`.
 
@@ -112,10 +113,9 @@ def select_by_vif(given: Options, in_pipeline: bool = False) -> FsResult[VifDeta
             preference = Preference.none(table.n_columns)
 
         narrate(f"Correlating {counted(terms.sizes.sum(), 'column')} of the design.")
-        search = Search(Design(table, terms), options.threshold, inputs.keep)
-        before = search.first_scores()
-        after = search.admit_in_order(preference.order()) if preference else search.drop_highest()
-        result = _result(inputs, search, before, np.maximum(after, 1), options.call)
+        order = preference.order() if preference else None
+        search = Search(Design(table, terms), options.threshold, inputs.keep, order)
+        result = _result(inputs, search, options.call)
         narrate_drops(result.dropped)
     return result
 
@@ -157,43 +157,49 @@ def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
     )
 
 
-def _result(
-    inputs: Inputs, search: Search, before: Floats, after: Floats, call: str
-) -> FsResult[VifDetails]:
-    table, relations = search.design.table, Relations(search.design)
+def _result(inputs: Inputs, search: Search, call: str) -> FsResult[VifDetails]:
+    design, relations = search.design, Relations(search.design)
+    table, retained = design.table, np.flatnonzero(search.retained)
     labels, names = table.labels, table.labels.tolist()
-    constants = np.flatnonzero(search.design.sizes == 0).tolist()
-    drops = [Drop(term, np.nan, np.empty(0, np.intp)) for term in constants] + search.drops
-    written: list[str | None] = [constant_relation(table, term) for term in constants]
-    written += [None if d.dependencies is None else relations.written(d) for d in search.drops]
-    if forced := [
-        text for d, text in zip(drops, written, strict=True) if not search.may_go[d.term]
-    ]:
+    written = {t: constant_relation(table, t) for t in np.flatnonzero(design.sizes == 0).tolist()}
+    drops = dict.fromkeys(written, UNEXPLAINED) | search.drops
+    written |= {t: relations.written(t, d) for t, d in drops.items() if d.dependencies is not None}
+    if forced := [text for term, text in written.items() if not search.may_go[term]]:
         raise ValueError(
             f"No model with an intercept can have all of `keep`, since {listing(forced, str)}. "
             "Take such a column out of `keep`."
         )
 
     reasons, pairs, involved = [], [], np.zeros(len(names), bool)
-    for (term, score, because_of, _), relation in zip(drops, written, strict=True):
-        partners = [names[partner] for partner in because_of]
-        reasons.append((names[term], float(score), partners, relation))
-        pairs += [(partner, names[term], float(score)) for partner in partners]
-        involved[[term, *because_of]] |= bool(partners)
+    for term, drop in drops.items():
+        partners = [names[partner] for partner in drop.because_of]
+        reasons.append((names[term], float(drop.score), partners, written.get(term)))
+        pairs += [(partner, names[term], float(drop.score)) for partner in partners]
+        involved[[term, *drop.because_of]] |= bool(partners)
+    why = pd.DataFrame(reasons, columns=["dropped", "vif", "because_of", "relation"])
+    inflated = np.array([drop.inflates for drop in drops.values()], np.intp)
+    why.insert(2, "inflates", label_column(labels, inflated))
+    aliased = relations.aliased(search.basis.nulls, retained)
+    codings = [Coding.of(design, term, aliased) for term in retained.tolist()]
+    levels = [(names[t], storable(table.types[t].levels[code]), text) for t, code, text in aliased]
     details = VifDetails(
         pairs=pd.DataFrame(pairs, columns=["Var1", "Var2", "VIF"]),
-        dropped=[names[drop.term] for drop in drops],
+        dropped=[names[term] for term in drops],
         redundant=label_list(labels, involved),
-        reasons=pd.DataFrame(reasons, columns=["dropped", "vif", "because_of", "relation"]),
+        reasons=why,
         n_features=len(names),
         n_rows=table.n_rows,
         n_incomplete=inputs.table.n_rows - table.n_rows,
         columns=inputs.container.labels.tolist(),
-        final_vif=pd.Series(after[search.retained], labels[search.retained], name="vif"),
+        final_vif=pd.Series(
+            search.inflation.scores()[retained].clip(1), labels[retained], name="vif"
+        ),
+        aliased=pd.DataFrame(levels, columns=["column", "level", "relation"]),
+        _codings=codings,
         kinds=kinds_of(table),
         threshold=inputs.recorded["threshold"],
     )
-    scores = pd.Series(before, labels.copy(), name="score")
+    scores = pd.Series(search.first_scores.clip(1), labels.copy(), name="score")
     return FsResult(
         label_list(labels, search.retained),
         scores,

@@ -1,12 +1,14 @@
 """Exact dependencies as equations in the columns' own units."""
 
 from functools import cached_property, partial
+from numbers import Integral
 
 import numpy as np
 
 from fsel._base.messages import printable, show
-from fsel._base.numerics import Floats
+from fsel._base.numerics import EPSILON, Floats, Ints
 from fsel._filters.vif.design import Design
+from fsel._filters.vif.inverse import EXACT
 from fsel._filters.vif.search import Drop
 from fsel._measures.deviations import Deviations, Scale, rough_scale
 from fsel._tables.batch import Batch
@@ -19,8 +21,14 @@ _MOST_EQUATIONS = 5
 _NEGLIGIBLE = 1e-7  # beside the largest of its kind
 
 
+def _name_of(table: Table, term: int) -> str:
+    """A bare number would read as a coefficient."""
+    label = table.labels[term]
+    return "x" * isinstance(label, Integral) + printable(label)
+
+
 def constant_relation(table: Table, term: int) -> str:
-    type_, name = table.types[term], printable(table.labels[term])
+    type_, name = table.types[term], _name_of(table, term)
     if type_.storage is Storage.TIME or type_.indicated is not None:
         return f"{name} is constant"
     value = float(profile(table, np.array([term])).low[0])
@@ -44,32 +52,62 @@ class Relations:
         means = np.ldexp(means + scale.centres, -scale.exponents) + origins
         return means, np.ldexp(np.sqrt(variances), -scale.exponents)
 
-    def written(self, drop: Drop) -> str:
-        from scipy import linalg  # slow to load
-
+    def written(self, term: int, drop: Drop) -> str:
         assert drop.dependencies is not None
-        design, (means, deviations) = self.design, self._moments
-        relations, members = drop.dependencies.copy(), [drop.term, *drop.because_of.tolist()]
-        for term in design.whiteners.keys() & members:
-            relations[:, design.span(term)] = (
-                relations[:, design.span(term)] @ design.whiteners[term]
-            )
-        # Of several relations, take those that each have a level of the dropped term to themselves.
-        own = relations[:, design.span(drop.term)]
-        pivots = np.sort(linalg.qr(own, mode="r", pivoting=True)[1][: len(own)])
-        relations = np.linalg.solve(own[:, pivots], relations) / deviations
-        equations = [self._equation(row, members, means) for row in relations[:_MOST_EQUATIONS]]
-        more = f"; and {len(own) - len(equations):,} more" * (len(own) > len(equations))
-        return "; ".join(equations) + more
+        members = [term, *drop.because_of.tolist()]
+        relations = self._solved(drop.dependencies, self.design.columns(members[::-1]))
+        equations = [self._equation(row, members) for _, row in relations[:_MOST_EQUATIONS]]
+        n_more = len(relations) - len(equations)
+        return "; ".join(equations) + f"; and {n_more:,} more" * bool(n_more)
 
-    def _equation(self, coefficients: Floats, members: list[int], means: Floats) -> str:
+    def aliased(self, nulls: Floats, terms: Ints) -> list[tuple[int, int, str]]:
+        """The term, code and equation of each level that numbers and earlier levels explain."""
+        design, found = self.design, []
+        order = sorted(terms.tolist(), key=design.terms.levels.__contains__)
+        for column, row in self._solved(nulls, design.columns(order)):
+            term, parts = int(design.term_of[column]), design.by_term(np.abs(row))
+            others = [other for other in order if other != term and parts[other] > _NEGLIGIBLE]
+            code = design.terms.levels[term][column - design.starts[term]]
+            found.append((term, code, self._equation(row, [term, *others])))
+        return found
+
+    def _solved(self, nulls: Floats, order: Ints) -> list[tuple[int, Floats]]:
+        """Each relation among standardised indicators, solved for the last of its columns."""
+        rows, solved = nulls.copy(), {}
+        for term, whitener in self.design.whiteners.items():
+            rows[:, self.design.span(term)] = rows[:, self.design.span(term)] @ whitener
+        is_open = np.ones(len(rows), bool)
+        for column in order[::-1].tolist():
+            if not is_open.any():
+                break
+            parts = is_open * np.abs(rows[:, column])
+            if parts[pivot := parts.argmax()] ** 2 > EXACT:
+                row = rows[pivot] / rows[pivot, column]
+                rows -= np.outer(rows[:, column], row)
+                rows[pivot], solved[column], is_open[pivot] = row, pivot, False
+        return [(column, rows[pivot]) for column, pivot in reversed(solved.items())]
+
+    def _equation(self, standardised: Floats, members: list[int]) -> str:
         """From a combination of the indicators that is constant."""
-        design, deviations = self.design, self._moments[1]
-        constant, largest = float(coefficients @ means), np.abs(coefficients * deviations).max()
-        noise = _NEGLIGIBLE * largest + 1e-11 * np.abs(coefficients * means).sum()
+        design, (means, deviations) = self.design, self._moments
+        coefficients, largest = standardised / deviations, np.abs(standardised).max()
+        # A value is rounded by ε of its mean, and so the slopes by that share of its deviation.
+        error = max(1e-11, EPSILON * np.abs(coefficients * means).sum() / largest)
+        own = design.starts[members[0]] + np.abs(standardised[design.span(members[0])]).argmax()
+        coefficients, largest = coefficients / coefficients[own], largest / abs(coefficients[own])
+        # Beside large means, that error would pass for a constant.
+        is_noise, shown = (
+            np.abs(coefficients) * deviations <= _NEGLIGIBLE * largest,
+            coefficients * 0,
+        )
+        shown[~is_noise] = [float(f"{c:.6g}") for c in coefficients[~is_noise]]
+        is_round = is_noise | (np.abs(shown - coefficients) * deviations <= error * largest)
+        coefficients = np.where(is_round, shown, coefficients)
+        constant, terms = float(coefficients @ means), np.abs(coefficients * means)
+        noise = _NEGLIGIBLE * largest + terms @ np.where(is_round, 64 * EPSILON, error)
         sides: list[list[tuple[float, str]]] = [[], []]
         for term in members:
-            own, name = coefficients[design.span(term)], printable(design.table.labels[term])
+            own, name = coefficients[design.span(term)], _name_of(design.table, term)
             if term in design.terms.levels:
                 # Any level may be the baseline. The commonest coefficient leaves the fewest terms.
                 own, codes = np.append(own, 0), design.terms.levels[term]
@@ -84,8 +122,7 @@ class Relations:
                 ]
                 parts = [part for part in parts if abs(part[0]) > _NEGLIGIBLE * largest]
             else:
-                is_real = abs(own[0] * deviations[design.starts[term]]) > _NEGLIGIBLE * largest
-                parts = [(own[0], self._name(term))] * bool(is_real)
+                parts = [(own[0], self._name(term))] * bool(own[0])
             sides[term != members[0]] += parts
 
         unit = sides[0][0][0]
@@ -97,7 +134,7 @@ class Relations:
 
     def _name(self, term: int) -> str:
         table = self.design.table
-        type_, name = table.types[term], printable(table.labels[term])
+        type_, name = table.types[term], _name_of(table, term)
         if type_.kind is not Kind.ORDERED or type_.levels is None:
             return name
         if type_.indicated is not None:

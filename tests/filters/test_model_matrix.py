@@ -1,0 +1,84 @@
+"""`FsResult.model_matrix`."""
+
+import uuid
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from pandas.testing import assert_frame_equal
+from scipy import sparse
+
+import fsel
+from fsel import fs_vif
+
+
+@pytest.fixture
+def houses():
+    rng, rows = np.random.default_rng(0), np.arange(120)
+    return pd.DataFrame(
+        {
+            "area": rng.normal(100, 20, 120),
+            "sold": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.permutation(120), "D"),
+            "state": pd.Categorical(
+                rng.choice(["poor", "good"], 120), ["poor", "fair", "good"], True
+            ),
+            "paved": rng.choice(["yes", "no"], 120),
+            "garage": np.where(rows < 20, "none", np.where(rows % 3, "attached", "detached")),
+            "finish": np.where(rows < 20, "none", np.where(rows % 4, "rough", "fine")),
+            "serial": 2**60 + rng.permutation(120),
+        },
+        rows + 1000,
+    )
+
+
+def test_each_kind_of_column(houses):
+    matrix = fs_vif(houses).model_matrix(houses)
+    expected = {
+        "area": houses["area"],
+        "sold": (houses["sold"] - houses["sold"].min()).dt.total_seconds(),
+        "state": 2 * (houses["state"] == "good"),
+        "paved": houses["paved"] == "yes",
+        "garage[detached]": houses["garage"] == "detached",
+        "garage[none]": houses["garage"] == "none",
+        "finish[fine]": houses["finish"] == "fine",
+        "serial": houses["serial"] - (2**60 + 60),
+    }
+    assert_frame_equal(matrix, pd.DataFrame(expected).astype(float))
+
+
+def test_new_rows_from_a_saved_result(houses, tmp_path):
+    houses["owner"] = [uuid.UUID(int=k % 7) for k in range(120)]
+    result = fs_vif(houses)
+    result.save(tmp_path / "vif.json")
+    saved, expected = fsel.read_result(tmp_path / "vif.json"), result.model_matrix(houses)[50:52]
+    assert_frame_equal(saved.details.aliased, result.details.aliased)
+    new = houses[50:52].iloc[:, ::-1].astype({"state": str, "owner": str})
+    assert_frame_equal(saved.model_matrix(new), expected)
+    assert_frame_equal(saved.model_matrix(pl.from_pandas(new)), expected.reset_index(drop=True))
+
+
+def test_gaps_and_unseen_levels(houses):
+    new = houses[:3].assign(garage=["none", None, "carport"], sold=None)
+    with pytest.warns(fsel.UnseenLevelWarning, match="'carport' in 'garage'"):
+        gaps = fs_vif(houses).model_matrix(new).isna().sum()
+    assert gaps[gaps > 0].to_dict() == {"sold": 3, "garage[detached]": 2, "garage[none]": 2}
+
+
+def test_a_kept_flag_that_a_label_explains(houses):
+    houses["has_garage"] = houses["garage"] != "none"
+    result = fs_vif(houses, keep="has_garage")
+    assert result.details.aliased["column"].tolist() == ["garage", "finish"]
+    assert "has_garage" in result.model_matrix(houses)
+
+
+def test_refusals(houses):
+    result = fs_vif(houses)
+    with pytest.raises(TypeError, match="'area' held numbers"):
+        result.model_matrix(houses.assign(area="large"))
+    with pytest.raises(ValueError, match="lacks these selected columns: 'area'"):
+        result.model_matrix(houses.drop(columns="area"))
+    with pytest.raises(TypeError, match="toarray"):
+        result.model_matrix(sparse.eye_array(7, format="csr"))
+    with pytest.raises(ValueError, match="`fs_vif`"):
+        fsel.fs_correlation(houses, 0.9, "mixed").model_matrix(houses)
