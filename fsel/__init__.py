@@ -24,6 +24,8 @@ from fsel._filters.bins.details import BinRedundancyDetails
 from fsel._filters.bins.function import fs_bin_redundancy
 from fsel._filters.correlation.details import CorrelationDetails
 from fsel._filters.correlation.function import fs_correlation, threshold_path
+from fsel._filters.screen.details import ScreenDetails
+from fsel._filters.screen.function import fs_screen
 from fsel._filters.vif.details import VifDetails
 from fsel._filters.vif.function import fs_vif
 from fsel._interop.compare import Comparison, compare
@@ -32,7 +34,12 @@ from fsel._interop.saved import read_result
 from fsel._results.result import FsResult, selected
 
 if TYPE_CHECKING:
-    from fsel._interop.selectors import BinRedundancySelector, CorrelationSelector, VifSelector
+    from fsel._interop.selectors import (
+        BinRedundancySelector,
+        CorrelationSelector,
+        ScreenSelector,
+        VifSelector,
+    )
 
 __all__ = [
     "BinRedundancyDetails",
@@ -48,6 +55,8 @@ __all__ = [
     "NothingToCompareWarning",
     "RepairedMatrixWarning",
     "RowLossWarning",
+    "ScreenDetails",
+    "ScreenSelector",
     "SearchLimitWarning",
     "SingleClassWarning",
     "UndefinedCorrelationWarning",
@@ -58,6 +67,7 @@ __all__ = [
     "compare",
     "fs_bin_redundancy",
     "fs_correlation",
+    "fs_screen",
     "fs_vif",
     "read_r_result",
     "read_result",

@@ -1,17 +1,19 @@
-"""The arguments that `fs_correlation` and `fs_vif` share, read against the data."""
+"""The arguments that the filters share, read against the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import Options, is_name, positions
+from fsel._base.arguments import Options, is_name, positions, refuse_unused
 from fsel._base.extras import is_dask
+from fsel._base.labels import label_list
 from fsel._base.messages import show
 from fsel._base.numerics import Ints
 from fsel._measures.method import Method
 from fsel._rules.preference import Preference, check_target, read_priority
+from fsel._tables.columns import Kind, Storage
 from fsel._tables.containers import Container
 from fsel._tables.opening import examined_table, open_container
 from fsel._tables.rows import weighted_rows
@@ -27,8 +29,25 @@ class Inputs:
     priority: Preference | None
     recorded: dict[str, Any]  # the options, with these five as plain values
 
+    def for_step(self, options: Options, columns: Ints) -> "Inputs":
+        """As if the other columns had been ignored."""
+        table, priority = (
+            self.table.take_columns(columns),
+            self.priority and self.priority.of(columns),
+        )
+        gone = label_list(self.table.labels, np.delete(self.table.columns, columns))
+        recorded = options.recorded(
+            **{name: self.recorded[name] for name in ("target", "keep", "weights")},
+            priority=priority and priority.as_argument(table.labels),
+            ignore=self.recorded["ignore"] + gone,
+        )
+        keep = np.flatnonzero(np.isin(columns, self.keep))
+        return replace(self, table=table, keep=keep, priority=priority, recorded=recorded)
+
 
 def read_inputs(given: Options, method: Method, fewest_columns: int) -> Inputs:
+    if given.priority is not None:
+        refuse_unused("`priority` gives the order", target=given.target is not None)
     data, per_row = given.data, {"target": given.target, "weights": given.weights}
     container = open_container(data, **per_row)
     labels = container.labels
@@ -89,3 +108,14 @@ def kinds_of(table: Table) -> "pd.Series[str]":
     return pd.Series(
         [type_.kind._value_ for type_ in table.types], table.labels.copy(), name="kind"
     )
+
+
+def facts_of(table: Table, by_target: Preference | None, has_items: bool = False) -> dict[str, Any]:
+    """For the report. With `has_items`, numbers that are read as ordered may have many values."""
+    flags = [
+        type_.kind is Kind.ORDERED
+        and not (has_items and type_.storage is Storage.NUMBER)
+        and (type_.storage is not Storage.ORDERED or len(type_.levels) == 2)
+        for type_ in table.types
+    ]
+    return {"two_valued": flags} | ({"association": by_target.scores} if by_target else {})

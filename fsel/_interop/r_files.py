@@ -83,6 +83,7 @@ def _as_result(saved: Mapping[str, Any], arguments: dict[str, Any]) -> FsResult[
         columns=labels.tolist(),
         threshold=threshold if isinstance(threshold, float) else None,
         pruned=bool(dropped) or (not len(pairs) and bool(selected)),
+        _software="featR",
         _groups=groups,
     )
     written = (

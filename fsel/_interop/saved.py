@@ -10,6 +10,7 @@ from fsel._base.labels import label_list, places
 from fsel._base.version import __version__
 from fsel._filters.bins.details import BinRedundancyDetails
 from fsel._filters.correlation.details import CorrelationDetails
+from fsel._filters.screen.details import ScreenDetails
 from fsel._filters.vif.details import VifDetails
 from fsel._results.result import FsResult
 from fsel._results.saving import (
@@ -22,7 +23,7 @@ from fsel._results.saving import (
     decode_numbers,
 )
 
-_FILTERS = (CorrelationDetails, VifDetails, BinRedundancyDetails)
+_FILTERS = (CorrelationDetails, VifDetails, BinRedundancyDetails, ScreenDetails)
 _BY_NAME = {details.filter_name: details for details in _FILTERS}
 # What decoding raises when a value is not what it should be.
 _FAULTS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -74,13 +75,16 @@ def _rebuilt(saved: dict[str, Any]) -> FsResult:
         dtype: Any = object if len(set(map(type, labels))) > 1 else None
         features = pd.Index(labels, dtype, name=levels[0], tupleize_cols=False)
 
-    read, kind = Reader(saved["details"], features), _BY_NAME[saved["filter"]]
+    read, kind = Reader(saved["details"], features, _rebuilt), _BY_NAME[saved["filter"]]
     common: dict[str, Any] = {"columns": decode_list(saved["columns"]), "n_features": len(labels)}
     for name in ("selected", "dropped", "redundant"):
         common[name] = label_list(features, read.positions(saved[name]))
     selected, dropped, columns = common.pop("selected"), common["dropped"], common["columns"]
     common["n_rows"] = None if saved["n_rows"] is None else int(saved["n_rows"])
     common["n_incomplete"] = int(saved.get("n_incomplete", 0))
+    common["_software"] = str(saved.get("software", f"fsel {saved.get('fsel_version')}"))
+    facts = saved.get("facts", {})
+    common["_facts"] = {k: decode_numbers(v).reshape(len(labels)) for k, v in facts.items()}
     details = kind(**common, **kind.read_fields(read, common))
     is_split = sorted(places(selected + dropped, labels)) == list(range(len(labels)))
     is_listed = labels and features.is_unique and places(labels, columns).min() >= 0

@@ -1,7 +1,9 @@
 """The filters as scikit-learn selectors."""
 
+import os
 from collections.abc import Iterable
-from typing import Any, Literal
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,8 +19,18 @@ from fsel._base.messages import listing
 from fsel._base.numerics import Ints, Mask
 from fsel._filters.bins.function import Test, fs_bin_redundancy
 from fsel._filters.correlation.function import correlate_and_prune, fs_correlation
-from fsel._filters.correlation.options import IF_GAPPY, GapPolicy, OutputFormat
+from fsel._filters.correlation.options import (
+    IF_GAPPY,
+    WIDEST_STORED,
+    GapPolicy,
+    OutputFormat,
+    checked,
+    chosen_method,
+)
+from fsel._filters.inputs import read_inputs
+from fsel._filters.screen.function import fs_screen, screen
 from fsel._filters.vif.function import fs_vif, select_by_vif
+from fsel._interop.saved import read_result
 from fsel._measures.function import PairFunction
 from fsel._measures.methods import MethodName
 from fsel._results.result import FsResult
@@ -28,12 +40,50 @@ from fsel._tables.containers import Container
 from fsel._tables.opening import open_container
 from fsel._tables.statistics import MOST_CLASSES
 
-WIDEST_STORED = 300  # columns; a wider matrix would swell every pickle of the pipeline
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     result_: FsResult
     _output: str | None = None
+    _is_fixed = False
+    _filter: ClassVar[str]
+
+    @classmethod
+    def from_result(cls, result: FsResult | str | os.PathLike[str]) -> "Self":
+        """A fitted selector that picks a result's `selected` columns by name, and no others.
+
+        `result` may be the path of a saved one. Fitting or cloning keeps the selection.
+        """
+        result = result if isinstance(result, FsResult) else read_result(result)
+        if (found := result._of_survivors().filter_name) != cls._filter:
+            raise TypeError(
+                f"{cls.__name__} needs a result of `fs_{cls._filter}`; got one of `fs_{found}`."
+            )
+        self = cls(**{k: v for k, v in result.options.items() if k in cls._get_param_names()})
+        self.result_, self._is_fixed, self.n_features_in_ = (
+            result,
+            True,
+            len(result.details.columns),
+        )
+        return self
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Self":
+        """Choose the columns, and keep the full account in `result_`."""
+        if not self._is_fixed:
+            self.result_ = self._select(self._arguments(X, y, sample_weight))
+        return self
+
+    def _select(self, given: dict[str, Any]) -> FsResult:
+        raise NotImplementedError
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The names of the chosen columns."""
+        if not self._is_fixed:
+            return super().get_feature_names_out(input_features)
+        names = (f"x{x}" if isinstance(x, int) else str(x) for x in self.result_.selected)
+        return np.fromiter(names, object)
 
     def _store(self, parameters: dict[str, Any]) -> None:
         for name in parameters.keys() - {"self"}:
@@ -68,14 +118,22 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self, "result_")
-        return places(self.result_.details.columns, self.result_.dropped) < 0
+        columns, result = self.result_.details.columns, self.result_
+        return (
+            places(columns, result.selected) >= 0
+            if self._is_fixed
+            else places(columns, result.dropped) < 0
+        )
 
     def transform(self, X: Any) -> Any:
         """The chosen columns of X. Nothing is computed again."""
-        support, X = self.get_support(indices=True), self._validated(X, reset=False)
-        container = open_container(X, "X")
-        if container.is_named and self._had_labels:
-            support = self._places_in(container)[support]
+        if self._is_fixed:
+            container = self.result_._opened(X, "X")
+            support = places(self.result_.selected, container.labels)
+        else:
+            support, X = self.get_support(indices=True), self._validated(X, reset=False)
+            if (container := open_container(X, "X")).is_named and self._had_labels:
+                support = self._places_in(container)[support]
         output = self._output or get_config()["transform_output"]
         is_wanted_kind = any(kind.__module__.split(".")[0] == output for kind in type(X).__mro__)
         if is_dask(X) or not container.is_named or is_wanted_kind:
@@ -104,7 +162,7 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return super().set_output(transform=transform)
 
     def __sklearn_clone__(self) -> Any:
-        clone = super().__sklearn_clone__()
+        clone = deepcopy(self) if self._is_fixed else super().__sklearn_clone__()
         return clone.set_output(transform=self._output) if self._output else clone
 
     def __sklearn_tags__(self) -> Any:
@@ -167,6 +225,8 @@ class CorrelationSelector(_Selector):
     `output_format=None` it has a matrix for up to 300 columns.
     """
 
+    _filter = "correlation"
+
     def __init__(
         self,
         threshold: float = 0.9,
@@ -187,15 +247,12 @@ class CorrelationSelector(_Selector):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "CorrelationSelector":
-        """Choose the columns, and keep the full account in `result_`."""
-        given = self._arguments(X, y, sample_weight)
+    def _select(self, given: dict[str, Any]) -> FsResult:
         if self.output_format is None:
             given["output_format"] = "none" if self.n_features_in_ > WIDEST_STORED else "matrix"
         options = Options.of(fs_correlation, **given | {"na_rm": self.na_rm or False})
-        options.na_rm = IF_GAPPY if self.na_rm is None else self.na_rm
-        self.result_ = correlate_and_prune(options, as_step=True)
-        return self
+        options = checked(options.changed(na_rm=IF_GAPPY if self.na_rm is None else self.na_rm))
+        return correlate_and_prune(options, read_inputs(options, chosen_method(self.method), 1))
 
 
 class VifSelector(_Selector):
@@ -205,6 +262,8 @@ class VifSelector(_Selector):
     rows and no order, it warns and prefers the earlier columns. After `fit`, `result_` is the
     `FsResult`.
     """
+
+    _filter = "vif"
 
     def __init__(
         self,
@@ -217,11 +276,35 @@ class VifSelector(_Selector):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "VifSelector":
-        """Choose the columns, and keep the full account in `result_`."""
-        given = _with_order(self._arguments(X, y, sample_weight))
-        self.result_ = select_by_vif(Options.of(fs_vif, **given), in_pipeline=True)
-        return self
+    def _select(self, given: dict[str, Any]) -> FsResult:
+        return select_by_vif(Options.of(fs_vif, **_with_order(given)), in_pipeline=True)
+
+
+class ScreenSelector(_Selector):
+    """Screen a raw table in a pipeline. The parameters are those of `fs_screen`.
+
+    Under rule="target", `y` is the target. The rest is as for `VifSelector`.
+    """
+
+    _filter = "screen"
+
+    def __init__(
+        self,
+        *,
+        max_missing: float | None = 0.5,
+        near_constant: bool = False,
+        correlation: float | None = 0.9,
+        vif: float | None = 10,
+        method: MethodName | PairFunction = "mixed",
+        rule: Literal["priority", "target"] | None = None,
+        priority: Any = None,
+        keep: Any = (),
+        ignore: Any = (),
+    ) -> None:
+        self._store(locals())
+
+    def _select(self, given: dict[str, Any]) -> FsResult:
+        return screen(Options.of(fs_screen, **_with_order(given)), in_pipeline=True)
 
 
 class BinRedundancySelector(_Selector):
@@ -230,6 +313,8 @@ class BinRedundancySelector(_Selector):
     `y` holds the classes. `by` names a column of X, which passes through. After `fit`, `result_` is
     the `FsResult`.
     """
+
+    _filter = "bin_redundancy"
 
     def __init__(
         self,
@@ -244,7 +329,9 @@ class BinRedundancySelector(_Selector):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any = None) -> "BinRedundancySelector":
+    def fit(self, X: Any, y: Any = None) -> "Self":  # type: ignore[override]
         """Choose the columns, and keep the full account in `result_`."""
-        self.result_ = fs_bin_redundancy(**self._arguments(X, y))
-        return self
+        return super().fit(X, y)
+
+    def _select(self, given: dict[str, Any]) -> FsResult:
+        return fs_bin_redundancy(**given)

@@ -47,6 +47,7 @@ class Method:
 
     needs_complete_rows: bool = False  # na_rm=True means "complete", and False refuses gaps
     instead_for_weights: str | None = None  # what to use, if it has no weighted form
+    orders_numbers: bool = False  # a number with few values is read as an ordered item
     ranks_target: bool = False  # so the target may be infinite
     tolerance: float = 1e-12  # how far from R's its values may lie
 

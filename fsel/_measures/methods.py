@@ -100,6 +100,7 @@ _METHODS = (
         on_whole_columns(item_matrix),
         partial(_ranks_with_target, on_whole_columns(items_with_target)),
         needs_complete_rows=True,
+        orders_numbers=True,
         ranks_target=True,
         tolerance=1e-6,
         own_reason="under as_in_r=True a search that fails in R",

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar, cast
@@ -15,8 +15,10 @@ from fsel._base.extras import is_dask, require_extra
 from fsel._base.labels import places
 from fsel._base.messages import counted, listing, printable
 from fsel._base.numerics import Floats, Ints
+from fsel._base.version import __version__
 from fsel._results.display import as_html, ranked_scores, short_name
-from fsel._results.saving import Reader, encode, encode_field, write_file
+from fsel._results.report import Verdict, report_table
+from fsel._results.saving import Reader, encode, encode_field, encode_numbers, write_file
 from fsel._tables.containers import Container
 from fsel._tables.opening import open_container
 
@@ -53,6 +55,8 @@ class Details(ABC):
     n_rows: int | None
     columns: list[Any]
     n_incomplete: int = 0  # rows that were left out for their gaps
+    _facts: dict[str, Any] = field(default_factory=dict)  # for the report: a value per feature
+    _software: str = f"fsel {__version__}"
 
     filter_name: ClassVar[str]  # in saved files, so it never changes
     saved_fields: ClassVar[tuple[str, ...]]  # beside `pairs`, `reasons` and the other fields above
@@ -82,9 +86,28 @@ class Details(ABC):
         """Lines for its end."""
         return []
 
+    @abstractmethod
+    def explained(self, result: "FsResult") -> Iterable[Verdict]: ...
+
+    @abstractmethod
+    def procedure(self, result: "FsResult") -> str:
+        """For a methods section: what follows "we removed"."""
+
+    def facts(self, result: "FsResult") -> pd.DataFrame:
+        """What else the report says of each feature."""
+        facts = pd.DataFrame(self._facts, result.scores.index, dtype=float)
+        if (kinds := getattr(self, "kinds", None)) is not None:
+            is_flag = facts.pop("two_valued").to_numpy() > 0 if "two_valued" in facts else False
+            facts.insert(0, "kind", np.where(is_flag, "two-valued", kinds))
+        return facts
+
+    def shown(self, result: "FsResult") -> tuple[pd.DataFrame, str]:
+        """The table for a notebook, and where to find all of it."""
+        return self.reasons, "details.reasons"
+
     def coder(self) -> Coder:
         raise ValueError(
-            "`model_matrix` needs a result of `fs_vif`, which checks the rank. Use `transform`."
+            "`model_matrix` needs `fs_vif`, or `fs_screen` with its VIF step. Use `transform`."
         )
 
     @abstractmethod
@@ -126,7 +149,7 @@ class FsResult(Generic[AnyDetails]):
     call
         The call, with the arguments that differ from their defaults.
     details
-        A `CorrelationDetails`, `VifDetails` or `BinRedundancyDetails`.
+        The filter's own account, such as a `CorrelationDetails`.
     options
         Every argument but the data, as it took effect: a seed that was drawn, and what a function
         given as `priority`, `keep` or `ignore` returned.
@@ -154,18 +177,24 @@ class FsResult(Generic[AnyDetails]):
         return self.details.pairs
 
     @property
+    def reasons(self) -> pd.DataFrame:
+        return self.details.reasons
+
+    @property
     def groups(self) -> pd.DataFrame:
         """For each `dropped` column, the `kept` one most correlated with it, and `correlation`."""
         return self.details.groups
+
+    def _rows_used(self) -> str:
+        n_rows, n_incomplete = self.details.n_rows or 0, self.details.n_incomplete
+        return f"{n_rows:,} of " * bool(n_incomplete) + counted(n_rows + n_incomplete, "row")
 
     def _described(self) -> list[str]:
         """The headline, and the lines below it."""
         details = self.details
         parts = [f"{len(self.selected):,} of {counted(details.n_features, 'column')} selected"]
         parts += details.headline()
-        if details.n_rows is not None:
-            used = f"{details.n_rows:,} of " * bool(details.n_incomplete)
-            parts.append(used + counted(details.n_rows + details.n_incomplete, "row"))
+        parts += [self._rows_used()] if details.n_rows is not None else []
         lists = {"selected": self.selected, "dropped": self.dropped}
         if not details.selects_survivors:
             lists = {"selected (the redundant columns, as prune=False)": self.selected}
@@ -179,22 +208,43 @@ class FsResult(Generic[AnyDetails]):
 
     def _repr_html_(self) -> str:
         headline, *lines = self._described()
-        return as_html(headline, lines, self.details.reasons, "details.reasons")
+        return as_html(headline, lines, *self.details.shown(self))
 
     def summary(self) -> None:
-        """Print the result, the call, and the ranked scores with the selected columns marked."""
-        scores = ranked_scores(self.scores, self.selected)
-        heading = f"{self.details.scores_are} (* selected):"
+        """Print the result, the call, the ranked scores, and a sentence for a methods section."""
+        details, scores = self.details, ranked_scores(self.scores, self.selected)
+        heading = f"{details.scores_are} (* selected):"
         print(self, f"call: {printable(self.call)}", heading, *scores, sep="\n")
+        rows = f" on {self._rows_used()}" * (details.n_rows is not None)
+        rows += ", with weights" * (self.options.get("weights") is not None)
+        done = "removed" if details.selects_survivors else "flagged"
+        print(
+            f"Using {details._software}{rows}, we {done} {details.procedure(self)}. This selected "
+            f"{len(self.selected):,} of {counted(details.n_features, 'column')}."
+        )
 
-    def transform(self, new_data: AnyTable) -> AnyTable:
-        """The selected columns of a table, and the ignored ones that it has, in a like table."""
+    def report(self) -> pd.DataFrame:
+        """A row for each column of the input: its `status`, and the `reason` as a sentence.
+
+        A drop has its `step`, the columns that it went `because_of`, and the deciding `value`.
+        Where known, it also has the `kind`, the share `missing`, the `association` with the
+        target, and the `final_vif`.
+        """
+        details = self._of_survivors()
+        drops = list(details.explained(self))
+        return report_table(details.columns, drops, details.facts(self), self.options)
+
+    def _of_survivors(self) -> AnyDetails:
         if not self.details.selects_survivors:
             raise ValueError(
                 "Under prune=False, `selected` holds the redundant columns, not the ones to keep. "
                 "Call again with prune=True, or index the table yourself."
             )
-        container, columns = self._opened(new_data, "new_data"), self.details.columns
+        return self.details
+
+    def transform(self, new_data: AnyTable) -> AnyTable:
+        """The selected columns of a table, and the ignored ones that it has, in a like table."""
+        columns, container = self._of_survivors().columns, self._opened(new_data, "new_data")
         wanted = np.delete(places(columns, container.labels), places(self.dropped, columns))
         return cast(AnyTable, container.select(wanted[wanted >= 0]))
 
@@ -236,6 +286,9 @@ class FsResult(Generic[AnyDetails]):
 
         If writing fails, a file that was there before stays whole.
         """
+        write_file(path, self._saved(flag("matrix", matrix)))
+
+    def _saved(self, matrix: bool) -> dict[str, Any]:
         details, features = self.details, self.scores.index
         saved = {k: getattr(self, k) for k in ("method", "task", "call", "selected", "scores")}
         for name in ("dropped", "redundant", "columns", "n_rows", "n_incomplete"):
@@ -243,10 +296,9 @@ class FsResult(Generic[AnyDetails]):
         saved |= {"features": features.tolist(), "label_levels": list(features.names)}
         content = {"filter": details.filter_name} | {k: encode_field(v) for k, v in saved.items()}
         options = {name: encode(value) for name, value in self.options.items()}
-        write_file(
-            path,
-            content | {"options": options, "details": details.to_saved(flag("matrix", matrix))},
-        )
+        facts = {name: encode_numbers(values) for name, values in details._facts.items()}
+        content |= {"options": options, "facts": facts, "software": details._software}
+        return content | {"details": details.to_saved(matrix)}
 
 
 def selected(result: FsResult) -> list[Any]:

@@ -165,6 +165,7 @@ class Reader:
 
     saved: dict[str, Any]
     features: pd.Index
+    result: Callable[[dict[str, Any]], Any]  # reads a result within the result
 
     def positions(self, saved: object, or_none: bool = False) -> Ints:
         """Where these labels stand among the features; −1 for null."""

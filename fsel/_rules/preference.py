@@ -39,6 +39,9 @@ class Preference:
     def none(cls, n_columns: int) -> "Preference":
         return cls(np.full(n_columns, np.nan), np.empty(0, np.intp))
 
+    def of(self, columns: Ints) -> "Preference":
+        return Preference(self.scores[columns], np.flatnonzero(np.isin(columns, self.listed)))
+
     def outranks(self, these: Ints, those: Ints) -> Mask:
         """Strictly: column order is no preference."""
         scores = np.where(np.isnan(self.scores), -np.inf, self.scores)
@@ -128,17 +131,16 @@ def check_target(target: Table, method: Method) -> None:
         )
 
 
-def target_preference(
-    table: Table, columns: Ints, method: Method, settings: Settings
-) -> Preference:
-    """The |r| of these columns, each on the rows that it shares with the target."""
-    assert method.measure_with_target is not None
+def target_preference(table: Table, method: Method, settings: Settings) -> Preference | None:
+    """Each column's |r|, on the rows that it shares with the target, if there is one."""
+    if table.target is None or method.measure_with_target is None:
+        return None
     settings = replace(settings, pairwise=True, as_in_r=False)  # R has no such ranking
-    abs_r = np.full(table.n_columns, np.nan)
+    abs_r, columns = np.empty(table.n_columns), table.columns
     # A measure may copy the columns, where that is cheap.
     width = _STRIP_VALUES // table.n_rows if table.reads_columns_cheaply else len(columns)
     for strip in chunks(len(columns), width):
         both = table.take_columns(columns[strip]).beside_target()
         tile = Tile(both.columns[-1:], both.columns[:-1])
-        abs_r[columns[strip]] = np.abs(method.measure_with_target(both, settings).block(tile))
+        abs_r[strip] = np.abs(method.measure_with_target(both, settings).block(tile))
     return Preference(abs_r, np.empty(0, np.intp), near_tie(table.n_rows))

@@ -173,9 +173,9 @@ def is_id_like(sizes: Ints) -> bool:
     return bool(n_labels > MOST_CLASSES and 5 * in_rare_labels > sizes.sum())
 
 
-def is_identifier(sizes: Ints, n_rows: int) -> bool:
+def is_identifier(n_levels: Any, n_rows: int) -> Any:
     """Whether a label has so many levels that by chance alone it explains half of any column."""
-    return bool(np.count_nonzero(sizes) > max(MOST_CLASSES, n_rows / 2))
+    return n_levels > max(MOST_CLASSES, n_rows / 2)
 
 
 def refuse_numbers_as_text(name: str, labels: pd.Index, types: Iterable[ColumnType]) -> None:

@@ -105,6 +105,8 @@ def test_repr_and_summary(capsys):
         "  * a  1.0000",
         "    b  1.0000",
         "  * c  0.4129",
+        f"Using fsel {fsel.__version__} on 6 rows, we removed columns correlated with another "
+        "beyond 0.9 (method: pearson, rule: featr). This selected 2 of 3 columns.",
     ]
 
 

@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
-from fsel import fs_bin_redundancy, fs_correlation, fs_vif
+from fsel import fs_bin_redundancy, fs_correlation, fs_screen, fs_vif
 
 from ..helpers import matrix_of
 from . import bridge
@@ -183,3 +183,24 @@ def test_weighted_polychoric_is_psychs():
     theirs = bridge.to_array(bridge.evaluate(f"options(mc.cores = 1); {code}", data))
     # psych's `optimize` stops within 1e-4.
     assert_allclose(upper(matrix_of(data, "polychoric", weights="w")), upper(theirs), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("credit_data", "Status"), ("lending_club", "Class"), ("ames", "Sale_Price"),
+     ("wa_churn", "churn"), ("mdrr", "class")],
+)  # fmt: skip
+def test_a_screen_leads_from_a_raw_table_to_a_fit(name, target):
+    if name == "mdrr":
+        classes = np.array(bridge.r('as.numeric(package_data("caret", "mdrr", "mdrrClass"))'))
+        raw = bridge.caret_data("mdrr", "mdrrDescr").assign(**{target: classes})
+    else:
+        raw = package_data("modeldata", name)
+    matrix = fs_screen(raw, target=target).model_matrix(raw)
+    y = pd.Series(raw[target].cat.codes if raw[target].dtype == "category" else raw[target])
+    assert sm.OLS(y, sm.add_constant(matrix), missing="drop").fit().df_model == matrix.shape[1]
+
+    report = fs_screen(raw, near_constant=True, correlation=None, vif=None).report()
+    found = np.flatnonzero(report["step"] == "constant") + 1
+    assert found.tolist() == bridge.numbers("caret::nearZeroVar(data)", raw).tolist()
+    assert name != "mdrr" or len(found) == 45

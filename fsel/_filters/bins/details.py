@@ -1,13 +1,15 @@
 """`BinRedundancyDetails`."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from fsel._base.labels import places
 from fsel._results.plotting import DROPPED, KEPT, ranked_rows
+from fsel._results.report import Verdict, in_words
 from fsel._results.result import Details, FsResult
 from fsel._results.saving import Reader, decode_list, decode_numbers, decode_texts, encode
 
@@ -45,6 +47,18 @@ class BinRedundancyDetails(Details):
 
     filter_name: ClassVar[str] = "bin_redundancy"
     saved_fields = ("n_evaluated", "n_skipped")
+
+    def explained(self, result: FsResult) -> Iterator[Verdict]:
+        masks = self.reasons[places(self.reasons["dropped"], self.dropped) >= 0]
+        for dropped, reason, because_of, shares in masks.iloc[:, -4:].itertuples(index=False):
+            if because_of:
+                reason = f"its bins repeat what those of {in_words(because_of)} say of the classes"
+            share = min((shares or {}).values(), default=np.nan)
+            yield Verdict(dropped, self.filter_name, because_of, share, f"It was masked: {reason}.")
+
+    def procedure(self, result: FsResult) -> str:
+        share = result.options["min_share"]
+        return f"features whose bins were redundant in a share of {share:g} of each class"
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """The ranked class scores."""

@@ -1,5 +1,6 @@
 """`CorrelationDetails`, and its tables."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -8,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.labels import label_column, label_list, places
-from fsel._base.messages import counted, listing
+from fsel._base.messages import counted, listing, printable
 from fsel._base.numerics import Floats
 from fsel._measures.methods import METHODS
 from fsel._pairs.groups import Groups
 from fsel._pairs.pairs import Pairs
+from fsel._results.report import Verdict
 from fsel._results.result import Details, Findings, FsResult
 from fsel._results.saving import Reader, decode_list, decode_numbers, encode_numbers
 from fsel._rules.rule import Drops
@@ -113,6 +115,22 @@ class CorrelationDetails(Details):
             return []
         subject = f"{counted(count, 'dropped column')} {'has' if count == 1 else 'have'}"
         return [f"{subject} no selected one above the threshold; see `groups`"]
+
+    def explained(self, result: FsResult) -> Iterator[Verdict]:
+        noun = "association" if result.method.endswith("mixed") else "correlation"
+        limit = "" if self.threshold is None else f" of {self.threshold:g}"
+        for dropped, partner, value, *_ in self.reasons.itertuples(index=False):
+            reason = (
+                f"Its {noun} with {printable(partner)} is {value:.3f}, beyond the threshold{limit}."
+            )
+            yield Verdict(dropped, "correlation", [partner], value, reason)
+
+    def procedure(self, result: FsResult) -> str:
+        options = {"method": result.method.removeprefix("correlation_")} | result.options
+        words = {"method": "method", "rule": "rule", "na_rm": "rows"}
+        settings = [f"{word}: {options[name]}" for name, word in words.items() if options.get(name)]
+        limit = "the threshold" if self.threshold is None else f"{self.threshold:g}"
+        return f"columns correlated with another beyond {limit} ({', '.join(settings)})"
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         from fsel._filters.correlation.plot import heat_map

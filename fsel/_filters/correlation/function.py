@@ -17,14 +17,19 @@ from fsel._base.messages import (
     narrate_drops,
     progress,
     say,
-    show,
     verbosity,
     warn,
 )
 from fsel._filters.correlation.details import CorrelationDetails, matrix_table
-from fsel._filters.correlation.options import GapPolicy, OutputFormat, checked, chosen_method
+from fsel._filters.correlation.options import (
+    GapPolicy,
+    OutputFormat,
+    checked,
+    chosen_method,
+    recorded_method,
+)
 from fsel._filters.correlation.selection import Pruned, Selection, correlate
-from fsel._filters.inputs import kinds_of
+from fsel._filters.inputs import Inputs, facts_of, kinds_of
 from fsel._measures.function import PairFunction
 from fsel._measures.measure import Stored
 from fsel._measures.methods import MethodName
@@ -145,18 +150,19 @@ def fs_correlation(
     >>> fs_correlation(data, 0.9).selected
     ['a', 'c']
     """
-    return correlate_and_prune(Options.of(fs_correlation, **locals()))
+    return correlate_and_prune(checked(Options.of(fs_correlation, **locals())))
 
 
-def correlate_and_prune(given: Options, as_step: bool = False) -> FsResult[CorrelationDetails]:
-    options = checked(given)
+def correlate_and_prune(
+    options: Options, inputs: Inputs | None = None
+) -> FsResult[CorrelationDetails]:
     with verbosity(options.verbose):
-        selection = correlate(options, [options.threshold], as_step)
+        selection = correlate(options, [options.threshold], inputs)
         pruned = selection.prune(options.threshold)
         if pruned.left_tied:
             _warn_of_ties()
         result = _result(selection, pruned)
-        if not (len(pruned.flagged) or as_step):
+        if not (len(pruned.flagged) or inputs):
             _say_that_none_is_flagged(selection)
         elif options.prune:
             narrate_drops(result.dropped)
@@ -199,11 +205,12 @@ def _result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails
         pruned=options.prune,
         departures=tuple(where for where, found in departs.items() if found),
         kinds=kinds_of(table),
+        _facts=facts_of(table, selection.by_target, method.orders_numbers),
         _groups=groups,
     )
     selected = label_list(labels, drops.survivors(len(labels)))
     selected = selected if options.prune else details.redundant.copy()
-    named = f"<function {show(options.method)}>" if callable(options.method) else options.method
+    named = recorded_method(options.method)
     recorded = selection.inputs.recorded | {"method": named, "na_rm": options.na_rm}
     by_label, name = pd.Series(scores, labels.copy(), name="score"), f"correlation_{method.name}"
     return FsResult(selected, by_label, name, None, None, options.call, details, recorded)
@@ -254,7 +261,7 @@ def threshold_path(
 
     rows, left_tied = [], False
     with verbosity(chosen.verbose):
-        selection = correlate(chosen, limits)
+        selection = correlate(chosen, limits, None)
         for threshold in progress(limits, "Thresholds"):
             _, _, drops, groups, is_tied = selection.prune(threshold)
             left_tied |= is_tied

@@ -19,6 +19,7 @@ from fsel._base.arguments import (
     share,
     whole_number,
 )
+from fsel._base.messages import show
 from fsel._measures.function import method_of
 from fsel._measures.method import Method
 from fsel._measures.methods import METHODS
@@ -29,6 +30,7 @@ GapPolicy: TypeAlias = Literal["pairwise", "complete"]
 
 # For `na_rm`: "pairwise" if there are gaps. Without any, R would round that in another way.
 IF_GAPPY = object()
+WIDEST_STORED = 300  # columns; in a larger job, a wider matrix would swell every pickle
 _LARGEST_SEED = 2**31 - 1  # R's largest integer
 
 
@@ -36,6 +38,10 @@ def chosen_method(method: object) -> Method:
     if callable(method):
         return method_of(method)
     return METHODS[one_of("method", method, tuple(METHODS), ", or a function")]
+
+
+def recorded_method(method: object) -> object:
+    return f"<function {show(method)}>" if callable(method) else method
 
 
 def checked(given: Options) -> Options:

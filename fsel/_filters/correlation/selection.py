@@ -56,6 +56,7 @@ class Selection:
     correlations: Correlations
     candidates: Pairs  # that may be above the lowest threshold
     thin: Pairs  # the same, but on too few rows
+    by_target: Preference | None
 
     def prune(self, threshold: float) -> Pruned:
         options, correlations, ties = self.options, self.correlations, Ties()
@@ -84,19 +85,15 @@ class Selection:
 
     @cached_property
     def _preference(self) -> Preference:
-        table, preference = self.table, self.inputs.priority
-        if self.options.target is not None:
-            contenders = np.flatnonzero(self.candidates.members(table.n_columns))
-            method = chosen_method(self.options.method)
-            preference = target_preference(table, contenders, method, self.settings)
+        table, preference = self.table, self.by_target or self.inputs.priority
         nearly_empty = self.settings.pairwise and too_few_rows(profile(table).count, table.n_rows)
         return replace(preference or Preference.none(table.n_columns), nearly_empty=nearly_empty)
 
 
-def correlate(options: Options, thresholds: Sequence[float], as_step: bool = False) -> Selection:
-    """The options must be checked. As a step of a larger job, one column is enough."""
+def correlate(options: Options, thresholds: Sequence[float], inputs: Inputs | None) -> Selection:
+    """The options must be checked. A larger job brings its `inputs`, where one column is enough."""
     method = chosen_method(options.method)
-    inputs = read_inputs(options, method, fewest_columns=1 if as_step else 2)
+    inputs = inputs or read_inputs(options, method, fewest_columns=2)
     table = method.read_columns(inputs.table)
     require_memory(
         _BYTES_PER_CELL[options.output_format] * table.n_columns**2,
@@ -125,7 +122,10 @@ def correlate(options: Options, thresholds: Sequence[float], as_step: bool = Fal
     pairs, thin = correlations.candidates, correlations.candidates[:0]
     if settings.pairwise and len(pairs) and min(thresholds) < 1 and not options.as_in_r:
         pairs, thin = split_off_thin(pairs, table)
-    return Selection(options, settings, inputs, table, n_drawn, correlations, pairs, thin)
+    by_target = target_preference(table, method, settings)
+    return Selection(
+        options, settings, inputs, table, n_drawn, correlations, pairs, thin, by_target
+    )
 
 
 def _rows_in_use(table: Table, options: Options, method: Method) -> Table:

@@ -40,7 +40,7 @@ class Terms:
             if type_.kind is Kind.NOMINAL:
                 sizes[term] = len(codes) - 1
                 levels[term] = np.append(codes[codes != commonest], commonest)
-                identifiers += [term] * is_identifier(counts, table.n_rows)
+                identifiers += [term] * is_identifier(len(codes), table.n_rows)
         if identifiers:
             raise ValueError(
                 f"`data` has ID-like {listing(table.labels[identifiers])}, with more levels than "

@@ -1,5 +1,6 @@
 """`VifDetails`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,6 +12,7 @@ from fsel._base.labels import places
 from fsel._base.messages import counted
 from fsel._filters.vif.coding import Coding, model_matrix
 from fsel._results.plotting import DROPPED, FAINT, KEPT, ranked_rows
+from fsel._results.report import Verdict, in_words
 from fsel._results.result import Coder, Details, FsResult
 from fsel._results.saving import Reader, decode_list, decode_numbers, decode_texts, encode
 
@@ -66,6 +68,31 @@ class VifDetails(Details):
             len(self.aliased)
         )
 
+    def explained(self, result: FsResult) -> Iterator[Verdict]:
+        for dropped, vif, inflates, because_of, relation in self.reasons.itertuples(index=False):
+            score, causes = (
+                f"{vif:,.2f}, above the threshold of {self.threshold:g}",
+                in_words(because_of),
+            )
+            reason = f"Its VIF is {score}, mostly because of {causes}."
+            if isinstance(relation, str):
+                what = "follows exactly from other columns" if because_of else "is constant"
+                reason = f"It {what}: {relation}."
+            elif pd.notna(inflates):
+                reason = f"It would raise the VIF of {causes} to {score}."
+            yield Verdict(dropped, "vif", because_of, vif, reason)
+
+    def procedure(self, result: FsResult) -> str:
+        order = [name for name in ("priority", "target") if result.options.get(name) is not None]
+        return (
+            f"columns that caused a variance inflation factor above {self.threshold:g} (on "
+            f"{counted(self.n_rows or 0, 'complete row')}{''.join(f', by {x}' for x in order)})"
+        )
+
+    def facts(self, result: FsResult) -> pd.DataFrame:
+        final = np.append(self.final_vif, np.nan)[places(result.scores.index, result.selected)]
+        return super().facts(result).assign(final_vif=final)
+
     def coder(self) -> Coder:
         if self._codings is None:
             raise ValueError("A file from fsel 0.2 lacks the columns' levels. Run `fs_vif` again.")
@@ -79,9 +106,7 @@ class VifDetails(Details):
         """Each column's VIF before and after the drops."""
         ax, order, dropped = ranked_rows(result, ax)
         before, rows = result.scores.to_numpy()[order], np.arange(len(order))
-        after = np.append(self.final_vif, np.nan)[
-            places(result.scores.index[order], result.selected)
-        ]
+        after = self.facts(result)["final_vif"].to_numpy()[order]
         finite = [value for value in (*before, self.threshold) if np.isfinite(value)]
         edge, is_exact = 3 * max(finite, default=1), np.isinf(before)
         before, size = np.minimum(before, edge), 36 if len(rows) <= 60 else 14

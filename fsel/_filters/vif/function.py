@@ -1,12 +1,11 @@
 """`fs_vif`: table → complete rows → design → search → result."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import Options, flag, number, refuse_unused
+from fsel._base.arguments import Options, flag, number
 from fsel._base.labels import label_column, label_list
 from fsel._base.messages import (
     WideDesignWarning,
@@ -18,7 +17,7 @@ from fsel._base.messages import (
     warn,
 )
 from fsel._base.numerics import Floats, Ints, highest_first
-from fsel._filters.inputs import Inputs, kinds_of, read_inputs
+from fsel._filters.inputs import Inputs, facts_of, kinds_of, read_inputs
 from fsel._filters.vif.coding import Coding, storable
 from fsel._filters.vif.design import Design, Terms
 from fsel._filters.vif.details import VifDetails
@@ -91,23 +90,24 @@ def fs_vif(
     return select_by_vif(Options.of(fs_vif, **locals()))
 
 
-def select_by_vif(given: Options, in_pipeline: bool = False) -> FsResult[VifDetails]:
-    if given.priority is not None:
-        refuse_unused("`priority` gives the order", target=given.target is not None)
-    a_vif = partial(number, rule="a VIF: a number from 1", allowed=lambda x: x >= 1)
+def a_vif(name: str, value: object) -> float:
+    return number(name, value, "a VIF: a number from 1", lambda x: x >= 1)
+
+
+def select_by_vif(
+    given: Options, in_pipeline: bool = False, inputs: Inputs | None = None
+) -> FsResult[VifDetails]:
     options = given.checked(threshold=a_vif, verbose=flag)
     with verbosity(options.verbose):
-        inputs = read_inputs(options, METHODS["mixed"], fewest_columns=1)
+        inputs = inputs or read_inputs(options, METHODS["mixed"], fewest_columns=1)
         table = complete_rows(require_plain_values("`fs_vif`", inputs.table), _FOR_GAPS)
         if table.n_rows < 2:
             raise ValueError("A VIF needs more than one sample; `data` has 1 complete row.")
-        terms, preference = Terms.of(table), inputs.priority
+        terms = Terms.of(table)
         if table.n_rows < inputs.table.n_rows:
             _refuse_lost_variation(inputs.table, table, np.flatnonzero(terms.sizes == 0))
-        if options.target is not None:
-            preference = target_preference(
-                table, table.columns, METHODS["mixed"], Settings(pairwise=True)
-            )
+        by_target = target_preference(table, METHODS["mixed"], Settings(pairwise=True))
+        preference = by_target or inputs.priority
         if preference is None and terms.sizes.sum() >= table.n_rows:
             _object_to_wide_design(table, terms, only_warn=in_pipeline)
             preference = Preference.none(table.n_columns)
@@ -115,7 +115,7 @@ def select_by_vif(given: Options, in_pipeline: bool = False) -> FsResult[VifDeta
         narrate(f"Correlating {counted(terms.sizes.sum(), 'column')} of the design.")
         order = preference.order() if preference else None
         search = Search(Design(table, terms), options.threshold, inputs.keep, order)
-        result = _result(inputs, search, options.call)
+        result = _result(inputs, search, facts_of(table, by_target), options.call)
         narrate_drops(result.dropped)
     return result
 
@@ -157,7 +157,9 @@ def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
     )
 
 
-def _result(inputs: Inputs, search: Search, call: str) -> FsResult[VifDetails]:
+def _result(
+    inputs: Inputs, search: Search, facts: dict[str, Any], call: str
+) -> FsResult[VifDetails]:
     design, relations = search.design, Relations(search.design)
     table, retained = design.table, np.flatnonzero(search.retained)
     labels, names = table.labels, table.labels.tolist()
@@ -196,6 +198,7 @@ def _result(inputs: Inputs, search: Search, call: str) -> FsResult[VifDetails]:
         ),
         aliased=pd.DataFrame(levels, columns=["column", "level", "relation"]),
         _codings=codings,
+        _facts=facts,
         kinds=kinds_of(table),
         threshold=inputs.recorded["threshold"],
     )

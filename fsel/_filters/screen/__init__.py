@@ -1,0 +1,1 @@
+"""`fs_screen`: the other filters in a row, after three checks of single columns."""
