@@ -192,7 +192,7 @@ def test_weighted_polychoric_is_psychs():
 )  # fmt: skip
 def test_a_screen_leads_from_a_raw_table_to_a_fit(name, target):
     if name == "mdrr":
-        classes = np.array(bridge.r('as.numeric(package_data("caret", "mdrr", "mdrrClass"))'))
+        classes = package_data("caret", "mdrr", "mdrrClass").iloc[:, 0]
         raw = bridge.caret_data("mdrr", "mdrrDescr").assign(**{target: classes})
     else:
         raw = package_data("modeldata", name)
