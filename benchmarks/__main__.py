@@ -6,12 +6,13 @@ import warnings
 
 from fsel import FselWarning
 
-from . import against_itself, against_peers, bins, large, start_up, vif
+from . import against_itself, against_peers, bins, large, principal, start_up, vif
 from .report import Report
 
 PARTS = {
     "peers": against_peers.run,
     "vif": vif.run,
+    "principal": principal.run,
     "hard-data": against_itself.hard_data,
     "replay": against_itself.replay,
     "weights": against_itself.weights,

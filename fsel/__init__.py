@@ -24,6 +24,8 @@ from fsel._filters.bins.details import BinRedundancyDetails
 from fsel._filters.bins.function import fs_bin_redundancy
 from fsel._filters.correlation.details import CorrelationDetails
 from fsel._filters.correlation.function import fs_correlation, threshold_path
+from fsel._filters.principal.details import PrincipalDetails
+from fsel._filters.principal.function import fs_principal
 from fsel._filters.screen.details import ScreenDetails
 from fsel._filters.screen.function import fs_screen
 from fsel._filters.vif.details import VifDetails
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from fsel._interop.selectors import (
         BinRedundancySelector,
         CorrelationSelector,
+        PrincipalSelector,
         ScreenSelector,
         VifSelector,
     )
@@ -53,6 +56,8 @@ __all__ = [
     "FsResult",
     "FselWarning",
     "NothingToCompareWarning",
+    "PrincipalDetails",
+    "PrincipalSelector",
     "RepairedMatrixWarning",
     "RowLossWarning",
     "ScreenDetails",
@@ -67,6 +72,7 @@ __all__ = [
     "compare",
     "fs_bin_redundancy",
     "fs_correlation",
+    "fs_principal",
     "fs_screen",
     "fs_vif",
     "read_r_result",

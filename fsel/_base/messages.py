@@ -139,7 +139,7 @@ class EmptyCellWarning(DiffersFromRWarning):
 
 
 class RepairedMatrixWarning(FselWarning):
-    """The polychoric matrix was replaced by the nearest positive-definite one."""
+    """An indefinite matrix was replaced by the nearest positive-definite one."""
 
 
 class SearchLimitWarning(FselWarning):

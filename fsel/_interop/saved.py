@@ -10,6 +10,7 @@ from fsel._base.labels import label_list, places
 from fsel._base.version import __version__
 from fsel._filters.bins.details import BinRedundancyDetails
 from fsel._filters.correlation.details import CorrelationDetails
+from fsel._filters.principal.details import PrincipalDetails
 from fsel._filters.screen.details import ScreenDetails
 from fsel._filters.vif.details import VifDetails
 from fsel._results.result import FsResult
@@ -23,7 +24,7 @@ from fsel._results.saving import (
     decode_numbers,
 )
 
-_FILTERS = (CorrelationDetails, VifDetails, BinRedundancyDetails, ScreenDetails)
+_FILTERS = (CorrelationDetails, VifDetails, BinRedundancyDetails, ScreenDetails, PrincipalDetails)
 _BY_NAME = {details.filter_name: details for details in _FILTERS}
 # What decoding raises when a value is not what it should be.
 _FAULTS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)

@@ -28,6 +28,7 @@ from fsel._filters.correlation.options import (
     chosen_method,
 )
 from fsel._filters.inputs import read_inputs
+from fsel._filters.principal.function import PrincipalMethod, fs_principal
 from fsel._filters.screen.function import fs_screen, screen
 from fsel._filters.vif.function import fs_vif, select_by_vif
 from fsel._interop.saved import read_result
@@ -169,7 +170,7 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        rule = getattr(self, "rule", "target")
+        rule = getattr(self, "rule", "target" if self._filter == "bin_redundancy" else None)
         tags.target_tags.required = isinstance(rule, str) and rule == "target"
         return tags
 
@@ -305,6 +306,30 @@ class ScreenSelector(_Selector):
 
     def _select(self, given: dict[str, Any]) -> FsResult:
         return screen(Options.of(fs_screen, **_with_order(given)), in_pipeline=True)
+
+
+class PrincipalSelector(_Selector):
+    """Keep the principal variables in a pipeline. The parameters are those of `fs_principal`.
+
+    As in the other selectors, gaps are allowed by default, and ignored columns pass through.
+    """
+
+    _filter = "principal"
+
+    def __init__(
+        self,
+        n_keep: float = 0.9,
+        *,
+        method: PrincipalMethod = "pearson",
+        na_rm: bool | GapPolicy = True,
+        keep: Any = (),
+        ignore: Any = (),
+    ) -> None:
+        self._store(locals())
+
+    def _select(self, given: dict[str, Any]) -> FsResult:
+        given["na_rm"] = chosen_method(self.method).has_rows and self.na_rm
+        return fs_principal(**given)
 
 
 class BinRedundancySelector(_Selector):

@@ -31,7 +31,13 @@ SELECTORS = [CorrelationSelector(), VifSelector(), BinRedundancySelector()]
 
 @pytest.mark.usefixtures("unwarned")
 @estimator_checks.parametrize_with_checks(
-    [*SELECTORS, CorrelationSelector(0.5, rule="target"), VifSelector(rule="target")]
+    [
+        *SELECTORS,
+        CorrelationSelector(0.5, rule="target"),
+        VifSelector(rule="target"),
+        fsel.ScreenSelector(),
+        fsel.PrincipalSelector(),
+    ]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

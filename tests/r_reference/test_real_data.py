@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
-from fsel import fs_bin_redundancy, fs_correlation, fs_screen, fs_vif
+from fsel import fs_bin_redundancy, fs_correlation, fs_principal, fs_screen, fs_vif
 
 from ..helpers import matrix_of
 from . import bridge
@@ -204,3 +204,12 @@ def test_a_screen_leads_from_a_raw_table_to_a_fit(name, target):
     found = np.flatnonzero(report["step"] == "constant") + 1
     assert found.tolist() == bridge.numbers("caret::nearZeroVar(data)", raw).tolist()
     assert name != "mdrr" or len(found) == 45
+
+
+def test_principal_variables_of_harmans_tests():
+    matrix = bridge.r("Harman74.cor$cov")
+    table = pd.DataFrame(bridge.to_array(matrix), columns=list(bridge.r("colnames")(matrix)))
+    assert fs_principal(table, 4, "precomputed").details.path.round(6).to_numpy().tolist() == [
+        ["WordMeaning", 0.191036], ["StraightCurvedCapitals", 0.295519],
+        ["NumberFigure", 0.364561], ["Addition", 0.420565],
+    ]  # fmt: skip

@@ -100,14 +100,7 @@ def correlate(options: Options, thresholds: Sequence[float], inputs: Inputs | No
         f"The correlation matrix of {table.n_columns:,} columns",
         'Pass output_format="none" to get the same selection without storing it.',
     )
-    if not method.has_rows:
-        table = rows_of_the_columns(inputs.container, table, inputs.left_out)
-    elif not options.as_in_r:
-        refuse_a_correlation_matrix(inputs.container, table, inputs.left_out)
-
-    if options.sample_frac < 1:
-        table = sampled_rows(table, options.sample_frac, options.seed)
-    n_drawn, table = table.n_rows, method.read_rows(_rows_in_use(table, options, method))
+    table, n_drawn = rows_in_use(inputs, table, options, method)
     if options.na_rm is IF_GAPPY:
         options = options.changed(na_rm=bool(gappy_columns(table)) and "pairwise")
 
@@ -128,15 +121,25 @@ def correlate(options: Options, thresholds: Sequence[float], inputs: Inputs | No
     )
 
 
-def _rows_in_use(table: Table, options: Options, method: Method) -> Table:
-    if options.na_rm == "complete":
-        return complete_rows(table, f"Pass {_USE_SHARED_ROWS}")
+def rows_in_use(
+    inputs: Inputs, table: Table, options: Options, method: Method
+) -> tuple[Table, int]:
+    """The table on those rows; and how many were drawn, before any were left out for their gaps."""
+    if not method.has_rows:
+        table = rows_of_the_columns(inputs.container, table, inputs.left_out)
+    elif not options.as_in_r:
+        refuse_a_correlation_matrix(inputs.container, table, inputs.left_out)
+    if options.sample_frac < 1:
+        table = sampled_rows(table, options.sample_frac, options.seed)
     if method.needs_complete_rows and not options.na_rm and (gappy := gappy_columns(table)):
         raise ValueError(
             f'method="{method.name}" cannot use missing values, and `data` has them in {gappy}. '
             f"Pass na_rm=True to use the complete rows, or {_USE_SHARED_ROWS}"
         )
-    return table
+    used = (
+        complete_rows(table, f"Pass {_USE_SHARED_ROWS}") if options.na_rm == "complete" else table
+    )
+    return method.read_rows(used), table.n_rows
 
 
 def _warn_of_undefined(

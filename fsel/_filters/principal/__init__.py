@@ -1,0 +1,1 @@
+"""`fs_principal`: the few columns that stand for all the others."""

@@ -1,0 +1,44 @@
+"""McCabe's (1984) principal variables, chosen greedily: a Cholesky factor, a pivot at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fsel._base.numerics import EPSILON, Floats, Ints
+
+_EXACT = 1e-10  # a column with no more of its variance left is explained; the rest is rounding
+_SAME = 1 - 1e-9  # gains within this ratio tie
+
+
+def entries(matrix: Floats, keep: Ints) -> Iterator[tuple[int, Floats]]:
+    """Each column as it enters, with every column's unexplained share after that.
+
+    The residual matrix, `matrix` − factorᵀ factor, is never formed.
+    """
+    size, workspace = len(matrix), np.empty(matrix.shape)
+    left, norms = np.ones(size), np.einsum("ij,ij->i", matrix, matrix)
+    # An updated norm keeps the rounding error of its first value, a sum of `size` terms, at each
+    # of up to `size` steps.
+    errors = 2 * size * EPSILON * norms
+    for step in range(size):
+        factor, candidates = workspace[:step], np.flatnonzero(left > _EXACT)
+        if step < len(keep):
+            candidates = keep[[step]]
+        elif len(candidates):
+            gains, error = (
+                norms[candidates] / left[candidates],
+                errors[candidates] / left[candidates],
+            )
+            candidates = candidates[gains + error >= _SAME * (gains - error).max()]
+        else:
+            return
+        residuals = matrix[candidates] - factor[:, candidates].T @ factor
+        gains = np.einsum("ij,ij->i", residuals, residuals) / left[candidates].clip(_EXACT)
+        column = candidates[best := np.argmax(gains >= _SAME * gains.max())]
+        row = workspace[step] = residuals[best] * (
+            left[column] ** -0.5 if left[column] > _EXACT else 0
+        )
+        norms += row * (row * (row @ row) - 2 * (matrix @ row - (factor @ row) @ factor))
+        left = (left - row * row).clip(0)
+        left[column] = 0
+        yield int(column), left
