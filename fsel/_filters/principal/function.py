@@ -94,8 +94,8 @@ def fs_principal(
         varies = (count_values(table, table.columns).n_values > 1) | (not chosen.has_rows)
         if not (varies.any() and varies[inputs.keep].all()):
             raise ValueError(
-                f"Constant columns explain nothing: {listing(table.labels[~varies])}. There must be "
-                "more than one sample, and a column that varies. All of `keep` must vary."
+                f"Constant columns explain nothing: {listing(table.labels[~varies])}. There must "
+                "be more than one sample, and a column that varies. All of `keep` must vary."
             )
         varying, labels = np.flatnonzero(varies), table.labels
         pairwise = options.na_rm == "pairwise" and bool(gappy_columns(table))
