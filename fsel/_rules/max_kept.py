@@ -1,6 +1,7 @@
 """Drop as few columns as possible: a maximum independent set of the flagged pairs."""
 
 from collections.abc import Iterator
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from fsel._rules.rule import Drops, RuleContext
 
 # The effort for one group is capped by counts, so that a slow machine gives the same answer.
 MOST_NODES = 200
-MOST_CLIQUES = 1500
+MOST_CLIQUES = 600  # with more, the solver takes seconds, and rarely beats the local search
+_SWAPS_PER_COLUMN, _MOST_SWAPS = 100, 30_000
 
 # A set of a group's columns is an int with a bit for each; a graph is the set of partners of each.
 Graph = list[int]
@@ -90,12 +92,11 @@ def _solve(graph: Graph, part: int) -> tuple[int, bool]:
     from scipy.optimize import Bounds, LinearConstraint, milp
 
     columns = list(_each(part))
-    greedy = _filled(graph, 0, part)
     cliques = []
     for clique in _covering_cliques(graph, part):
         cliques.append(np.searchsorted(columns, list(_each(clique))))
         if len(cliques) > MOST_CLIQUES:
-            return greedy, False
+            return _by_swaps(graph, columns), False
     # At most one column of each clique: far tighter than a constraint for each pair.
     rows = np.zeros((len(cliques), len(columns)))
     for row, members in zip(rows, cliques, strict=True):
@@ -107,10 +108,28 @@ def _solve(graph: Graph, part: int) -> tuple[int, bool]:
         bounds=Bounds(0, 1),
         options={"node_limit": MOST_NODES, "mip_rel_gap": 0},
     )
-    if solution.x is None:
-        return greedy, False
-    found = sum(1 << column for column, x in zip(columns, solution.x, strict=True) if x > 0.5)
-    return max(greedy, found, key=int.bit_count), solution.status == 0
+    if solution.status != 0:
+        return _by_swaps(graph, columns), False
+    return sum(1 << column for column, x in zip(columns, solution.x, strict=True) if x > 0.5), True
+
+
+def _by_swaps(graph: Graph, columns: list[int]) -> int:
+    """Tabu search: take in a column that pushes out the fewest, and bar those for a few steps."""
+    place, size = {column: at for at, column in enumerate(columns)}, len(columns)
+    partners = [np.array([place[x] for x in _each(graph[c]) if x in place]) for c in columns]
+    chosen, conflicts, barred_until = np.zeros(size, bool), np.zeros(size), np.zeros(size)
+    best, draw = chosen.copy(), Random(0).random  # the same draws in every version of Python
+    for step in range(min(_SWAPS_PER_COLUMN * size, _MOST_SWAPS)):
+        costs = conflicts + size * (chosen | (barred_until > step))
+        cheapest = np.flatnonzero(costs == costs.min() if step % 200 else ~chosen)
+        taken = cheapest[int(draw() * len(cheapest))]
+        for out in partners[taken][chosen[partners[taken]]].tolist():
+            chosen[out], barred_until[out] = False, step + 3 + 10 * draw()
+            conflicts[partners[out]] -= 1
+        conflicts[partners[taken]] += not chosen[taken]
+        chosen[taken] = True
+        best = chosen.copy() if np.count_nonzero(chosen) > np.count_nonzero(best) else best
+    return _as_set(np.compress(best, columns), len(graph))
 
 
 def _covering_cliques(graph: Graph, part: int) -> Iterator[int]:
