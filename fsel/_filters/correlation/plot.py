@@ -8,12 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.patches import Patch, Rectangle
+from matplotlib.transforms import offset_copy
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from fsel._base.labels import places
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._pairs.groups import Groups
+from fsel._pairs.scan import as_abs_r
 from fsel._results.plotting import FAINT, length_for, name_ticks, new_axes, room_for_names
 from fsel._results.result import FsResult
 
@@ -29,7 +31,7 @@ def heat_map(result: FsResult, groups: Groups, ax: Axes | None) -> Axes:
     leaders[groups.dropped] = np.where(groups.kept < 0, groups.dropped, groups.kept)
     if matrix is not None:
         order = _by_group(_clustered(matrix), leaders)
-        image = matrix[np.ix_(order, order)]
+        image = _image(matrix, order)
     else:
         order, image = _flagged_pairs_alone(result, leaders)
         title += ", flagged pairs only"
@@ -40,7 +42,7 @@ def heat_map(result: FsResult, groups: Groups, ax: Axes | None) -> Axes:
             length_for(size if size <= _MOST_ALL_NAMED else (~dropped).sum()), min(size / 2, 6.5)
         )
         ax = new_axes(side + 1.3, side)
-    ax.set_title(f"{title}: {len(result.dropped):,} of {len(result.scores):,} dropped", pad=16)
+    ax.set_title(f"{title}: {len(result.dropped):,} of {len(result.scores):,} dropped", pad=14)
     if not size:
         ax.text(0.5, 0.5, "No pair is flagged", ha="center", transform=ax.transAxes)
         ax.set_axis_off()
@@ -62,9 +64,21 @@ def heat_map(result: FsResult, groups: Groups, ax: Axes | None) -> Axes:
 def _clustered(matrix: Floats) -> Ints:
     if len(matrix) < 3:
         return np.arange(len(matrix))
-    distances = 1 - np.fmax(np.abs(squareform(matrix, checks=False)), 0)
-    tree = linkage(distances.clip(0), "average", optimal_ordering=len(matrix) <= 400)
-    return np.asarray(leaves_list(tree))
+    distances = 1 - as_abs_r(squareform(matrix, checks=False)).clip(max=1)
+    return np.asarray(
+        leaves_list(linkage(distances, "average", optimal_ordering=len(matrix) <= 400))
+    )
+
+
+def _image(matrix: Floats, order: Ints) -> Floats:
+    """If cells must share a pixel, it shows the strongest."""
+    parts = np.array_split(order, min(len(order), _MOST_PIXELS))
+    image, starts = np.empty((len(parts), len(parts))), np.cumsum([0, *map(len, parts[:-1])])
+    for pixels, rows in zip(image, parts, strict=True):
+        cells = np.where(rows[:, None] == order, np.nan, matrix[np.ix_(rows, order)])
+        low, high = (end.reduceat(end.reduce(cells), starts) for end in (np.fmin, np.fmax))
+        pixels[:] = np.where(-low > high, low, high)
+    return image
 
 
 def _by_group(order: Ints, leaders: Ints) -> Ints:
@@ -89,26 +103,19 @@ def _flagged_pairs_alone(result: FsResult, leaders: Ints) -> tuple[Ints, Floats]
 
 
 def _paint(ax: Axes, image: Floats, size: int, threshold: float | None, is_partial: bool) -> None:
-    """The colours span the values, and the colour bar marks the threshold."""
+    """The scale is fixed, so that two figures can be compared. Its bar marks the threshold."""
     if len(image) == size:
-        np.fill_diagonal(image, np.nan)
-    marks = [] if threshold is None else [threshold]
-    shown = image[~np.isnan(image)]
-    low, high, colours = shown.min(initial=1), max([np.abs(shown).max(initial=0), *marks]), "Reds"
-    if low < 0:
-        low, colours, marks = -high, "RdBu_r", marks + [-mark for mark in marks]
-    low = min(low, high - 1e-3)
-    if len(image) == size:
-        np.fill_diagonal(image, high)
+        np.fill_diagonal(image, 1)
+    low, colours = (-1, "RdBu_r") if (image < 0).any() else (0, "Reds")
     palette = plt.get_cmap(colours).with_extremes(bad="white" if is_partial else _UNDEFINED)
     edges = (-0.5, size - 0.5, size - 0.5, -0.5)
-    painted = ax.imshow(image, palette, vmin=low, vmax=high, extent=edges, interpolation="nearest")
-    marks, label = [mark for mark in marks if mark >= low], "correlation"
-    if threshold is not None:
-        label += f" ({'line:' if marks else 'all are above the'} threshold {threshold:g})"
-    bar = ax.figure.colorbar(painted, ax=ax, shrink=0.7, aspect=30, label=label)
-    for mark in marks:
+    # Resampling colours would take four times the memory that resampling values does.
+    pixels: Any = {"interpolation": "nearest", "interpolation_stage": "data"}
+    painted = ax.imshow(image, palette, vmin=low, vmax=1, extent=edges, **pixels)
+    bar = ax.figure.colorbar(painted, ax=ax, shrink=0.6, aspect=25)
+    for mark in {threshold, (low or 1) * threshold} if threshold is not None else ():
         bar.ax.axhline(mark, -0.4, 1.4, color="black", linewidth=2, clip_on=False)
+        bar.ax.set_title(f"line: {threshold:g}", size="small", loc="left")
     if size <= _MOST_WRITTEN:
         _write_values(ax, image, painted)
 
@@ -148,9 +155,11 @@ def _mark(ax: Axes, dropped: Mask, starts: Ints, sizes: Ints, has_gaps: bool) ->
     is_small = len(dropped) <= _MOST_ALL_NAMED
     if dropped.any():
         marks: dict[str, Any] = {"marker": "v" if is_small else "|", "color": "black"}
-        where = np.flatnonzero(dropped), np.full(dropped.sum(), 1.015)
         marks.update(linestyle="", markeredgewidth=0.6, clip_on=False, label="dropped")
-        keys += ax.plot(*where, transform=ax.get_xaxis_transform(), scalex=False, **marks)
+        # In points, like the title's distance, so that they cannot meet in a large figure.
+        above = offset_copy(ax.get_xaxis_transform(), ax.figure.figure, y=5, units="points")
+        where = np.flatnonzero(dropped), np.ones(dropped.sum())
+        keys += ax.plot(*where, transform=above, scalex=False, **marks)
     if len(starts):
         frame: dict[str, Any] = {"facecolor": "none", "edgecolor": "black"}
         boxes = [Rectangle((at - 0.5, at - 0.5), n, n) for at, n in zip(starts, sizes, strict=True)]
@@ -160,5 +169,5 @@ def _mark(ax: Axes, dropped: Mask, starts: Ints, sizes: Ints, has_gaps: bool) ->
     if has_gaps:
         keys.append(Patch(color=_UNDEFINED, label="undefined"))
     if keys:
-        place: Any = {"loc": "upper left", "bbox_to_anchor": (1.01, 0.08), "frameon": False}
+        place: Any = {"loc": "upper left", "bbox_to_anchor": (1.01, 0.14), "frameon": False}
         ax.legend(handles=keys, fontsize="small", handlelength=1, borderaxespad=0.2, **place)
