@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import intrinsic, overload
 
+from fsel._base.messages import say
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -18,18 +20,21 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _HELPER_OPTIONS = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
 
 
-def kernel(function: Function) -> Function:
-    """An entry point, compiled at its first call and kept on disk. Give it contiguous arrays."""
+def kernel(function: Function, announced: str = "") -> Function:
+    """An entry point, compiled at its first call and kept on disk. Give it contiguous arrays.
+
+    One that takes seconds to compile is `announced` by that name.
+    """
 
     @wraps(function)
     def call(*arguments: object) -> object:
-        return _compiled(function, tuple(map(numba.typeof, arguments)))(*arguments)
+        return _compiled(function, tuple(map(numba.typeof, arguments)), announced)(*arguments)
 
     return cast(Function, call)
 
 
 @cache
-def _compiled(function: FunctionType, types: tuple[object, ...]) -> Any:
+def _compiled(function: FunctionType, types: tuple[object, ...], announced: str) -> Any:
     # numba names its files after the function, and watches only that function's own source. Files
     # of their own for each signature keep processes that start together from mixing up entries.
     folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
@@ -38,6 +43,9 @@ def _compiled(function: FunctionType, types: tuple[object, ...]) -> Any:
     copy.__qualname__ += "_" + hashlib.sha256(sources + str(types).encode()).hexdigest()[:12]
     cached = numba.njit(types, cache=True, **_OPTIONS)
     with suppress(Exception):  # a damaged file can fail anywhere in the unpickler
+        folder = Path(numba.njit(cache=True)(copy).stats.cache_path)
+        if announced and not any(folder.glob(f"*{copy.__qualname__}*")):
+            say(f"Compiling the {announced} estimator. This takes a few seconds, once.")
         return cached(copy)
     with suppress(Exception):  # the disk is full, or no folder is writable
         numba.njit(cache=True)(copy).recompile()  # empties the cache's index

@@ -4,6 +4,7 @@ Polyserial is as in Olsson, Drasgow and Dorans (1982), with the margins' cut poi
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -111,7 +112,7 @@ class Items(NamedTuple):
     as_in_r: bool
 
 
-@kernel
+@partial(kernel, announced="polychoric")
 def fit_pairs(
     items: Items, first: Ints, second: Ints, table: ContingencyTable, out: Floats
 ) -> None:
