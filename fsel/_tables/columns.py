@@ -68,6 +68,7 @@ class ColumnType(NamedTuple):
 
 NUMBER = ColumnType(Storage.NUMBER, Kind.NUMBER)
 BOOLEAN = ColumnType(Storage.BOOLEAN, Kind.ORDERED)
+TIME = ColumnType(Storage.TIME, Kind.NUMBER)
 
 
 class Column(NamedTuple):
@@ -98,7 +99,20 @@ def read_column(series: "pd.Series[Any]") -> Column:
         values = series.to_numpy(np.float64, na_value=np.nan)
         if dtype.kind in "bf" or not (np.abs(values) >= LARGEST_EXACT).any():
             return Column(values, BOOLEAN if dtype.kind == "b" else NUMBER)
-    return _read_distinct_values(series)
+    return _from_the_lowest(series) or _read_distinct_values(series)
+
+
+def _from_the_lowest(series: "pd.Series[Any]") -> Column | None:
+    """Whole numbers or times that span under 2**52 units, so that rounding can merge none."""
+    if series.dtype.kind not in "iumM" or pd.isna(low := series.min()):
+        return None
+    is_time, high = series.dtype.kind in "mM", series.max()
+    first, last = (int(end.asm8.view(np.int64) if is_time else end) for end in (low, high))
+    if last - first >= LARGEST_EXACT / 2:
+        return None
+    type_ = TIME._replace(start=low) if is_time else NUMBER._replace(origin=first)
+    offsets = (series - low) / (np.timedelta64(1, "s") if is_time else 1)
+    return Column(offsets.to_numpy(np.float64, na_value=np.nan), type_)
 
 
 def _read_distinct_values(series: "pd.Series[Any]") -> Column:
@@ -113,8 +127,8 @@ def _read_distinct_values(series: "pd.Series[Any]") -> Column:
         start = levels.min() if len(levels) else None
         if len(levels):
             seconds[order] = _strictly_rising(seconds_since(levels[order], start))
-        return Column(seconds[codes], ColumnType(Storage.TIME, Kind.NUMBER, start=start))
-    if all(isinstance(level, Real | Decimal | np.bool_) for level in levels):
+        return Column(seconds[codes], TIME._replace(start=start))
+    if levels.dtype.kind in "iu" or all(isinstance(x, Real | Decimal | np.bool_) for x in levels):
         numbers, type_ = _as_doubles(levels.tolist())
         return Column(np.append(numbers, np.nan)[codes], type_)
     # Only with two values does the order matter: it gives a correlation its sign.
@@ -141,7 +155,9 @@ def _as_doubles(distinct: list[Any]) -> tuple[Floats, ColumnType]:
         return np.array(distinct, np.float64), BOOLEAN
     doubles = np.array(distinct, np.float64)
     are_huge = np.isfinite(doubles).all() and (np.abs(doubles) >= LARGEST_EXACT).any()
-    if not (are_huge and all(isinstance(x, Integral | Decimal) and x == int(x) for x in distinct)):
+    if not (
+        are_huge and all(isinstance(x, int | Integral | Decimal) and x == int(x) for x in distinct)
+    ):
         return doubles, NUMBER
     whole = np.array([int(value) for value in distinct], object)
     order = np.argsort(whole)

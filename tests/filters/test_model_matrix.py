@@ -42,7 +42,7 @@ def test_each_kind_of_column(houses):
         "garage[detached]": houses["garage"] == "detached",
         "garage[none]": houses["garage"] == "none",
         "finish[fine]": houses["finish"] == "fine",
-        "serial": houses["serial"] - (2**60 + 60),
+        "serial": houses["serial"] - 2**60,
     }
     assert_frame_equal(matrix, pd.DataFrame(expected).astype(float))
 
