@@ -5,88 +5,51 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from fsel._base import extras as _extras
-from fsel._base.messages import (
-    DiffersFromRWarning,
-    EmptyCellWarning,
-    FewSharedRowsWarning,
-    FselWarning,
-    NothingToCompareWarning,
-    RepairedMatrixWarning,
-    RowLossWarning,
-    SearchLimitWarning,
-    SingleClassWarning,
-    UndefinedCorrelationWarning,
-    UnseenLevelWarning,
-    WideDesignWarning,
-)
+from fsel._base.messages import DiffersFromRWarning as DiffersFromRWarning
+from fsel._base.messages import EmptyCellWarning as EmptyCellWarning
+from fsel._base.messages import FewSharedRowsWarning as FewSharedRowsWarning
+from fsel._base.messages import FselWarning as FselWarning
+from fsel._base.messages import NothingToCompareWarning as NothingToCompareWarning
+from fsel._base.messages import RepairedMatrixWarning as RepairedMatrixWarning
+from fsel._base.messages import RowLossWarning as RowLossWarning
+from fsel._base.messages import SearchLimitWarning as SearchLimitWarning
+from fsel._base.messages import SingleClassWarning as SingleClassWarning
+from fsel._base.messages import UndefinedCorrelationWarning as UndefinedCorrelationWarning
+from fsel._base.messages import UnseenLevelWarning as UnseenLevelWarning
+from fsel._base.messages import WideDesignWarning as WideDesignWarning
 from fsel._base.version import __version__ as __version__
-from fsel._filters.bins.details import BinRedundancyDetails
-from fsel._filters.bins.function import fs_bin_redundancy
-from fsel._filters.correlation.details import CorrelationDetails
-from fsel._filters.correlation.function import fs_correlation, threshold_path
-from fsel._filters.principal.details import PrincipalDetails
-from fsel._filters.principal.function import fs_principal
-from fsel._filters.screen.details import ScreenDetails
-from fsel._filters.screen.function import fs_screen
-from fsel._filters.vif.details import VifDetails
-from fsel._filters.vif.function import fs_vif
-from fsel._interop.compare import Comparison, compare
-from fsel._interop.r_files import read_r_result
-from fsel._interop.saved import read_result
-from fsel._results.result import FsResult, selected
+from fsel._filters.bins.details import BinRedundancyDetails as BinRedundancyDetails
+from fsel._filters.bins.function import fs_bin_redundancy as fs_bin_redundancy
+from fsel._filters.correlation.details import CorrelationDetails as CorrelationDetails
+from fsel._filters.correlation.function import fs_correlation as fs_correlation
+from fsel._filters.correlation.function import threshold_path as threshold_path
+from fsel._filters.principal.details import PrincipalDetails as PrincipalDetails
+from fsel._filters.principal.function import fs_principal as fs_principal
+from fsel._filters.screen.details import ScreenDetails as ScreenDetails
+from fsel._filters.screen.function import fs_screen as fs_screen
+from fsel._filters.vif.details import VifDetails as VifDetails
+from fsel._filters.vif.function import fs_vif as fs_vif
+from fsel._interop.compare import Comparison as Comparison
+from fsel._interop.compare import compare as compare
+from fsel._interop.r_files import read_r_result as read_r_result
+from fsel._interop.saved import read_result as read_result
+from fsel._results.result import FsResult as FsResult
+from fsel._results.result import selected as selected
 
 if TYPE_CHECKING:
-    from fsel._interop.selectors import (
-        BinRedundancySelector,
-        CorrelationSelector,
-        PrincipalSelector,
-        ScreenSelector,
-        VifSelector,
-    )
+    from fsel._interop.selectors import BinRedundancySelector as BinRedundancySelector
+    from fsel._interop.selectors import CorrelationSelector as CorrelationSelector
+    from fsel._interop.selectors import PrincipalSelector as PrincipalSelector
+    from fsel._interop.selectors import ScreenSelector as ScreenSelector
+    from fsel._interop.selectors import VifSelector as VifSelector
 
-__all__ = [
-    "BinRedundancyDetails",
-    "BinRedundancySelector",
-    "Comparison",
-    "CorrelationDetails",
-    "CorrelationSelector",
-    "DiffersFromRWarning",
-    "EmptyCellWarning",
-    "FewSharedRowsWarning",
-    "FsResult",
-    "FselWarning",
-    "NothingToCompareWarning",
-    "PrincipalDetails",
-    "PrincipalSelector",
-    "RepairedMatrixWarning",
-    "RowLossWarning",
-    "ScreenDetails",
-    "ScreenSelector",
-    "SearchLimitWarning",
-    "SingleClassWarning",
-    "UndefinedCorrelationWarning",
-    "UnseenLevelWarning",
-    "VifDetails",
-    "VifSelector",
-    "WideDesignWarning",
-    "compare",
-    "fs_bin_redundancy",
-    "fs_correlation",
-    "fs_principal",
-    "fs_screen",
-    "fs_vif",
-    "read_r_result",
-    "read_result",
-    "selected",
-    "threshold_path",
-]
-
-# `from fsel import *` and help(fsel) must work without the extra.
-_SELECTORS = [name for name in __all__ if name.endswith("Selector")]
-if find_spec("sklearn") is None:
-    __all__ = [name for name in __all__ if name not in _SELECTORS]
-
-if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+else:  # or a type checker would accept any misspelt name
+    _SELECTORS = [
+        f"{x}Selector" for x in ("BinRedundancy", "Correlation", "Principal", "Screen", "Vif")
+    ]
+    __all__ = [k for k, v in vars().items() if getattr(v, "__module__", "").startswith("fsel.")]
+    # `from fsel import *` and help(fsel) must work without the extra.
+    __all__ += _SELECTORS if find_spec("sklearn") else []
 
     def __getattr__(name: str) -> Any:
         """scikit-learn is slow to load, so the selectors do so on first use."""
@@ -95,6 +58,5 @@ if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
         _extras.require_extra(name, "sklearn", "sklearn", "scikit-learn")
         return getattr(import_module("fsel._interop.selectors"), name)
 
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

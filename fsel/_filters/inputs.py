@@ -8,16 +8,19 @@ import pandas as pd
 
 from fsel._base.arguments import Options, is_name, positions, refuse_unused
 from fsel._base.extras import is_dask
-from fsel._base.labels import label_list
+from fsel._base.labels import label_list, places
 from fsel._base.messages import show
-from fsel._base.numerics import Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._measures.method import Method
+from fsel._results.result import FsResult
 from fsel._rules.preference import Preference, check_target, read_priority
 from fsel._tables.columns import Kind, Storage
 from fsel._tables.containers import Container
 from fsel._tables.opening import examined_table, open_container
 from fsel._tables.rows import weighted_rows
 from fsel._tables.table import Table
+
+_SHARED = ("method", "target", "keep", "weights")
 
 
 @dataclass(frozen=True)
@@ -28,21 +31,41 @@ class Inputs:
     keep: Ints  # of the table's
     priority: Preference | None
     recorded: dict[str, Any]  # the options, with these five as plain values
+    call: str
 
     def for_step(self, options: Options, columns: Ints) -> "Inputs":
         """As if the other columns had been ignored."""
-        table, priority = (
-            self.table.take_columns(columns),
-            self.priority and self.priority.of(columns),
-        )
+        table = self.table.take_columns(columns)
+        priority = self.priority and self.priority.of(columns)
         gone = label_list(self.table.labels, np.delete(self.table.columns, columns))
         recorded = options.recorded(
-            **{name: self.recorded[name] for name in ("target", "keep", "weights")},
+            **{name: self.recorded[name] for name in _SHARED if hasattr(options, name)},
             priority=priority and priority.as_argument(table.labels),
             ignore=self.recorded["ignore"] + gone,
         )
         keep = np.flatnonzero(np.isin(columns, self.keep))
-        return replace(self, table=table, keep=keep, priority=priority, recorded=recorded)
+        narrowed = replace(self, table=table, keep=keep, priority=priority)
+        return replace(narrowed, recorded=recorded, call=options.call)
+
+    def result(self, kind: Any, method: str, table: Table, scores: Floats, **own: Any) -> FsResult:
+        """With details of this `kind`, in which all else follows from the filter's `own` fields."""
+        labels, reasons = table.labels, own["reasons"]
+        dropped = places(reasons["dropped"], labels)
+        values = reasons.get(kind.pair_value.lower(), ())
+        partners_of = reasons.get("because_of", ())
+        causes = zip(partners_of, label_list(labels, dropped), values, strict=False)
+        pairs = [(x, label, value) for partners, label, value in causes for x in partners]
+        common = {
+            "pairs": pd.DataFrame(pairs, columns=["Var1", "Var2", kind.pair_value]),
+            "dropped": label_list(labels, dropped),
+            "redundant": label_list(labels, places(labels, (x for p in pairs for x in p[:2])) >= 0),
+            "columns": self.container.labels.tolist(),
+            "n_rows": table.n_rows,
+        }
+        details = kind(**common | own, n_features=len(labels), kinds=kinds_of(table))
+        selected = label_list(labels, np.delete(table.columns, dropped))
+        by_label = pd.Series(scores, labels.copy(), name="score")
+        return FsResult(selected, by_label, method, None, None, self.call, details, self.recorded)
 
 
 def read_inputs(given: Options, method: Method, fewest_columns: int) -> Inputs:
@@ -76,7 +99,10 @@ def read_inputs(given: Options, method: Method, fewest_columns: int) -> Inputs:
         "ignore": labels[ignored].tolist() if len(ignored) else [],
         "weights": described_vector(given.weights, labels),
     }
-    return Inputs(container, table, left_out, keep, preference, given.recorded(**recorded))
+    if callable(getattr(given, "method", None)):
+        recorded["method"] = f"<function {show(given.method)}>"
+    recorded = given.recorded(**recorded)
+    return Inputs(container, table, left_out, keep, preference, recorded, given.call)
 
 
 def _called(function: Any, data: Any) -> Any:
@@ -105,9 +131,8 @@ def described_vector(value: Any, labels: pd.Index) -> Any:
 
 
 def kinds_of(table: Table) -> "pd.Series[str]":
-    return pd.Series(
-        [type_.kind._value_ for type_ in table.types], table.labels.copy(), name="kind"
-    )
+    kinds = [type_.kind._value_ for type_ in table.types]
+    return pd.Series(kinds, table.labels.copy(), name="kind")
 
 
 def facts_of(table: Table, by_target: Preference | None, has_items: bool = False) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """The filters as scikit-learn selectors."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from fsel._base.arguments import Options, one_of, refuse_unused
 from fsel._base.extras import is_dask
 from fsel._base.labels import places
 from fsel._base.messages import listing
-from fsel._base.numerics import Ints, Mask
+from fsel._base.numerics import Mask
 from fsel._filters.bins.function import Test, fs_bin_redundancy
 from fsel._filters.correlation.function import correlate_and_prune, fs_correlation
 from fsel._filters.correlation.options import (
@@ -37,7 +38,6 @@ from fsel._measures.methods import MethodName
 from fsel._results.result import FsResult
 from fsel._rules.rules import RuleName
 from fsel._tables.columns import as_series
-from fsel._tables.containers import Container
 from fsel._tables.opening import open_container
 from fsel._tables.statistics import MOST_CLASSES
 
@@ -49,7 +49,7 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     result_: FsResult
     _output: str | None = None
     _is_fixed = False
-    _filter: ClassVar[str]
+    _select: Callable[..., FsResult]  # each selector's call of its function
 
     @classmethod
     def from_result(cls, result: FsResult | str | os.PathLike[str]) -> "Self":
@@ -58,16 +58,15 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         `result` may be the path of a saved one. Fitting or cloning keeps the selection.
         """
         result = result if isinstance(result, FsResult) else read_result(result)
-        if (found := result._of_survivors().filter_name) != cls._filter:
+        if (kind := type(result._of_survivors()).__name__) != cls.__name__.replace(
+            "Selector", "Details"
+        ):
             raise TypeError(
-                f"{cls.__name__} needs a result of `fs_{cls._filter}`; got one of `fs_{found}`."
+                f"This result is for a {kind.replace('Details', 'Selector')}; use that."
             )
         self = cls(**{k: v for k, v in result.options.items() if k in cls._get_param_names()})
-        self.result_, self._is_fixed, self.n_features_in_ = (
-            result,
-            True,
-            len(result.details.columns),
-        )
+        self.result_, self._is_fixed = result, True
+        self.n_features_in_ = len(result.details.columns)
         return self
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Self":
@@ -76,19 +75,12 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             self.result_ = self._select(self._arguments(X, y, sample_weight))
         return self
 
-    def _select(self, given: dict[str, Any]) -> FsResult:
-        raise NotImplementedError
-
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The names of the chosen columns."""
         if not self._is_fixed:
             return super().get_feature_names_out(input_features)
         names = (f"x{x}" if isinstance(x, int) else str(x) for x in self.result_.selected)
         return np.fromiter(names, object)
-
-    def _store(self, parameters: dict[str, Any]) -> None:
-        for name in parameters.keys() - {"self"}:
-            setattr(self, name, parameters[name])
 
     def _validated(self, X: Any, reset: bool) -> Any:
         # scikit-learn's conversion to one array would lose the order of levels, and masks.
@@ -119,12 +111,9 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self, "result_")
-        columns, result = self.result_.details.columns, self.result_
-        return (
-            places(columns, result.selected) >= 0
-            if self._is_fixed
-            else places(columns, result.dropped) < 0
-        )
+        columns = self.result_.details.columns
+        passes = places(columns, self.result_.dropped) < 0
+        return places(columns, self.result_.selected) >= 0 if self._is_fixed else passes
 
     def transform(self, X: Any) -> Any:
         """The chosen columns of X. Nothing is computed again."""
@@ -134,7 +123,11 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         else:
             support, X = self.get_support(indices=True), self._validated(X, reset=False)
             if (container := open_container(X, "X")).is_named and self._had_labels:
-                support = self._places_in(container)[support]
+                # scikit-learn checks the order of text labels only.
+                found = places(columns := self.result_.details.columns, container.labels)
+                if missing := [columns[at] for at in np.flatnonzero(found < 0)]:
+                    raise ValueError(f"X lacks these columns from `fit`: {listing(missing)}.")
+                support = found[support]
         output = self._output or get_config()["transform_output"]
         is_wanted_kind = any(kind.__module__.split(".")[0] == output for kind in type(X).__mro__)
         if is_dask(X) or not container.is_named or is_wanted_kind:
@@ -149,14 +142,6 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             return _polars_frame(container.columns(support))
         return np.column_stack([column.to_numpy(object) for column in container.columns(support)])
 
-    def _places_in(self, container: Container) -> Ints:
-        """scikit-learn checks the order of text labels only."""
-        columns = self.result_.details.columns
-        found = places(columns, container.labels.tolist())
-        if missing := [columns[at] for at in np.flatnonzero(found < 0)]:
-            raise ValueError(f"X lacks these columns, which it had in `fit`: {listing(missing)}.")
-        return found
-
     def set_output(self, *, transform: str | None = None) -> Any:
         """Set the container that `transform` returns, as for any scikit-learn transformer."""
         self._output = transform or self._output
@@ -170,7 +155,7 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        rule = getattr(self, "rule", "target" if self._filter == "bin_redundancy" else None)
+        rule = getattr(self, "rule", "target" if isinstance(self, BinRedundancySelector) else None)
         tags.target_tags.required = isinstance(rule, str) and rule == "target"
         return tags
 
@@ -218,6 +203,7 @@ def _with_order(arguments: dict[str, Any]) -> dict[str, Any]:
     return arguments | {"priority": [] if rule == "priority" and priority is None else priority}
 
 
+@dataclass(eq=False, repr=False)
 class CorrelationSelector(_Selector):
     """Prune correlated columns in a pipeline. The parameters are those of `fs_correlation`.
 
@@ -226,27 +212,21 @@ class CorrelationSelector(_Selector):
     `output_format=None` it has a matrix for up to 300 columns.
     """
 
-    _filter = "correlation"
-
-    def __init__(
-        self,
-        threshold: float = 0.9,
-        *,
-        method: MethodName | PairFunction = "pearson",
-        rule: RuleName | None = None,
-        priority: Any = None,
-        keep: Any = (),
-        ignore: Any = (),
-        na_rm: bool | GapPolicy | None = None,
-        min_overlap: int = 2,
-        sample_frac: float = 1.0,
-        seed: int | None = None,
-        parallel: bool = False,
-        n_cores: int = 2,
-        output_format: OutputFormat | None = None,
-        as_in_r: bool = False,
-    ) -> None:
-        self._store(locals())
+    threshold: float = 0.9
+    _: KW_ONLY
+    method: MethodName | PairFunction = "pearson"
+    rule: RuleName | None = None
+    priority: Any = None
+    keep: Any = ()
+    ignore: Any = ()
+    na_rm: bool | GapPolicy | None = None
+    min_overlap: int = 2
+    sample_frac: float = 1.0
+    seed: int | None = None
+    parallel: bool = False
+    n_cores: int = 2
+    output_format: OutputFormat | None = None
+    as_in_r: bool = False
 
     def _select(self, given: dict[str, Any]) -> FsResult:
         if self.output_format is None:
@@ -256,6 +236,7 @@ class CorrelationSelector(_Selector):
         return correlate_and_prune(options, read_inputs(options, chosen_method(self.method), 1))
 
 
+@dataclass(eq=False, repr=False)
 class VifSelector(_Selector):
     """Remove multicollinearity in a pipeline. The parameters are those of `fs_vif`.
 
@@ -264,74 +245,59 @@ class VifSelector(_Selector):
     `FsResult`.
     """
 
-    _filter = "vif"
-
-    def __init__(
-        self,
-        threshold: float = 10,
-        *,
-        rule: Literal["priority", "target"] | None = None,
-        priority: Any = None,
-        keep: Any = (),
-        ignore: Any = (),
-    ) -> None:
-        self._store(locals())
+    threshold: float = 10
+    _: KW_ONLY
+    rule: Literal["priority", "target"] | None = None
+    priority: Any = None
+    keep: Any = ()
+    ignore: Any = ()
 
     def _select(self, given: dict[str, Any]) -> FsResult:
         return select_by_vif(Options.of(fs_vif, **_with_order(given)), in_pipeline=True)
 
 
+@dataclass(eq=False, repr=False)
 class ScreenSelector(_Selector):
     """Screen a raw table in a pipeline. The parameters are those of `fs_screen`.
 
     Under rule="target", `y` is the target. The rest is as for `VifSelector`.
     """
 
-    _filter = "screen"
-
-    def __init__(
-        self,
-        *,
-        max_missing: float | None = 0.5,
-        near_constant: bool = False,
-        correlation: float | None = 0.9,
-        vif: float | None = 10,
-        method: MethodName | PairFunction = "mixed",
-        rule: Literal["priority", "target"] | None = None,
-        priority: Any = None,
-        keep: Any = (),
-        ignore: Any = (),
-    ) -> None:
-        self._store(locals())
+    _: KW_ONLY
+    max_missing: float | None = 0.5
+    near_constant: bool = False
+    correlation: float | None = 0.9
+    vif: float | None = 10
+    method: MethodName | PairFunction = "mixed"
+    rule: Literal["priority", "target"] | None = None
+    priority: Any = None
+    keep: Any = ()
+    ignore: Any = ()
 
     def _select(self, given: dict[str, Any]) -> FsResult:
         return screen(Options.of(fs_screen, **_with_order(given)), in_pipeline=True)
 
 
+@dataclass(eq=False, repr=False)
 class PrincipalSelector(_Selector):
     """Keep the principal variables in a pipeline. The parameters are those of `fs_principal`.
 
     As in the other selectors, gaps are allowed by default, and ignored columns pass through.
     """
 
-    _filter = "principal"
-
-    def __init__(
-        self,
-        n_keep: float = 0.9,
-        *,
-        method: PrincipalMethod = "pearson",
-        na_rm: bool | GapPolicy = True,
-        keep: Any = (),
-        ignore: Any = (),
-    ) -> None:
-        self._store(locals())
+    n_keep: float = 0.9
+    _: KW_ONLY
+    method: PrincipalMethod = "pearson"
+    na_rm: bool | GapPolicy = True
+    keep: Any = ()
+    ignore: Any = ()
 
     def _select(self, given: dict[str, Any]) -> FsResult:
         given["na_rm"] = chosen_method(self.method).has_rows and self.na_rm
         return fs_principal(**given)
 
 
+@dataclass(eq=False, repr=False)
 class BinRedundancySelector(_Selector):
     """Mask redundant features in a pipeline. The parameters are those of `fs_bin_redundancy`.
 
@@ -339,20 +305,14 @@ class BinRedundancySelector(_Selector):
     the `FsResult`.
     """
 
-    _filter = "bin_redundancy"
-
-    def __init__(
-        self,
-        min_share: float = 0.9,
-        *,
-        n_bins: int = 3,
-        max_order: int = 2,
-        test: Test = "shared",
-        max_features: int | None = None,
-        max_combinations: int | None = None,
-        by: Any = None,
-    ) -> None:
-        self._store(locals())
+    min_share: float = 0.9
+    _: KW_ONLY
+    n_bins: int = 3
+    max_order: int = 2
+    test: Test = "shared"
+    max_features: int | None = None
+    max_combinations: int | None = None
+    by: Any = None
 
     def fit(self, X: Any, y: Any = None) -> "Self":  # type: ignore[override]
         """Choose the columns, and keep the full account in `result_`."""

@@ -73,11 +73,8 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
     values, (height, width) = measure.block(tile), tile.shape
     if tile.symmetric:
         np.fill_diagonal(values, 0)
-    rows, columns, found = (
-        ColumnStatistics.zeros(height),
-        ColumnStatistics.zeros(width),
-        [np.empty(0, np.intp)],
-    )
+    rows, columns = ColumnStatistics.zeros(height), ColumnStatistics.zeros(width)
+    found = [np.empty(0, np.intp)]
     for strip in cached_chunks(height, width):
         abs_r = np.abs(values[strip])
         rows.largest[strip] = abs_r.max(axis=1)

@@ -31,12 +31,9 @@ def report_table(
     columns: list[Any], drops: list[Verdict], facts: pd.DataFrame, options: dict[str, Any]
 ) -> pd.DataFrame:
     """`facts` has a row for each column that was examined."""
-    rows: dict[Any, Any] = {
-        key(x): ("ignored", None, [], np.nan, "It was not examined.") for x in columns
-    }
-    for role in ("target", "weights"):
-        if (label := key(options.get(role))) in rows:
-            rows[label] = (*rows[label][:-1], f"It holds the {role}.")
+    roles = {key(options.get(role)): f"It holds the {role}." for role in ("target", "weights")}
+    notes = {label: roles.get(label, "It was not examined.") for label in map(key, columns)}
+    rows: dict[Any, Any] = {k: ("ignored", None, [], np.nan, note) for k, note in notes.items()}
     rows |= {key(x): ("selected", None, [], np.nan, "It was selected.") for x in facts.index}
     gone = {key(drop.dropped) for drop in drops}
     for label, step, because_of, value, reason in drops:

@@ -60,6 +60,7 @@ class Details(ABC):
 
     filter_name: ClassVar[str]  # in saved files, so it never changes
     saved_fields: ClassVar[tuple[str, ...]]  # beside `pairs`, `reasons` and the other fields above
+    pair_value: ClassVar[str] = "Value"  # the last column of `pairs`; in `reasons`, in lower case
     scores_are: ClassVar[str] = "scores"
 
     def __repr__(self) -> str:
@@ -118,7 +119,8 @@ class Details(ABC):
         return {"pairs": self.pairs, "scores": result.scores}
 
     def tolerance(self, result: "FsResult") -> float:
-        return 1e-12
+        """1 / VIF and R² are shares of variance, which a cut-off of 1e-10 leaves this uncertain."""
+        return 1e-8
 
     def likely_cause(self, ours: "FsResult", theirs: "FsResult", found: "Findings") -> str | None:
         """Why two results of one method, on the same columns, differ."""
@@ -129,9 +131,10 @@ class Details(ABC):
         return {name: encode_field(getattr(self, name)) for name in names}
 
     @classmethod
-    @abstractmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
         """Undo `to_saved`. The `common` fields, which are read already, may help."""
+        pairs = read.table("pairs", "Var1", "Var2", cls.pair_value)
+        return {"pairs": pairs, "kinds": read.kinds()}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -187,7 +187,12 @@ class Reader:
     def arrays(self, name: str, **readers: Callable[[Any], Any]) -> list[Any]:
         return [column.to_numpy() for _, column in self.table(name, **readers).items()]
 
-    def table(self, name: str, **readers: Callable[[Any], Any]) -> pd.DataFrame:
+    def table(self, name: str, *columns: str, **others: Callable[[Any], Any]) -> pd.DataFrame:
+        """The `columns` hold labels, texts or numbers, as their names say, or as `others` do."""
+        usual: dict[str, Any] = dict.fromkeys(_LABELS, self.labels)
+        usual["because_of"] = self.label_lists
+        usual |= dict.fromkeys(["step", "reason", "relation"], decode_texts)
+        readers = {k: usual.get(k, decode_numbers) for k in columns} | others
         return pd.DataFrame({k: read(self.saved[name][k]) for k, read in readers.items()})
 
 

@@ -45,11 +45,7 @@ class ArrayTable(MemoryTable):
 
     def _with_stored_columns(self, columns: Ints) -> "ArrayTable":
         chunk = as_slice(columns)
-        store = (
-            self.store[chunk]
-            if isinstance(chunk, slice)
-            else [self.store[j] for j in chunk.tolist()]
-        )
+        store = self.store[chunk] if isinstance(chunk, slice) else [self.store[j] for j in columns]
         return replace(self, store=store) if len(columns) else self  # which still counts the rows
 
     def _with_stored_target(self, target: Table) -> "ArrayTable":

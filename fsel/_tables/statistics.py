@@ -126,9 +126,8 @@ def _joined(one: list[Any], other: list[Any]) -> ValueCounts:
 
 
 def count_values(table: Table, columns: Ints) -> ValueCounts:
-    counts = ValueCounts.of(
-        Batch(table.row_sample(columns))
-    )  # which settles most continuous columns
+    # The sample settles most continuous columns.
+    counts = ValueCounts.of(Batch(table.row_sample(columns)))
     if len(few := np.flatnonzero(~counts.has_more)):
         found = table.sum_strips(columns[few], lambda batch, _: ValueCounts.of(batch), _joined)
         counts.low[few], counts.high[few], counts.has_more[few] = found

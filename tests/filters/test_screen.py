@@ -123,7 +123,7 @@ def test_from_result(raw, tmp_path):
     assert model[-1].feature_names_in_.tolist() == result.selected
     with pytest.raises(ValueError, match="lacks these selected columns"):
         selector.transform(new.drop(columns=result.selected[0]))
-    with pytest.raises(TypeError, match="`fs_vif`; got one of `fs_screen`"):
+    with pytest.raises(TypeError, match="for a ScreenSelector"):
         fsel.VifSelector.from_result(result)
 
 

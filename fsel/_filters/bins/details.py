@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.labels import places
+from fsel._base.numerics import SAME_SCORE
 from fsel._results.plotting import DROPPED, KEPT, ranked_rows
 from fsel._results.report import Verdict, in_words
 from fsel._results.result import Details, FsResult
-from fsel._results.saving import Reader, decode_list, decode_numbers, decode_texts, encode
+from fsel._results.saving import Reader, decode_list, encode
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -77,6 +78,9 @@ class BinRedundancyDetails(Details):
         ax.legend(loc="lower right")
         return ax
 
+    def tolerance(self, result: FsResult) -> float:
+        return SAME_SCORE
+
     def to_saved(self, matrix: bool) -> dict[str, Any]:
         return super().to_saved(matrix) | {
             "bins": list(self.bins.values()),
@@ -89,17 +93,16 @@ class BinRedundancyDetails(Details):
         def shares(saved: object) -> list[dict[Hashable, float]]:
             return [{k: float(v) for k, v in by_class.items()} for by_class in decode_list(saved)]
 
-        saved, labels, masks, group = read.saved, read.labels, None, {}
+        saved, masks, group = read.saved, None, {}
         if saved["masks"] is not None:
             groups = pd.Index(decode_list(saved["by"]), name="group")
             masks = pd.DataFrame(np.array(saved["masks"], bool), groups, read.features)
             group["group"] = lambda labels: decode_list(labels, Hashable)
-        reasons: Any = {"reason": decode_texts, "because_of": read.label_lists, "shares": shares}
+        by, bins = list(group), decode_list(saved["bins"], list)
+        reasons = *by, "dropped", "reason", "because_of"
         return {
-            "pairs": read.table("pairs", **group, Var1=labels, Var2=labels, Share=decode_numbers),
-            "reasons": read.table("reasons", **group, dropped=labels, **reasons),
-            "bins": dict(
-                zip(read.features.tolist(), decode_list(saved["bins"], list), strict=True)
-            ),
+            "pairs": read.table("pairs", *by, "Var1", "Var2", "Share", **group),
+            "reasons": read.table("reasons", *reasons, shares=shares, **group),
+            "bins": dict(zip(read.features.tolist(), bins, strict=True)),
             "masks": masks,
         } | {name: int(saved[name]) for name in cls.saved_fields}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fsel._base.labels import label_column, label_list, places
 from fsel._base.messages import counted, listing, printable
-from fsel._base.numerics import Floats
+from fsel._base.numerics import SAME_SCORE, Floats
 from fsel._measures.methods import METHODS
 from fsel._pairs.groups import Groups
 from fsel._pairs.pairs import Pairs
@@ -120,9 +120,8 @@ class CorrelationDetails(Details):
         noun = "association" if result.method.endswith("mixed") else "correlation"
         limit = "" if self.threshold is None else f" of {self.threshold:g}"
         for dropped, partner, value, *_ in self.reasons.itertuples(index=False):
-            reason = (
-                f"Its {noun} with {printable(partner)} is {value:.3f}, beyond the threshold{limit}."
-            )
+            found = f"Its {noun} with {printable(partner)} is {value:.3f}"
+            reason = f"{found}, beyond the threshold{limit}."
             yield Verdict(dropped, "correlation", [partner], value, reason)
 
     def procedure(self, result: FsResult) -> str:
@@ -145,7 +144,7 @@ class CorrelationDetails(Details):
 
     def tolerance(self, result: FsResult) -> float:
         method = METHODS.get(result.method.removeprefix("correlation_"))
-        return method.tolerance if method else super().tolerance(result)
+        return method.tolerance if method else SAME_SCORE
 
     def likely_cause(self, ours: FsResult, theirs: FsResult, found: Findings) -> str:
         departures = set(ours.details.departures) ^ set(theirs.details.departures)
@@ -194,10 +193,9 @@ class CorrelationDetails(Details):
         pairs = Pairs(*read.arrays("pairs", Var1=places, Var2=places, Correlation=numbers))
         kept = partial(places, or_none=True)
         groups = read.arrays("groups", kept=kept, dropped=places, correlation=numbers)
-        reasons = read.table(
-            "reasons", dropped=read.labels, because_of=read.labels, correlation=numbers,
-            shared_rows=numbers, partner_kept=lambda kept: decode_list(kept, bool),
-        )  # fmt: skip
+        columns = "dropped", "because_of", "correlation", "shared_rows"
+        flags = {"partner_kept": lambda kept: decode_list(kept, bool)}
+        reasons = read.table("reasons", *columns, because_of=read.labels, **flags)
         if not len(reasons) == len(groups[1]) == len(common["dropped"]):
             raise ValueError("its tables contradict its list of dropped columns")
         selected = np.bincount(groups[1], minlength=len(features)) == 0
@@ -207,9 +205,9 @@ class CorrelationDetails(Details):
             matrix = matrix_table(features, values, saved["matrix_format"] == "data.frame")
         return {
             "pairs": pair_table(features, pairs),
-            "reasons": reasons.astype(
-                {"shared_rows": float if common["n_rows"] is None else "int64"}
-            ),
+            "reasons": reasons
+            if common["n_rows"] is None
+            else reasons.astype({"shared_rows": int}),
             "corr_matrix": matrix,
             "threshold": None if saved["threshold"] is None else float(saved["threshold"]),
             "pruned": bool(saved["pruned"]),

@@ -21,13 +21,7 @@ from fsel._base.messages import (
     warn,
 )
 from fsel._filters.correlation.details import CorrelationDetails, matrix_table
-from fsel._filters.correlation.options import (
-    GapPolicy,
-    OutputFormat,
-    checked,
-    chosen_method,
-    recorded_method,
-)
+from fsel._filters.correlation.options import GapPolicy, OutputFormat, checked, chosen_method
 from fsel._filters.correlation.selection import Pruned, Selection, correlate
 from fsel._filters.inputs import Inputs, facts_of, kinds_of
 from fsel._measures.function import PairFunction
@@ -188,10 +182,8 @@ def _result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails
         np.fill_diagonal(matrix, np.nan if options.diag_value is None else options.diag_value)
         shown = matrix_table(labels, matrix, options.output_format == "data.frame")
 
-    departs_in_values = (
-        isinstance(correlations.measure, Stored) and correlations.measure.departs_from_r
-    )
-    departs = {"values": departs_in_values, "pairs": len(selection.thin), "ties": left_tied}
+    mended = isinstance(correlations.measure, Stored) and correlations.measure.departs_from_r
+    departs = {"values": mended, "pairs": len(selection.thin), "ties": left_tied}
     details = CorrelationDetails.of(
         labels,
         flagged,
@@ -210,8 +202,7 @@ def _result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails
     )
     selected = label_list(labels, drops.survivors(len(labels)))
     selected = selected if options.prune else details.redundant.copy()
-    named = recorded_method(options.method)
-    recorded = selection.inputs.recorded | {"method": named, "na_rm": options.na_rm}
+    recorded = selection.inputs.recorded | {"na_rm": options.na_rm}
     by_label, name = pd.Series(scores, labels.copy(), name="score"), f"correlation_{method.name}"
     return FsResult(selected, by_label, name, None, None, options.call, details, recorded)
 

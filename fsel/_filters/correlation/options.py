@@ -19,7 +19,6 @@ from fsel._base.arguments import (
     share,
     whole_number,
 )
-from fsel._base.messages import show
 from fsel._measures.function import method_of
 from fsel._measures.method import Method
 from fsel._measures.methods import METHODS
@@ -38,10 +37,6 @@ def chosen_method(method: object) -> Method:
     if callable(method):
         return method_of(method)
     return METHODS[one_of("method", method, tuple(METHODS), ", or a function")]
-
-
-def recorded_method(method: object) -> object:
-    return f"<function {show(method)}>" if callable(method) else method
 
 
 def checked(given: Options) -> Options:

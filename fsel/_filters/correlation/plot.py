@@ -38,9 +38,8 @@ def heat_map(result: FsResult, groups: Groups, ax: Axes | None) -> Axes:
     labels, size = result.scores.index[order].tolist(), len(order)
     dropped = places(labels, result.dropped) >= 0
     if ax is None:
-        side = max(
-            length_for(size if size <= _MOST_ALL_NAMED else (~dropped).sum()), min(size / 2, 6.5)
-        )
+        n_named = size if size <= _MOST_ALL_NAMED else int((~dropped).sum())
+        side = max(length_for(n_named), min(size / 2, 6.5))
         ax = new_axes(side + 1.3, side)
     ax.set_title(f"{title}: {len(result.dropped):,} of {len(result.scores):,} dropped", pad=14)
     if not size:
@@ -65,9 +64,8 @@ def _clustered(matrix: Floats) -> Ints:
     if len(matrix) < 3:
         return np.arange(len(matrix))
     distances = 1 - as_abs_r(squareform(matrix, checks=False)).clip(max=1)
-    return np.asarray(
-        leaves_list(linkage(distances, "average", optimal_ordering=len(matrix) <= 400))
-    )
+    tree = linkage(distances, "average", optimal_ordering=len(matrix) <= 400)
+    return np.asarray(leaves_list(tree))
 
 
 def _image(matrix: Floats, order: Ints) -> Floats:
@@ -144,9 +142,8 @@ def _name_survivors(ax: Axes, labels: list[Any], dropped: Mask, group_sizes: Int
     style: dict[str, Any] = {"color": FAINT, "linewidth": 0.5, "clip_on": False}
     ax.add_collection(LineCollection(lines, transform=ax.get_yaxis_transform(), **style), False)
     ax.set_xticks([])
-    named = (
-        "the selected ones" if len(rows) == len(survivors) else f"the {len(rows)} largest groups"
-    )
+    is_all = len(rows) == len(survivors)
+    named = "the selected ones" if is_all else f"the {len(rows)} largest groups"
     ax.set_xlabel(f"{size:,} columns, with {named} named")
 
 

@@ -136,9 +136,8 @@ def rows_in_use(
             f'method="{method.name}" cannot use missing values, and `data` has them in {gappy}. '
             f"Pass na_rm=True to use the complete rows, or {_USE_SHARED_ROWS}"
         )
-    used = (
-        complete_rows(table, f"Pass {_USE_SHARED_ROWS}") if options.na_rm == "complete" else table
-    )
+    is_casewise = options.na_rm == "complete"
+    used = complete_rows(table, f"Pass {_USE_SHARED_ROWS}") if is_casewise else table
     return method.read_rows(used), table.n_rows
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from fsel._results.plotting import KEPT, name_ticks, new_axes, room_for_names
 from fsel._results.report import Verdict
 from fsel._results.result import Details, FsResult
-from fsel._results.saving import Reader, decode_numbers
+from fsel._results.saving import Reader
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,9 +43,8 @@ class PrincipalDetails(Details):
     def explained(self, result: FsResult) -> Iterator[Verdict]:
         for dropped, share in self.reasons.itertuples(index=False):
             reason = f"The selected columns explain {share:.1%} of its variance."
-            yield Verdict(
-                dropped, "principal", [], share, reason if share >= 0 else "It is constant."
-            )
+            reason = reason if share >= 0 else "It is constant."
+            yield Verdict(dropped, "principal", [], share, reason)
 
     def procedure(self, result: FsResult) -> str:
         return f"all but the principal variables ({result.options['method']}; {self.headline()[0]})"
@@ -55,24 +54,14 @@ class PrincipalDetails(Details):
         ax, steps = ax or new_axes(7.5, 4.5), np.arange(len(self.path)) + 1
         ax.plot(steps, self.path["explained"], "o-", color=KEPT, markersize=3, clip_on=False)
         if len(steps) <= room_for_names(ax):
-            name_ticks(
-                ax.xaxis, steps, self.path["column"].tolist(), steps < 0, len(steps), rotation=90
-            )
-        ax.set(
-            xlabel="columns, in order of entry", ylabel="share of variance explained", ylim=(0, 1)
-        )
+            names = self.path["column"].tolist()
+            name_ticks(ax.xaxis, steps, names, np.zeros(len(steps), bool), len(steps), rotation=90)
+        ax.set(xlabel="order of entry", ylabel="share of variance explained", ylim=(0, 1))
         ax.set_title(f"principal variables: {len(steps):,} of {self.n_features:,} kept")
         return ax
 
-    def tolerance(self, result: FsResult) -> float:
-        return 1e-8  # as for 1 / VIF, which is such a share too
-
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
-        labels, numbers = read.labels, decode_numbers
-        return {
-            "pairs": read.table("pairs", Var1=labels, Var2=labels, Correlation=numbers),
-            "reasons": read.table("reasons", dropped=labels, r_squared=numbers),
-            "path": read.table("path", column=labels, explained=numbers),
-            "kinds": read.kinds(),
-        }
+        path = read.table("path", "column", "explained")
+        reasons = read.table("reasons", "dropped", "r_squared")
+        return super().read_fields(read, common) | {"path": path, "reasons": reasons}

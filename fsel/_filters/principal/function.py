@@ -1,5 +1,6 @@
 """`fs_principal`."""
 
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -18,18 +19,16 @@ from fsel._base.messages import (
     warn,
 )
 from fsel._base.numerics import SAME_SCORE, Floats, highest_first
-from fsel._filters.correlation.details import pair_table
 from fsel._filters.correlation.function import fs_correlation
 from fsel._filters.correlation.options import GapPolicy, checked
 from fsel._filters.correlation.selection import rows_in_use
-from fsel._filters.inputs import Inputs, facts_of, kinds_of, read_inputs
+from fsel._filters.inputs import Inputs, facts_of, read_inputs
 from fsel._filters.principal.details import PrincipalDetails
 from fsel._filters.principal.search import entries
 from fsel._measures.matrices import nearest_correlation
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method, require_plain_values
 from fsel._measures.methods import METHODS
-from fsel._pairs.pairs import Pairs
 from fsel._results.result import FsResult
 from fsel._tables.columns import Kind
 from fsel._tables.rows import gappy_columns
@@ -110,29 +109,17 @@ def fs_principal(
         scores[varying], dropped = 1 - left, np.delete(table.columns, entered)
         narrate_drops(label_list(labels, dropped))
 
-    reasons = {"dropped": label_column(labels, dropped), "r_squared": scores[dropped]}
+    reasons = pd.DataFrame({"dropped": label_column(labels, dropped), "r_squared": scores[dropped]})
     steps = {"column": label_column(labels, entered), "explained": list(path.values())}
-    details = PrincipalDetails(
-        pairs=pair_table(labels, Pairs(entered[:0], entered[:0], scores[:0])),
-        dropped=label_list(labels, dropped),
-        redundant=[],
-        reasons=pd.DataFrame(reasons),
-        n_features=len(labels),
-        n_rows=table.n_rows if chosen.has_rows else None,
-        n_incomplete=n_drawn - table.n_rows,
-        columns=inputs.container.labels.tolist(),
-        path=pd.DataFrame(steps),
-        kinds=kinds_of(table),
-        _facts=facts_of(table, None, chosen.orders_numbers),
-    )
+    own = {
+        "n_rows": table.n_rows if chosen.has_rows else None,
+        "n_incomplete": n_drawn - table.n_rows,
+        "path": pd.DataFrame(steps),
+        "_facts": facts_of(table, None, chosen.orders_numbers),
+    }
     recorded = {name: inputs.recorded.get(name, value) for name, value in given.recorded().items()}
-    selected, by_label = (
-        label_list(labels, np.sort(entered)),
-        pd.Series(scores, labels.copy(), name="score"),
-    )
-    return FsResult(
-        selected, by_label, f"principal_{method}", None, None, given.call, details, recorded
-    )
+    inputs, name = replace(inputs, recorded=recorded, call=given.call), f"principal_{method}"
+    return inputs.result(PrincipalDetails, name, table, scores, reasons=reasons, **own)
 
 
 def _check_columns(inputs: Inputs, n_keep: float) -> None:
@@ -163,9 +150,7 @@ def _correlations(table: Table, method: Method, pairwise: bool) -> Floats:
         if pairwise or not method.has_rows:  # the shift is for the rounding of a singular matrix
             np.linalg.cholesky(matrix + np.diag(np.full(len(matrix), SAME_SCORE * len(matrix))))
     except np.linalg.LinAlgError:
-        warn(
-            "The correlations contradict each other, so the nearest valid matrix was used.",
-            RepairedMatrixWarning,
-        )
+        problem = "The correlations contradict each other"
+        warn(f"{problem}, so the nearest valid matrix was used.", RepairedMatrixWarning)
         return nearest_correlation(matrix)
     return matrix

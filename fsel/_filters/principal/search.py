@@ -25,19 +25,16 @@ def entries(matrix: Floats, keep: Ints) -> Iterator[tuple[int, Floats]]:
         if step < len(keep):
             candidates = keep[[step]]
         elif len(candidates):
-            gains, error = (
-                norms[candidates] / left[candidates],
-                errors[candidates] / left[candidates],
-            )
+            gains = norms[candidates] / left[candidates]
+            error = errors[candidates] / left[candidates]
             candidates = candidates[gains + error >= _SAME * (gains - error).max()]
         else:
             return
         residuals = matrix[candidates] - factor[:, candidates].T @ factor
         gains = np.einsum("ij,ij->i", residuals, residuals) / left[candidates].clip(_EXACT)
         column = candidates[best := np.argmax(gains >= _SAME * gains.max())]
-        row = workspace[step] = residuals[best] * (
-            left[column] ** -0.5 if left[column] > _EXACT else 0
-        )
+        scale = left[column] ** -0.5 if left[column] > _EXACT else 0  # `keep` may hold a copy
+        row = workspace[step] = residuals[best] * scale
         norms += row * (row * (row @ row) - 2 * (matrix @ row - (factor @ row) @ factor))
         left = (left - row * row).clip(0)
         left[column] = 0

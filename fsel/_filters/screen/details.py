@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from fsel._results.display import short_name
 from fsel._results.plotting import DROPPED, KEPT, new_axes
 from fsel._results.report import Verdict, in_words
 from fsel._results.result import Coder, Details, FsResult
-from fsel._results.saving import Reader, decode_numbers, decode_texts
+from fsel._results.saving import Reader
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,9 +46,8 @@ class ScreenDetails(Details):
 
     def remarks(self) -> list[str]:
         counts = self.reasons["step"].value_counts(sort=False)
-        return [
-            ", ".join(f"{step}: {n:,}" for step, n in counts.items()) + "; see `report()`"
-        ] * any(counts)
+        by_step = ", ".join(f"{step}: {n:,}" for step, n in counts.items())
+        return [f"{by_step}; see `report()`"] if by_step else []
 
     def explained(self, result: FsResult) -> Iterable[Verdict]:
         return map(Verdict._make, self.reasons.itertuples(index=False))
@@ -73,20 +72,14 @@ class ScreenDetails(Details):
         return report, "report()"
 
     def coder(self) -> Coder:
-        return (
-            super().coder()
-            if "vif" not in self.steps
-            else cast(Details, self.steps["vif"].details).coder()
-        )
+        step: FsResult[Details] | None = self.steps.get("vif")
+        return step.details.coder() if step else super().coder()
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """The columns that each step left, and those that it removed."""
         ax, left, reasons = ax or new_axes(8, 4.5), self.n_features, self.reasons
-        steps = [
-            s
-            for s in _STEPS
-            if result.options.get(s.replace("missing", "max_missing"), 0) is not None
-        ]
+        is_off = {name.removeprefix("max_") for name, x in result.options.items() if x is None}
+        steps = [step for step in _STEPS if step not in is_off]
         for row, step in enumerate(steps):
             gone = reasons["dropped"][reasons["step"] == step].tolist()
             left -= len(gone)
@@ -105,19 +98,12 @@ class ScreenDetails(Details):
         pairs = self.pairs.assign(Value=values.where(values <= 1, 1 / values))
         return {"pairs": pairs, "scores": result.scores}
 
-    def tolerance(self, result: FsResult) -> float:
-        return max((step.details.tolerance(step) for step in self.steps.values()), default=1e-12)
-
     def to_saved(self, matrix: bool) -> dict[str, Any]:
         steps = {name: step._saved(matrix) for name, step in self.steps.items()}
         return super().to_saved(matrix) | {"steps": steps}
 
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
-        readers: Any = [read.labels, decode_texts, read.label_lists, decode_numbers, decode_texts]
-        return {
-            "pairs": read.table("pairs", Var1=read.labels, Var2=read.labels, Value=decode_numbers),
-            "reasons": read.table("reasons", **dict(zip(Verdict._fields, readers, strict=True))),
-            "kinds": read.kinds(),
-            "steps": {name: read.result(step) for name, step in read.saved["steps"].items()},
-        }
+        steps = {name: read.result(step) for name, step in read.saved["steps"].items()}
+        reasons = read.table("reasons", *Verdict._fields)
+        return super().read_fields(read, common) | {"reasons": reasons, "steps": steps}

@@ -8,17 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import Options, flag, or_none, share
-from fsel._base.labels import label_list, places
+from fsel._base.labels import places
 from fsel._base.messages import counted, narrate_drops, verbosity
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._filters.correlation.function import correlate_and_prune, fs_correlation
-from fsel._filters.correlation.options import (
-    WIDEST_STORED,
-    checked,
-    chosen_method,
-    recorded_method,
-)
-from fsel._filters.inputs import Inputs, kinds_of, read_inputs
+from fsel._filters.correlation.options import WIDEST_STORED, checked, chosen_method
+from fsel._filters.inputs import Inputs, read_inputs
 from fsel._filters.screen.checks import missing_shares, near_constants
 from fsel._filters.screen.details import ScreenDetails
 from fsel._filters.vif.function import a_vif, fs_vif, select_by_vif
@@ -32,6 +27,8 @@ from fsel._tables.columns import Kind
 from fsel._tables.rows import gappy_columns
 from fsel._tables.statistics import count_values, is_identifier, level_sizes
 from fsel._tables.table import Table
+
+_FOR_ALL_STEPS = ("data", "priority", "target", "keep", "weights", "verbose")
 
 
 def fs_screen(
@@ -95,20 +92,15 @@ def screen(given: Options, in_pipeline: bool = False) -> FsResult[ScreenDetails]
     n_values, n_levels = count_values(table, table.columns).n_values, np.zeros(len(labels), int)
     nominal = np.flatnonzero(table.of_kind(Kind.NOMINAL))
     n_levels[nominal] = list(map(np.count_nonzero, level_sizes(table, nominal)))
-    drops, steps = [], {}
-    left = np.ones(len(labels), bool)
+    drops, steps, names, left = [], {}, labels.tolist(), np.ones(len(labels), bool)
     for column, step, value, reason in _unfit(table, options, missing, n_values, n_levels):
         if left[column] and column not in inputs.keep:
             left[column] = False
-            drops.append(
-                Verdict(label_list(labels, np.array([column]))[0], step, [], value, reason)
-            )
+            drops.append(Verdict(names[column], step, [], value, reason))
     with verbosity(options.verbose):
         narrate_drops([drop.dropped for drop in drops])
 
-    shared = {
-        k: getattr(options, k) for k in ("data", "priority", "target", "keep", "weights", "verbose")
-    }
+    shared = {name: getattr(options, name) for name in _FOR_ALL_STEPS}
     if options.correlation is not None and left.any():
         steps["correlation"] = _correlation_step(inputs, options, shared, left, missing)
         left &= places(labels, steps["correlation"].selected) >= 0
@@ -118,29 +110,11 @@ def screen(given: Options, in_pipeline: bool = False) -> FsResult[ScreenDetails]
         if missing[left].any():
             _require_complete_rows(rest.table, np.maximum(n_levels - 1, 1)[left].sum())
         steps["vif"] = select_by_vif(own, in_pipeline, rest)
-        left &= places(labels, steps["vif"].selected) >= 0
 
     drops += [drop for result in steps.values() for drop in result.details.explained(result)]
-    dropped = [drop.dropped for drop in drops]
-    involved = [label for result in steps.values() for label in result.redundant]
-    pairs = [(partner, drop.dropped, drop.value) for drop in drops for partner in drop.because_of]
-    details = ScreenDetails(
-        pairs=pd.DataFrame(pairs, columns=["Var1", "Var2", "Value"]),
-        dropped=dropped,
-        redundant=label_list(labels, places(labels, involved) >= 0),
-        reasons=pd.DataFrame(drops, columns=list(Verdict._fields)),
-        n_features=len(labels),
-        n_rows=table.n_rows,
-        columns=inputs.container.labels.tolist(),
-        kinds=kinds_of(table),
-        steps=steps,
-        _facts={"two_valued": n_values == 2, "missing": missing},
-    )
-    scores = pd.Series(missing, labels.copy(), name="score")
-    recorded = inputs.recorded | {"method": recorded_method(options.method)}
-    return FsResult(
-        label_list(labels, left), scores, "screen", None, None, options.call, details, recorded
-    )
+    facts = {"two_valued": n_values == 2, "missing": missing}
+    found = {"reasons": pd.DataFrame(drops, columns=list(Verdict._fields)), "steps": steps}
+    return inputs.result(ScreenDetails, "screen", table, missing, **found, _facts=facts)
 
 
 def _unfit(
@@ -153,10 +127,9 @@ def _unfit(
         yield column, "missing", missing[column], reason
     for column in np.flatnonzero(n_values < 2).tolist():
         yield column, "constant", np.nan, "It is constant." if n_values[column] else "It is empty."
-    if options.near_constant and len(varying := np.flatnonzero(n_values > 1)):
-        for column, ratio in near_constants(table, varying):
-            reason = f"Its commonest value is {ratio:,.1f} times as frequent as the next."
-            yield column, "constant", ratio, reason
+    for column, ratio in near_constants(table) if options.near_constant else ():
+        reason = f"Its commonest value is {ratio:,.1f} times as frequent as the next."
+        yield column, "constant", ratio, reason
     for column in np.flatnonzero(is_identifier(n_levels, table.n_rows)).tolist():
         reason = f"It identifies rows, with {n_levels[column]:,} labels in {table.n_rows:,}."
         yield column, "identifier", float(n_levels[column]), reason

@@ -29,10 +29,8 @@ class Coding(NamedTuple):
         codes = np.arange(len(type_.levels)) if is_scale else design.terms.seen[term]
         levels = list(map(storable, type_.levels[codes].tolist()))
         if type_.kind is Kind.NOMINAL:
-            left_out = [
-                design.terms.levels[term][-1],
-                *(code for t, code, _ in aliased if t == term),
-            ]
+            left_out = [code for label, code, _ in aliased if label == term]
+            left_out.append(design.terms.levels[term][-1])
             return cls(levels, None, np.flatnonzero(~np.isin(codes, left_out)).tolist(), 0)
         positions = codes if type_.indicated is None else codes == type_.indicated
         return cls(levels, positions.astype(float).tolist(), None, 0)

@@ -73,9 +73,7 @@ class Design:
         self.whiteners: dict[int, Floats] = {}
         for term in np.flatnonzero(terms.sizes > 1).tolist():
             own = self.span(term)
-            whitener = self.whiteners[term] = np.linalg.inv(
-                np.linalg.cholesky(self.matrix[own, own])
-            )
+            whitener = self.whiteners[term] = inverse_root(self.matrix[own, own])
             self.matrix[own] = whitener @ self.matrix[own]
             self.matrix[:, own] = self.matrix[:, own] @ whitener.T
 
@@ -89,3 +87,8 @@ class Design:
     def by_term(self, per_column: Floats | Mask) -> Floats:
         sums: Floats = np.bincount(self.term_of, per_column, len(self.sizes)).astype(np.float64)
         return sums
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """L⁻¹, where L Lᵀ is the matrix."""
+    return matrix**-0.5 if len(matrix) == 1 else np.linalg.inv(np.linalg.cholesky(matrix))

@@ -14,7 +14,7 @@ from fsel._filters.vif.coding import Coding, model_matrix
 from fsel._results.plotting import DROPPED, FAINT, KEPT, ranked_rows
 from fsel._results.report import Verdict, in_words
 from fsel._results.result import Coder, Details, FsResult
-from fsel._results.saving import Reader, decode_list, decode_numbers, decode_texts, encode
+from fsel._results.saving import Reader, decode_list, decode_numbers, encode
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,6 +53,7 @@ class VifDetails(Details):
 
     filter_name: ClassVar[str] = "vif"
     saved_fields = ("threshold", "kinds", "final_vif", "aliased")
+    pair_value = "VIF"
     scores_are = "VIFs before any drop"
 
     def headline(self) -> list[str]:
@@ -64,16 +65,13 @@ class VifDetails(Details):
         count = int(np.isinf(self.reasons["vif"].to_numpy(float)).sum())
         found = "1 exact dependency" if count == 1 else f"{count:,} exact dependencies"
         aliased = f"{counted(len(self.aliased), 'aliased level')}; see `details.aliased`"
-        return [f"{found}; see `details.reasons`"] * bool(count) + [aliased] * bool(
-            len(self.aliased)
-        )
+        remarks = {f"{found}; see `details.reasons`": count, aliased: len(self.aliased)}
+        return [remark for remark, how_many in remarks.items() if how_many]
 
     def explained(self, result: FsResult) -> Iterator[Verdict]:
         for dropped, vif, inflates, because_of, relation in self.reasons.itertuples(index=False):
-            score, causes = (
-                f"{vif:,.2f}, above the threshold of {self.threshold:g}",
-                in_words(because_of),
-            )
+            score = f"{vif:,.2f}, above the threshold of {self.threshold:g}"
+            causes = in_words(because_of)
             reason = f"Its VIF is {score}, mostly because of {causes}."
             if isinstance(relation, str):
                 what = "follows exactly from other columns" if because_of else "is constant"
@@ -120,9 +118,7 @@ class VifDetails(Details):
             if chosen.any():
                 ax.scatter(values[chosen], rows[chosen], size, label=name, zorder=3, **style)  # type: ignore[arg-type]
         if np.isfinite(self.threshold):
-            ax.axvline(
-                self.threshold, color="black", linestyle="--", linewidth=1, label="threshold"
-            )
+            ax.axvline(self.threshold, color="black", linestyle="--", label="threshold")
         ax.set_xlim(0.9, edge * 1.3)
         ax.set_xscale("log")
         ax.set_xlabel("VIF")
@@ -135,31 +131,19 @@ class VifDetails(Details):
         pairs = self.pairs.assign(VIF=1 / self.pairs["VIF"])
         return {"pairs": pairs, "scores": 1 / result.scores, "final_vif": 1 / self.final_vif}
 
-    def tolerance(self, result: FsResult) -> float:
-        return 1e-8
-
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
-        selected, labels = read.features[places(read.features, common["dropped"]) < 0], read.labels
+        selected = read.features[places(read.features, common["dropped"]) < 0]
         # Files from 0.2 have none of these three.
         read.saved["reasons"].setdefault("inflates", [None] * len(common["dropped"]))
         read.saved.setdefault("aliased", {"column": [], "level": [], "relation": []})
         if (codings := read.saved.get("codings")) is not None:
             codings = [Coding(*decode_list(x)) for x, _ in zip(codings, selected, strict=True)]
-        reasons: Any = {
-            "vif": decode_numbers,
-            "inflates": partial(read.labels, or_none=True),
-            "because_of": read.label_lists,
-            "relation": decode_texts,
-        }
-        return {
-            "pairs": read.table("pairs", Var1=labels, Var2=labels, VIF=decode_numbers),
-            "reasons": read.table("reasons", dropped=labels, **reasons),
-            "aliased": read.table(
-                "aliased", column=labels, level=decode_list, relation=decode_texts
-            ),
+        reasons = "dropped", "vif", "inflates", "because_of", "relation"
+        return super().read_fields(read, common) | {
+            "reasons": read.table("reasons", *reasons, inflates=partial(read.labels, or_none=True)),
+            "aliased": read.table("aliased", "column", "level", "relation", level=decode_list),
             "_codings": codings,
             "final_vif": pd.Series(decode_numbers(read.saved["final_vif"]), selected, name="vif"),
-            "kinds": read.kinds(),
             "threshold": float(read.saved["threshold"]),
         }

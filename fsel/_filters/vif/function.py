@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import Options, flag, number
-from fsel._base.labels import label_column, label_list
+from fsel._base.labels import label_column
 from fsel._base.messages import (
     WideDesignWarning,
     counted,
@@ -17,7 +17,7 @@ from fsel._base.messages import (
     warn,
 )
 from fsel._base.numerics import Floats, Ints, highest_first
-from fsel._filters.inputs import Inputs, facts_of, kinds_of, read_inputs
+from fsel._filters.inputs import Inputs, facts_of, read_inputs
 from fsel._filters.vif.coding import Coding, storable
 from fsel._filters.vif.design import Design, Terms
 from fsel._filters.vif.details import VifDetails
@@ -115,7 +115,7 @@ def select_by_vif(
         narrate(f"Correlating {counted(terms.sizes.sum(), 'column')} of the design.")
         order = preference.order() if preference else None
         search = Search(Design(table, terms), options.threshold, inputs.keep, order)
-        result = _result(inputs, search, facts_of(table, by_target), options.call)
+        result = _result(inputs, search, facts_of(table, by_target))
         narrate_drops(result.dropped)
     return result
 
@@ -157,9 +157,7 @@ def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
     )
 
 
-def _result(
-    inputs: Inputs, search: Search, facts: dict[str, Any], call: str
-) -> FsResult[VifDetails]:
+def _result(inputs: Inputs, search: Search, facts: dict[str, Any]) -> FsResult[VifDetails]:
     design, relations = search.design, Relations(search.design)
     table, retained = design.table, np.flatnonzero(search.retained)
     labels, names = table.labels, table.labels.tolist()
@@ -172,44 +170,22 @@ def _result(
             "Take such a column out of `keep`."
         )
 
-    reasons, pairs, involved = [], [], np.zeros(len(names), bool)
-    for term, drop in drops.items():
-        partners = [names[partner] for partner in drop.because_of]
-        reasons.append((names[term], float(drop.score), partners, written.get(term)))
-        pairs += [(partner, names[term], float(drop.score)) for partner in partners]
-        involved[[term, *drop.because_of]] |= bool(partners)
-    why = pd.DataFrame(reasons, columns=["dropped", "vif", "because_of", "relation"])
+    rows = [
+        (names[t], d.score, [names[c] for c in d.because_of], written.get(t))
+        for t, d in drops.items()
+    ]
+    why = pd.DataFrame(rows, columns=["dropped", "vif", "because_of", "relation"])
     inflated = np.array([drop.inflates for drop in drops.values()], np.intp)
     why.insert(2, "inflates", label_column(labels, inflated))
     aliased = relations.aliased(search.basis.nulls, retained)
-    codings = [Coding.of(design, term, aliased) for term in retained.tolist()]
     levels = [(names[t], storable(table.types[t].levels[code]), text) for t, code, text in aliased]
-    details = VifDetails(
-        pairs=pd.DataFrame(pairs, columns=["Var1", "Var2", "VIF"]),
-        dropped=[names[term] for term in drops],
-        redundant=label_list(labels, involved),
-        reasons=why,
-        n_features=len(names),
-        n_rows=table.n_rows,
-        n_incomplete=inputs.table.n_rows - table.n_rows,
-        columns=inputs.container.labels.tolist(),
-        final_vif=pd.Series(
-            search.inflation.scores()[retained].clip(1), labels[retained], name="vif"
-        ),
-        aliased=pd.DataFrame(levels, columns=["column", "level", "relation"]),
-        _codings=codings,
-        _facts=facts,
-        kinds=kinds_of(table),
-        threshold=inputs.recorded["threshold"],
-    )
-    scores = pd.Series(search.first_scores.clip(1), labels.copy(), name="score")
-    return FsResult(
-        label_list(labels, search.retained),
-        scores,
-        "vif",
-        None,
-        None,
-        call,
-        details,
-        inputs.recorded,
-    )
+    final = search.inflation.scores()[retained].clip(1)
+    own = {
+        "n_incomplete": inputs.table.n_rows - table.n_rows,
+        "final_vif": pd.Series(final, labels[retained], name="vif"),
+        "aliased": pd.DataFrame(levels, columns=["column", "level", "relation"]),
+        "_codings": [Coding.of(design, term, aliased) for term in retained.tolist()],
+        "threshold": inputs.recorded["threshold"],
+    }
+    scores = search.first_scores.clip(1)
+    return inputs.result(VifDetails, "vif", table, scores, reasons=why, _facts=facts, **own)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.numerics import EPSILON, Floats, Ints, Mask
-from fsel._filters.vif.design import Design
+from fsel._filters.vif.design import Design, inverse_root
 
 # A share of variance. A hundredth of it would lie within the rounding noise of the matrix.
 EXACT = 1e-10
@@ -25,11 +25,6 @@ class Residuals(NamedTuple):
     @property
     def score(self) -> float:
         return float(np.exp(-self.log_variance / len(self.rows))) if len(self.rows) else np.inf
-
-
-def inverse_root(matrix: Floats) -> Floats:
-    """L⁻¹, where L Lᵀ is the matrix."""
-    return matrix**-0.5 if len(matrix) == 1 else np.linalg.inv(np.linalg.cholesky(matrix))
 
 
 @dataclass(frozen=True)
@@ -65,9 +60,8 @@ class Basis:
         with suppress(np.linalg.LinAlgError):  # Cholesky's way is several times as fast
             np.linalg.cholesky(covariances - FAR_FROM_EXACT * np.eye(len(columns)))
             root = inverse_root(covariances)
-            return Residuals(
-                root @ combinations, self.nulls[:0], -2 * np.log(root.diagonal()).sum()
-            )
+            log_variance = -2 * np.log(root.diagonal()).sum()
+            return Residuals(root @ combinations, self.nulls[:0], log_variance)
         variances, axes = np.linalg.eigh(covariances)
         combinations, real = axes.T @ combinations, variances > EXACT
         rows = combinations[real] / np.sqrt(variances[real])[:, None]
@@ -77,9 +71,8 @@ class Basis:
         rank = self.rank + len(residuals.rows)
         self.workspace[self.rank : rank] = residuals.rows
         nulls = np.vstack([self.nulls, residuals.nulls]) if len(residuals.nulls) else self.nulls
-        return replace(
-            self, rank=rank, nulls=nulls, diagonal=self.diagonal + _squares(residuals.rows)
-        )
+        diagonal = self.diagonal + _squares(residuals.rows)
+        return replace(self, rank=rank, nulls=nulls, diagonal=diagonal)
 
 
 def _squares(rows: Floats) -> Floats:
@@ -163,10 +156,8 @@ class Inverse:
     def residuals(self, terms: list[int]) -> tuple[Floats, Floats]:
         """What the others leave of these terms: `unexplained_root`, and as standardised rows."""
         own = self._design.columns(terms)
-        current, nulls = (
-            self._first[own] - self._removed[:, own].T @ self._removed,
-            self._nulls[:, own],
-        )
+        current = self._first[own] - self._removed[:, own].T @ self._removed
+        nulls = self._nulls[:, own]
         root = unexplained_root(current[:, own] + nulls.T @ nulls, nulls)
         return root, root @ current
 

@@ -96,10 +96,8 @@ class Relations:
         own = design.starts[members[0]] + np.abs(standardised[design.span(members[0])]).argmax()
         coefficients, largest = coefficients / coefficients[own], largest / abs(coefficients[own])
         # Beside large means, that error would pass for a constant.
-        is_noise, shown = (
-            np.abs(coefficients) * deviations <= _NEGLIGIBLE * largest,
-            coefficients * 0,
-        )
+        is_noise = np.abs(coefficients) * deviations <= _NEGLIGIBLE * largest
+        shown = np.zeros(len(coefficients))
         shown[~is_noise] = [float(f"{c:.6g}") for c in coefficients[~is_noise]]
         is_round = is_noise | (np.abs(shown - coefficients) * deviations <= error * largest)
         coefficients = np.where(is_round, shown, coefficients)
@@ -116,10 +114,8 @@ class Relations:
                 own = own - baseline
                 constant = constant - baseline
                 levels = design.table.types[term].levels
-                parts = [
-                    (c, f"({name} == {show(levels[code])})")
-                    for c, code in zip(own, codes, strict=True)
-                ]
+                names = (f"({name} == {show(levels[code])})" for code in codes)
+                parts = list(zip(own, names, strict=True))
                 parts = [part for part in parts if abs(part[0]) > _NEGLIGIBLE * largest]
             else:
                 parts = [(own[0], self._name(term))] * bool(own[0])

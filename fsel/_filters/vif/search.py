@@ -84,9 +84,8 @@ class Search:
         floor = scores[np.isfinite(scores)].max(initial=0) / _MOST_FALL
         while (over := self._are_over(scores)).any():
             if self.has_preference:
-                term = self._least_wanted_cause(
-                    int(np.where(over, self._ranks, -1).argmax()), inverse
-                )
+                least_wanted = int(np.where(over, self._ranks, -1).argmax())
+                term = self._least_wanted_cause(least_wanted, inverse)
             else:
                 term = int(np.flatnonzero(over & (scores * _SAME >= scores[over].max()))[-1])
             if is_aliased[term]:
@@ -95,9 +94,8 @@ class Search:
             rows = inverse.residuals([term])[1]
             inverse.subtract(rows)
             fall = inflation.remove(term, rows) / len(rows)
-            self._drop(
-                term, UNEXPLAINED if self.has_preference else Drop(scores[term], _blamed(fall))
-            )
+            reason = UNEXPLAINED if self.has_preference else Drop(scores[term], _blamed(fall))
+            self._drop(term, reason)
             scores = inflation.scores()
             if scores[np.isfinite(scores)].max(initial=0) < floor:
                 break

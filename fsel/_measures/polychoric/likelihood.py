@@ -113,10 +113,8 @@ def log_likelihood(table: ContingencyTable, rho: float) -> tuple[float, float, f
             if not count:
                 continue
             if probability > _MAY_CANCEL:
-                log, d1 = (
-                    math.log(probability),
-                    _within_cell(table.first_derivatives, i, j) / probability,
-                )
+                log = math.log(probability)
+                d1 = _within_cell(table.first_derivatives, i, j) / probability
                 d2 = _within_cell(table.second_derivatives, i, j) / probability - d1 * d1
             else:
                 left, right = cuts[0, i], cuts[0, i + 1]

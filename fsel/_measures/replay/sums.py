@@ -46,10 +46,8 @@ def accumulate(
 
 def r_sums(values: Floats, centres: Wide = None) -> Wide:
     """R's `sum` of each row of an array, before it is stored; less a centre for each term."""
-    lanes, compiled = (
-        np.tile(np.arange(len(values)), (2, 1)),
-        repays_compiling(values.size, values.shape[1]),
-    )
+    lanes = np.tile(np.arange(len(values)), (2, 1))
+    compiled = repays_compiling(values.size, values.shape[1])
     centres = wide(np.zeros(len(values))) if centres is None else centres
     return accumulate(values, lanes, centres, None, None, compiled)
 
