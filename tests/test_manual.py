@@ -40,7 +40,15 @@ def test_examples(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["fs_correlation", "fs_vif", "fs_bin_redundancy", "threshold_path"]
+    "name",
+    [
+        "fs_correlation",
+        "fs_vif",
+        "fs_screen",
+        "fs_principal",
+        "fs_bin_redundancy",
+        "threshold_path",
+    ],
 )
 def test_docstring(name):
     run(getattr(fsel, name).__doc__, name, {name: getattr(fsel, name)})
@@ -53,7 +61,7 @@ def test_the_reference_has_every_public_name_and_signature():
     for name in fsel.__all__:
         item = getattr(fsel, name)
         assert name in words
-        if dataclasses.is_dataclass(item):
+        if dataclasses.is_dataclass(item) and not name.endswith("Selector"):
             fields = {f.name for f in dataclasses.fields(item) if not f.name.startswith("_")}
             assert fields <= words
         elif not name.endswith("Warning"):

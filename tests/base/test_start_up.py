@@ -135,3 +135,13 @@ def test_the_memory_check_sees_the_address_space_limit():
         "except MemoryError as error: print(error)"
     )
     assert "would take 1.8 GB of memory, and 1.0 GB is available" in output(start(code))
+
+
+def test_polychoric_says_when_it_compiles(tmp_path):
+    code = (
+        "import fsel, logging, sys; logging.basicConfig(level='INFO', stream=sys.stdout); "
+        "fsel.fs_correlation({'a': [1, 2, 3] * 9, 'b': [1, 2, 2] * 9}, 1, 'polychoric')"
+    )
+    first, later = (output(start(code, NUMBA_CACHE_DIR=str(tmp_path))) for _ in range(2))
+    assert "Compiling the polychoric" in first
+    assert "Compiling" not in later

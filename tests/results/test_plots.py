@@ -55,12 +55,12 @@ def test_too_many_survivors_to_name():
     assert result.groups["kept"].mode()[0] in names(ax)
 
 
-def test_colours_fit_the_values_and_the_bar_marks_the_threshold():
+def test_the_scale_is_fixed_and_the_bar_marks_the_threshold():
     data = grouped(50, 20).mul(0.1).add(np.arange(50) / 30, axis=0)
     result = fs_correlation(data, 0.97)
     (image,) = result.plot().images
-    cells = result.details.corr_matrix.to_numpy()[np.triu_indices(20, 1)]
-    assert image.get_clim() == (cells.min(), cells.max())
+    assert image.get_clim() == (0, 1)
+    assert fs_correlation(data.assign(v0=-data["v0"]), 0.97).plot().images[0].get_clim() == (-1, 1)
     assert [line.get_ydata()[0] for line in image.colorbar.ax.lines] == [0.97]
 
 
@@ -86,3 +86,11 @@ def test_ranked_scores(mtcars):
     assert result.scores[names(ax)].is_monotonic_decreasing
     (masked,) = (points for points in ax.collections if points.get_label() == "masked")
     assert {names(ax)[int(y)] for y in masked.get_offsets()[:, 1]} == set(result.dropped) >= {"kg"}
+
+
+def test_a_pixel_shows_its_strongest_cell():
+    data = np.random.default_rng(0).normal(size=(200, 1200))
+    data[:, 700] = -data[:, 3]
+    pixels = fs_correlation(data, 0.9).plot().images[0].get_array()
+    assert pixels.shape == (500, 500)
+    assert pixels.min() == pytest.approx(-1)

@@ -1,6 +1,7 @@
 """Which column of a flagged pair goes."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -189,3 +190,14 @@ def test_max_kept_at_its_limit(limit, monkeypatch):
     assert len(result.selected) >= len(fs_correlation(matrix, 0.5, "precomputed").selected)
     assert matrix[np.ix_(result.selected, result.selected)].max() < 0.5
     assert (matrix[np.ix_(result.dropped, result.selected)].max(axis=1) > 0.5).all()
+
+
+def test_swaps_find_what_the_solver_proves(monkeypatch):
+    links = np.triu(np.random.default_rng(0).random((60, 60)) < 0.1, 1)
+    select = partial(fs_correlation, 0.9 * (links | links.T), 0.5, "precomputed", rule="max_kept")
+    best = select().selected
+    monkeypatch.setattr(max_kept, "MOST_CLIQUES", 1)
+    with pytest.warns(fsel.SearchLimitWarning):
+        found = select().selected
+    assert len(found) == len(best)
+    assert not links[np.ix_(found, found)].any()
