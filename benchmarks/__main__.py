@@ -12,6 +12,7 @@ from .report import Report
 PARTS = {
     "peers": against_peers.run,
     "vif": vif.run,
+    "vif-additions": vif.additions,
     "principal": principal.run,
     "hard-data": against_itself.hard_data,
     "replay": against_itself.replay,
@@ -19,6 +20,7 @@ PARTS = {
     "workers": against_itself.workers,
     "growth": against_itself.growth,
     "interfaces": against_itself.interfaces,
+    "waits": against_itself.waits,
     "start-up": start_up.run,
     "bins": bins.run,
     "wide": large.wide,

@@ -12,7 +12,7 @@ from fsel import CorrelationSelector, compare, fs_correlation, threshold_path
 from fsel._filters.correlation import selection
 
 from .peers import PEERS, Absent
-from .report import best_times, in_turns, peak_bytes, shape
+from .report import best_time, best_times, in_turns, peak_bytes, shape
 from .workloads import (
     clustered,
     dummy_pairs,
@@ -185,3 +185,18 @@ def interfaces(report):
     seconds, indexing = best_times(partial(result.transform, table), lambda: table[result.selected])
     goal = min(1 / 1.5, indexing / 1e-3)
     report.row("FsResult.transform, 2,000 × 2,000", seconds, "column indexing", indexing, goal)
+
+
+def waits(report):
+    """Calls that are slow unless they are looked after."""
+    select = _selection(staggered_series(2000, 400), na_rm=True, rule="max_kept")
+    report.row('rule="max_kept", 400 staggered series', best_time(select)[0], "the limit", 1, 1)
+    plain = pd.DataFrame(np.random.default_rng(0).integers(10**9, size=(200_000, 10)))
+    times = plain.astype("datetime64[s]").astype("timestamp[us][pyarrow]")
+    for name, table in (("Arrow timestamps", times), ("integers beyond 2**53", plain + 2**60)):
+        calls = (_selection(t, method="mixed") for t in (table, plain))
+        _beside(report, f"{name}, {shape(table)}", next(calls), "plain", next(calls), 1 / 3)
+
+    result = _selection(clustered(500, 2000))()
+    seconds = best_time(draw := lambda: result.plot().figure.savefig(io.BytesIO()))[0]
+    report.row("plot() of 2,000 columns", seconds, peak=peak_bytes(draw), limit=10**8)

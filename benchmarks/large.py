@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 from fsel import fs_correlation
 
 from .against_peers import check_agreement
-from .report import MIB, best_time, peak_bytes
+from .report import MIB, best_time, in_turns, peak_bytes, shape
 from .workloads import clustered, with_copies, with_gaps
 
 
@@ -51,17 +51,17 @@ def long(report):
 
 
 def parquet(report):
-    plain = clustered(500_000, 50)
-    hard = with_copies(with_gaps(plain), 5)
-    for label, table, goal in (("", plain, 10), (", gaps and copies", hard, 4)):
+    hard = with_copies(with_gaps(clustered(300_000, 40)), 3)
+    hard["converted"] = hard["v0"] * 2.54
+    for label, table, goal in (("", clustered(500_000, 50), 10), (", gaps and copies", hard, 4)):
         with tempfile.TemporaryDirectory() as folder:
             dd.from_pandas(table, 8).to_parquet(folder)
             lazy = dd.read_parquet(folder)
             select = partial(fs_correlation, lazy, 0.8, na_rm=True)
-            (seconds, result), (theirs, matrix) = best_time(select), best_time(lazy.corr().compute)
-            peak = peak_bytes(select)
+            seconds, (theirs, matrix) = in_turns(select, partial(best_time, lazy.corr().compute))
+            peak, result = peak_bytes(select), select()
         check_agreement(result.details.corr_matrix.to_numpy(), matrix.to_numpy(), "pearson")
-        name = f"Pearson{label}, Dask on Parquet, 500,000 × 50"
+        name = f"Pearson{label}, Dask on Parquet, {shape(table)}"
         report.row(name, seconds, "Dask's corr()", theirs, goal)
         report.publish(name, seconds, peak, "Dask's corr()", theirs)
 

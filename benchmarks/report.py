@@ -34,7 +34,7 @@ def best_times(*functions):
 def in_turns(function, peer):
     """The same beside a peer that times itself, and returns its seconds and its matrix."""
     turns = [(best_time(function, 1)[0], peer())]
-    while len(turns) < 3 and turns[0][1][0] < 2:
+    if turns[0][1][0] < 3:
         turns.append((best_time(function, 1)[0], peer()))
     return min(ours for ours, _ in turns), min((t for _, t in turns), key=lambda found: found[0])
 

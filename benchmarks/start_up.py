@@ -33,5 +33,6 @@ def run(report):
             call = f"fsel.fs_correlation(table, 0.8, {method!r}, na_rm=True)"
             script = _script(f"import fsel; table.iloc[0, 0] = None; {call}", cache)
             first, later = best_time(script, 1e-9)[0], best_time(script)[0]
-            report.row(f"a script: {method}, the very first", first, "the limit", 5, 1)
+            limit = pearson + 3 if method == "polychoric" else 5
+            report.row(f"a script: {method}, the very first", first, "the limit", limit, 1)
             report.row(f"a script: {method}, later", later, "Pearson's + 1 s", pearson + 1, 1)
