@@ -21,7 +21,7 @@ _SMALLEST_TEXT = 5  # points
 def new_axes(width: float, height: float) -> "Axes":
     import matplotlib.pyplot as plt
 
-    return plt.subplots(figsize=(width, height), layout="constrained")[1]
+    return plt.subplots(figsize=(width, height), layout="compressed")[1]
 
 
 def length_for(n_names: int) -> float:

@@ -167,4 +167,5 @@ def _mark(ax: Axes, dropped: Mask, starts: Ints, sizes: Ints, has_gaps: bool) ->
         keys.append(Patch(color=_UNDEFINED, label="undefined"))
     if keys:
         place: Any = {"loc": "upper left", "bbox_to_anchor": (1.01, 0.14), "frameon": False}
-        ax.legend(handles=keys, fontsize="small", handlelength=1, borderaxespad=0.2, **place)
+        key = ax.legend(handles=keys, fontsize="small", handlelength=1, borderaxespad=0.2, **place)
+        key.set_in_layout(False)  # it stands under the colour bar, which has made room
