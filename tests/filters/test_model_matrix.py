@@ -1,6 +1,7 @@
 """`FsResult.model_matrix`."""
 
 import uuid
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -79,6 +80,13 @@ def test_refusals(houses):
     with pytest.raises(ValueError, match="lacks these selected columns: 'area'"):
         result.model_matrix(houses.drop(columns="area"))
     with pytest.raises(TypeError, match="toarray"):
-        result.model_matrix(sparse.eye_array(7, format="csr"))
+        result.model_matrix(sparse.csr_array(np.eye(7)))
     with pytest.raises(ValueError, match="`fs_vif`"):
         fsel.fs_correlation(houses, 0.9, "mixed").model_matrix(houses)
+
+
+def test_an_older_file_reports_but_has_no_coding():
+    saved = fsel.read_result(Path(__file__).parents[1] / "results" / "saved" / "format1_vif.json")
+    assert saved.report()["status"].eq("dropped").sum() == len(saved.dropped)
+    with pytest.raises(ValueError, match="Run `fs_vif` again"):
+        saved.model_matrix({})
