@@ -128,7 +128,7 @@ class DaskTable(Table):
         values, weights, turns = zip(*parts, strict=True)
         return ArrayTable(
             labels=self.labels,
-            types=self.types,
+            types=self.retyped(self.columns, indicated=None).types,  # reading has applied that
             store=np.hstack(values),
             weights=np.concatenate(weights) if self.has_weights else None,
             turns=np.concatenate(turns) if self.is_sample else None,

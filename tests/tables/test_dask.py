@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from dask.callbacks import Callback
 from distributed import get_task_stream
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import fsel
@@ -33,6 +33,7 @@ def partitioned(data, cuts):
 
 @pytest.mark.parametrize("method", ["pearson", "pointbiserial"])
 @settings(max_examples=30)
+@example(seed=648288, cuts=[], na_rm=False, rule="featr", weighted=False)  # a sampled, recoded flag
 @given(
     seed=st.integers(0, 10**6),
     cuts=st.lists(st.sampled_from([0, 1, 30, 31, 55, 80]), max_size=4).map(sorted),
