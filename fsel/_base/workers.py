@@ -8,7 +8,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache, partial
@@ -138,17 +138,23 @@ def on_blas_threads(
     return _in_threads(function, tasks, threads) if worthwhile else map(function, tasks)
 
 
-def _in_threads(
-    function: Callable[[Task], Outcome], tasks: Sequence[Task], n_threads: int
-) -> Iterator[Outcome]:
-    """BLAS is held to one thread meanwhile, or its threads would compete with these."""
+@contextmanager
+def blas_held_to(n_threads: int) -> Iterator[Callable[[], object] | None]:
+    """While other threads work, with which BLAS's would compete. It yields a way to do so again."""
     with ExitStack() as stack:
         limit = None
         # Most builds have one limit, and two callers restoring each other's would leave it set.
         if _limiting_blas.acquire(blocking=False):
             stack.callback(_limiting_blas.release)
-            limit = partial(_blas().limit, limits=1)
+            limit = partial(_blas().limit, limits=max(n_threads, 1))
             stack.enter_context(limit())
+        yield limit
+
+
+def _in_threads(
+    function: Callable[[Task], Outcome], tasks: Sequence[Task], n_threads: int
+) -> Iterator[Outcome]:
+    with blas_held_to(1) as limit, ExitStack() as stack:
         # OpenMP builds have a limit for each thread, so each sets its own too.
         pool = ThreadPoolExecutor(n_threads, initializer=limit)
         stack.callback(pool.shutdown, cancel_futures=True)

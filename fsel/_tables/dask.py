@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any, cast
@@ -16,10 +16,10 @@ from dask.diagnostics.progress import ProgressBar
 from fsel._base.memory import require_memory
 from fsel._base.messages import shows_progress
 from fsel._base.numerics import Floats, Ints
-from fsel._base.workers import Outcome, Workers
+from fsel._base.workers import Outcome, Workers, blas_held_to, blas_threads
 from fsel._tables.array import ArrayTable
 from fsel._tables.batch import BatchReader
-from fsel._tables.table import Indexable, Join, MemoryTable, State, Table
+from fsel._tables.table import Join, MemoryTable, State, Table
 
 UNPAIRED = (
     "A Dask `target` or `weights` must have the partitions of `data`, and the same index in each. "
@@ -35,9 +35,10 @@ def _computed(lazy: Any) -> Any:
 
 def joined_in_a_tree(outcomes: list[Any], join: Callable[[Any, Any], Any]) -> Any:
     """Join the partitions' outcomes where they lie, in a tree that depends only on their number."""
-    bag = dask.bag.from_delayed([dask.delayed([outcome]) for outcome in outcomes])
-    # Fusing would give the tasks that all passes share another meaning in each.
-    return _computed(bag.fold(join, split_every=8).to_delayed(optimize_graph=False))
+    bag = dask.bag.from_delayed(list(map(dask.delayed(lambda x: [x]), outcomes)))
+    with blas_held_to(blas_threads() // len(outcomes)):
+        # Fusing would give the tasks that all passes share another meaning in each.
+        return _computed(bag.fold(join, split_every=8).to_delayed(optimize_graph=False))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,7 +47,6 @@ class DaskTable(Table):
     lengths: Ints
     has_weights: bool = False
     is_sample: bool = False
-    _known: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
     def n_rows(self) -> int:
@@ -71,12 +71,6 @@ class DaskTable(Table):
 
     def per_pass(self, best: int) -> int:
         return sys.maxsize
-
-    def remembered(self, compute: Callable[..., Indexable], *places: Ints) -> Indexable:
-        shape = (self.n_columns,) * len(places)
-        if compute not in self._known:
-            self._known[compute] = compute(self, *np.indices(shape).reshape(len(shape), -1))
-        return cast(Indexable, self._known[compute][np.ravel_multi_index(places, shape)])
 
     def usable(self, workers: Workers) -> Workers:
         return workers.local()

@@ -20,9 +20,10 @@ from fsel._base.extras import is_dask
 from fsel._base.messages import listing, show
 from fsel._base.numerics import Ints
 from fsel._tables.array import ArrayTable
-from fsel._tables.columns import ColumnType, Storage, read_column, seconds_since
+from fsel._tables.columns import ColumnType, Kind, Storage, read_column, seconds_since
 from fsel._tables.containers import Container, in_memory_container
 from fsel._tables.dask import UNPAIRED, DaskTable, joined_in_a_tree
+from fsel._tables.statistics import Profile, find_profile, join_profiles, profile
 from fsel._tables.table import Table
 
 # Dask does not say whether a graph moves rows between partitions, but the tasks' names do.
@@ -83,6 +84,19 @@ class _Seen:
         return (series.astype(object) - self.type.origin).to_numpy(float, na_value=np.nan)
 
 
+def _plain(type_: ColumnType) -> bool:
+    """Whether the whole column has this type and these numbers, provided that all partitions do."""
+    if type_.storage in (Storage.CATEGORY, Storage.ORDERED):  # two values here, two others there
+        return (
+            type_.kind is Kind.NOMINAL or len(type_.levels) <= 2 or type_.storage is Storage.ORDERED
+        )
+    return type_.is_numeric and not type_.origin
+
+
+def _alike(one: ColumnType, other: ColumnType) -> bool:
+    return one.storage is other.storage and (one.levels is None or one.levels.equals(other.levels))
+
+
 def _checksum(table: Table) -> tuple[int, int]:
     """Of a few hundred evenly spaced rows, which shows at little cost that rows have moved."""
     return table.n_rows, crc32(table.row_sample(table.columns).tobytes())
@@ -93,30 +107,35 @@ class Survey:
     """What one pass finds in a run of partitions. Columns go by their place among those read."""
 
     checksums: list[tuple[int, int]]  # each partition's, after its length
-    plain: dict[int, ColumnType]  # the columns that are plain numbers or booleans somewhere
+    plain: dict[int, ColumnType]  # the columns that are `_plain` somewhere
     seen: dict[int, _Seen]
     disputed: set[int]  # plain in some partitions, and something else in others
+    profile: list[Any]  # its fields, if there are rows; they hold for plain columns
 
     @classmethod
     def of(cls, partition: Container, columns: Ints, disputed: set[int]) -> "Survey":
         """The distinct values of the `disputed` columns are kept even where they are plain."""
         if not partition.n_rows:  # as in `compute()`, its types do not count
-            return cls([(0, 0)], {}, {}, set())
+            return cls([(0, 0)], {}, {}, set(), [])
         table, plain, seen = partition.table(columns), {}, {}
         for place, type_ in enumerate(table.types):
-            if type_.is_numeric and not type_.origin and place not in disputed:
+            if _plain(type_) and place not in disputed:
                 plain[place] = type_
             else:
                 label = table.labels[place]
                 seen[place] = _Seen.of(partition.column(int(columns[place])).rename(label))
-        return cls([_checksum(table)], plain, seen, set())
+        return cls([_checksum(table)], plain, seen, set(), [*vars(profile(table)).values()])
 
     def __add__(self, later: "Survey") -> "Survey":
         both = {at: self.seen[at] + later.seen[at] for at in self.seen.keys() & later.seen}
         plain, seen = self.plain | later.plain, self.seen | later.seen | both
-        disputed = {at for at, type_ in plain.items() if self.plain.get(at, type_) != type_}
+        disputed = {
+            at for at, type_ in plain.items() if not _alike(self.plain.get(at, type_), type_)
+        }
         disputed |= self.disputed | later.disputed | (plain.keys() & seen)
-        return Survey(self.checksums + later.checksums, plain, seen, disputed)
+        profiles = self.profile, later.profile
+        joined = join_profiles(*profiles) if all(profiles) else max(profiles, key=len)
+        return Survey(self.checksums + later.checksums, plain, seen, disputed, joined)
 
     def types(self) -> list[ColumnType]:
         types = self.plain | {place: seen.type for place, seen in self.seen.items()}
@@ -175,7 +194,10 @@ def _surveyed(parts: list[Any], labels: pd.Index, columns: Ints) -> DaskTable:
     lengths = np.array([length for length, _ in survey.checksums], np.int64)
     partitions = [read(parts[number], number) for number in np.flatnonzero(lengths).tolist()]
     described = {"labels": labels[columns], "types": survey.types()}
-    return DaskTable(partitions=partitions, lengths=lengths[lengths > 0], **described)
+    table = DaskTable(partitions=partitions, lengths=lengths[lengths > 0], **described)
+    if survey.profile and not survey.seen:
+        table.known[find_profile] = Profile(*survey.profile)
+    return table
 
 
 class DaskContainer(Container):

@@ -56,7 +56,7 @@ def sampled_rows(table: Table, share: float, seed: int) -> Table:
 
 
 def complete_rows(table: Table, cure: str) -> Table:
-    complete = table.complete_rows(table.columns)
+    complete = table.complete_rows(table.columns) if gappy_columns(table) else table
     if not complete.n_rows:
         raise ValueError(
             f"`data` has no complete rows; values are missing in {gappy_columns(table)}. {cure}"

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from functools import cached_property
+from dataclasses import dataclass
 from itertools import filterfalse, islice
 from operator import add
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -46,7 +44,7 @@ class Profile:
     def infinite(self) -> Mask:
         return self.n_finite < self.count
 
-    @cached_property
+    @property
     def middle(self) -> Floats:
         """The mean of the finite values, or halfway where their sum overflows."""
         with np.errstate(all="ignore"):
@@ -55,26 +53,21 @@ class Profile:
         return np.clip(np.where(np.isfinite(mean), mean, halfway), self.low, self.high)
 
     def __getitem__(self, columns: Ints) -> "Profile":
-        return Profile(*(getattr(self, field.name)[columns] for field in fields(self)))
-
-
-_OF_WHOLE_TABLES: "WeakKeyDictionary[Table, Profile]" = WeakKeyDictionary()
+        return Profile(*(part[columns] for part in vars(self).values()))
 
 
 def profile(table: Table, columns: Ints | None = None) -> Profile:
-    if columns is None and table not in _OF_WHOLE_TABLES:
-        _OF_WHOLE_TABLES[table] = profile(table, table.columns)
-    return _OF_WHOLE_TABLES[table] if columns is None else table.remembered(_in_one_pass, columns)
+    return table.remembered(find_profile, table.columns if columns is None else columns)
 
 
-def _in_one_pass(table: Table, columns: Ints) -> Profile:
-    totals = table.sum_strips(columns, lambda b, _: vars(profile_of(b)).values(), _join_profiles)
+def find_profile(table: Table, columns: Ints) -> Profile:
+    totals = table.sum_strips(columns, lambda b, _: vars(profile_of(b)).values(), join_profiles)
     return Profile(*totals)
 
 
 @np.errstate(all="ignore")
-def _join_profiles(one: list[Any], other: list[Any]) -> list[Any]:
-    """Each is a list of a `Profile`'s fields."""
+def join_profiles(one: Iterable[Any], other: Iterable[Any]) -> list[Any]:
+    """Each holds a `Profile`'s fields."""
     (low, high, *sums), (later_low, later_high, *later_sums) = one, other
     return [np.fmin(low, later_low), np.fmax(high, later_high), *map(add, sums, later_sums)]
 

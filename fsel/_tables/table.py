@@ -3,9 +3,10 @@
 A table also knows what a pass over its rows costs, so that nothing else need ask what it is.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from operator import add
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
@@ -41,6 +42,8 @@ class Table(ABC):
     labels: pd.Index
     types: list[ColumnType]
     target: "Table | None" = None  # one column that is no feature, but follows the rows
+    # What passes have found, under the function that would find it again; see `remembered`.
+    known: dict[object, Any] = field(default_factory=dict, init=False)
 
     # Whether whole columns come at little more than the cost of their values.
     reads_columns_cheaply: ClassVar[bool] = False
@@ -82,9 +85,14 @@ class Table(ABC):
     def remembered(self, compute: Callable[..., Indexable], *places: Ints) -> Indexable:
         """`compute(table, *places)`, which takes a pass and gives an item for each column or pair.
 
-        Where passes are costly, it is computed once, for all.
+        If the pass is for all of them, as a costly one always is, its outcome is kept.
         """
-        return compute(self, *places)
+        shape = (self.n_columns,) * len(places)
+        if compute not in self.known:
+            if self.per_pass(len(places[0])) < math.prod(shape):
+                return compute(self, *places)
+            self.known[compute] = compute(self, *np.indices(shape).reshape(len(shape), -1))
+        return cast(Indexable, self.known[compute][np.ravel_multi_index(places, shape)])
 
     def usable(self, workers: Workers) -> Workers:
         """Those of the workers that the table can be sent to."""

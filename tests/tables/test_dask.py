@@ -135,7 +135,7 @@ def test_the_passes_are_few_however_many_ties_there_are(n_conversions, tmp_path)
     hard.iloc[:200, 1::2] += 1e12
     hard.iloc[200:, ::4] = hard.iloc[5:, 8] = np.nan
     # Each count includes the look at the first partition.
-    for data, most in ((plain, 3), (hard, 8)):
+    for data, most in ((plain, 3), (hard, 6)):
         dd.from_pandas(data, 3).to_parquet(tmp_path, overwrite=True)
         table = dd.read_parquet(tmp_path)
         with Passes() as passes:
@@ -199,3 +199,17 @@ def test_a_lost_worker_changes_nothing(path):
         killer.join()
     assert stream.data[-1]["worker"] not in killed
     assert fsel.compare(result, expected)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "most"), [("abc", "abc", 4), ("ab", "bc", 6), ("abc", "c", 7)]
+)
+def test_categories_are_coded_alike_in_few_passes(first, second, most):
+    data = grouped(60, 4)
+    labels = [*np.resize(list(first), 30), *np.resize(list(second), 30)]
+    data["label"] = pd.Categorical(labels, categories=list("cba"))
+    with Passes() as passes:
+        result = fs_vif(partitioned(data, [30]))
+    assert passes.count <= most
+    assert result.details.kinds["label"] == "nominal"
+    np.testing.assert_allclose(result.scores, fs_vif(data).scores, rtol=1e-10)

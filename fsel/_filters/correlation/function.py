@@ -27,7 +27,7 @@ from fsel._filters.inputs import Inputs, facts_of, kinds_of
 from fsel._measures.function import PairFunction
 from fsel._measures.measure import Stored
 from fsel._measures.methods import MethodName
-from fsel._pairs.shared_rows import shared_rows
+from fsel._measures.presence import shared_rows
 from fsel._results.result import FsResult
 from fsel._rules.rules import RuleName
 

@@ -21,7 +21,7 @@ from fsel._pairs.groups import Groups, find_groups
 from fsel._pairs.near_ties import Replay, Ties, flag_pairs
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations, scan
-from fsel._pairs.shared_rows import split_off_thin, too_few_rows
+from fsel._pairs.thin import nearly_empty, split_off_thin
 from fsel._rules.preference import Preference, target_preference
 from fsel._rules.rule import Drops
 from fsel._rules.rules import RULES
@@ -85,9 +85,8 @@ class Selection:
 
     @cached_property
     def _preference(self) -> Preference:
-        table, preference = self.table, self.by_target or self.inputs.priority
-        nearly_empty = self.settings.pairwise and too_few_rows(profile(table).count, table.n_rows)
-        return replace(preference or Preference.none(table.n_columns), nearly_empty=nearly_empty)
+        given = self.by_target or self.inputs.priority or Preference.none(self.table.n_columns)
+        return replace(given, nearly_empty=self.settings.pairwise and nearly_empty(self.table))
 
 
 def correlate(options: Options, thresholds: Sequence[float], inputs: Inputs | None) -> Selection:

@@ -7,14 +7,9 @@ import numpy as np
 
 from fsel._base.memory import WIDEST_STRIP, chunks
 from fsel._base.numerics import Floats, Ints, Mask
-from fsel._measures.deviations import (
-    Deviations,
-    Presence,
-    Scale,
-    rough_scale,
-    spread,
-)
+from fsel._measures.deviations import Deviations, Scale, rough_scale, spread
 from fsel._measures.measure import Measure, Settings
+from fsel._measures.presence import Presence
 from fsel._measures.tiles import Tile
 from fsel._tables.batch import BatchReader
 from fsel._tables.statistics import profile

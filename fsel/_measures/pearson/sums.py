@@ -13,6 +13,7 @@ from fsel._base.workers import Workers
 from fsel._measures.deviations import Deviations, Scale, rough_scale, spread
 from fsel._measures.measure import Measure, Schedule
 from fsel._measures.pearson.recentred import recentred
+from fsel._measures.presence import find_shared_rows
 from fsel._measures.tiles import Tile
 from fsel._tables.batch import BatchReader, products
 from fsel._tables.table import Table, add_each
@@ -33,6 +34,8 @@ class BatchSums(Measure):
         n_rows, weight, values, x, xx, x_infinite, *of_y = self.table.sum_batches(
             of_batch, max(tile.shape), add_each, keep_sparse=True
         )
+        if tile.symmetric and np.array_equal(tile.left, self.table.columns):  # spares a pass
+            self.table.known[find_shared_rows] = np.full(tile.shape, n_rows, np.int64).ravel()
         y, yy, y_infinite = (total.T for total in of_y or (x, xx, x_infinite))
         if tile.symmetric and self.table.is_weighted:
             # Weights that are summed in two orders may differ in the last bit; the matrix must not.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from fsel._base.memory import chunks
 from fsel._base.messages import progress
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._base.workers import blas_threads, on_blas_threads
+from fsel._measures.presence import shared_rows
 from fsel._measures.replay.extended import Wide, fl, wide
 from fsel._measures.replay.sums import accumulate, repays_compiling
 from fsel._measures.tiles import distinct_columns
@@ -48,9 +49,8 @@ def rounded_correlation(rounding: Rounding, c: Wide, a: Wide, b: Wide) -> Floats
 class _Task:
     """Some cells. A column's lane is shared by all its partners that have no gaps."""
 
-    def __init__(
-        self, first: Ints, second: Ints, gappy: Mask, exponents: Ints, compiled: bool
-    ) -> None:
+    def __init__(self, cells: Ints, gappy: Mask, exponents: Ints, compiled: bool) -> None:
+        first, second, n_shared = cells
         self.columns, places = distinct_columns(first, second)
         own, other = np.concatenate([first, second]), np.concatenate([second, first])
         keys = places[own] * len(self.columns) + places[np.where(gappy[other], other, own)]
@@ -58,12 +58,14 @@ class _Task:
         self.lanes = np.array(np.divmod(distinct, len(self.columns)))
         # The lanes of each cell, and then each lane with itself.
         self.pairs = np.hstack([lane_of.reshape(2, -1), np.tile(np.arange(len(distinct)), (2, 1))])
+        self.counts = np.empty(len(distinct))  # each lane's rows
+        self.counts[lane_of.reshape(2, -1)] = n_shared
         # Scaling by a power of two changes no rounding, and prevents overflow.
         self.exponents, self.compiled = exponents[self.columns, None], compiled
 
     def correlations(self, sums: "_Sums", rounding: Rounding) -> Floats:
-        moments = sums.totals / wide(sums.counts[self.pairs[0]] - 1)
-        n_cells = self.pairs.shape[1] - len(sums.counts)
+        moments = sums.totals / wide(self.counts[self.pairs[0]] - 1)
+        n_cells = self.pairs.shape[1] - len(self.counts)
         a, b = (moments[n_cells + lanes] for lanes in self.pairs[:, :n_cells])
         return rounded_correlation(rounding, moments[:n_cells], a, b)
 
@@ -75,22 +77,18 @@ class _Sums(NamedTuple):
     centres: Wide
     pairs: Ints | None = None
     totals: Wide = None
-    counts: Any = 0  # each lane's rows
 
     def continued(self, read: BatchReader) -> "_Sums":
         task, values = self.task, read(self.task.columns).values
         values = np.ldexp(values, task.exponents) if task.exponents.any() else values
-        present, counts = ~np.isnan(values), np.full(task.lanes.shape[1], values.shape[1])
-        if not present.all():
-            counts = np.count_nonzero(present[task.lanes[0]] & present[task.lanes[1]], axis=1)
         totals = accumulate(
             values, task.lanes, self.centres, self.pairs, self.totals, task.compiled
         )
-        return self._replace(totals=totals, counts=self.counts + counts)
+        return self._replace(totals=totals)
 
     @property
     def means(self) -> Wide:
-        return self.centres + self.totals / wide(self.counts)
+        return self.centres + self.totals / wide(self.task.counts)
 
 
 def _continued(sums: list[_Sums], read: BatchReader) -> list[_Sums]:
@@ -102,18 +100,16 @@ def replay(table: Table, first: Ints, second: Ints, rounding: Rounding) -> Float
 
     It takes three passes over the rows, or two for pairwise Pearson.
     """
-    columns, places = distinct_columns(first, second)
-    facts = profile(table, columns)[places]
+    facts, cells = profile(table), np.array([first, second, shared_rows(table, first, second)])
     gappy, exponents = facts.count < table.n_rows, safe_exponents(facts.low, facts.high)
-    compiled = repays_compiling(table.n_rows * (len(first) + 4 * len(columns)), 3 * table.n_rows)
+    n_sums = len(first) + 4 * len(distinct_columns(first, second)[0])
+    compiled = repays_compiling(table.n_rows * n_sums, 3 * table.n_rows)
     longest = min(_MOST_CELLS, -(-len(first) // max(1, blas_threads() * compiled)))
-    cells = chunks(len(first), longest)
+    parts = chunks(len(first), longest)
 
     @np.errstate(all="ignore")
     def of_group(group: slice) -> list[Floats]:
-        tasks = [
-            _Task(first[chunk], second[chunk], gappy, exponents, compiled) for chunk in cells[group]
-        ]
+        tasks = [_Task(cells[:, part], gappy, exponents, compiled) for part in parts[group]]
         fold = partial(table.fold_batches, _continued, width=max(len(t.columns) for t in tasks))
         sums = fold([_Sums(task, wide(np.zeros(task.lanes.shape[1]))) for task in tasks])
         means = [found.means for found in sums]
@@ -122,6 +118,6 @@ def replay(table: Table, first: Ints, second: Ints, rounding: Rounding) -> Float
         sums = fold(list(map(_Sums, tasks, means, [task.pairs for task in tasks])))
         return [found.task.correlations(found, rounding) for found in sums]
 
-    groups = chunks(len(cells), table.per_pass(1))
+    groups = chunks(len(parts), table.per_pass(1))
     found = progress(on_blas_threads(of_group, groups), "Replaying R's sums", len(groups))
     return np.concatenate([values for group in found for values in group])
