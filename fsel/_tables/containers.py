@@ -13,6 +13,7 @@ from fsel._base.arguments import is_name, positions, refusal
 from fsel._base.messages import listing, show
 from fsel._base.numerics import Ints
 from fsel._tables.array import ArrayTable
+from fsel._tables.batch import row_sums
 from fsel._tables.columns import (
     BOOLEAN,
     LARGEST_EXACT,
@@ -115,12 +116,12 @@ class _Pandas(Container):
 
     def table(self, columns: Ints) -> Table:
         # Short columns are copied together sooner than pandas hands them over one by one.
-        is_small = self.n_rows <= 4096 and 0 < self.n_rows * len(columns) <= 2**23
+        is_small = self.n_rows <= 8192 and 0 < self.n_rows * len(columns) <= 2**23
         kinds = self._kinds[columns]
         if is_small and "O" not in kinds and ("f" in kinds or self.matrix is None):
             frame = self.frame if len(columns) == len(self.labels) else self.select(columns)
             store = frame.to_numpy(np.float64).T
-            if not (np.abs(store[kinds == "i"]) >= LARGEST_EXACT).any():
+            if not (row_sums(store, store)[kinds == "i"] >= float(LARGEST_EXACT) ** 2).any():
                 types = [BOOLEAN if kind == "b" else NUMBER for kind in kinds.tolist()]
                 return ArrayTable(labels=frame.columns, types=types, store=store)
         return super().table(columns)
