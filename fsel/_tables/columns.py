@@ -18,6 +18,7 @@ from fsel._base.numerics import Floats
 _PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float")
 _LABELS = (str, bytes, Real, UUID)
 _TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 LARGEST_EXACT = 2**53  # a double holds every whole number up to this
 
 PLAIN_VALUES = "Every value in the argument must be a string, a date or a number."
@@ -99,20 +100,28 @@ def read_column(series: "pd.Series[Any]") -> Column:
         values = series.to_numpy(np.float64, na_value=np.nan)
         if dtype.kind in "bf" or not (np.abs(values) >= LARGEST_EXACT).any():
             return Column(values, BOOLEAN if dtype.kind == "b" else NUMBER)
-    return _from_the_lowest(series) or _read_distinct_values(series)
+    return _less_an_origin(series) or _read_distinct_values(series)
 
 
-def _from_the_lowest(series: "pd.Series[Any]") -> Column | None:
-    """Whole numbers or times that span under 2**52 units, so that rounding can merge none."""
-    if series.dtype.kind not in "iumM" or pd.isna(low := series.min()):
+def _less_an_origin(series: "pd.Series[Any]") -> Column | None:
+    """Whole numbers or times; None if rounding could merge two of them."""
+    if (kind := series.dtype.kind) not in "iumM" or pd.isna(start := series.min()):
         return None
-    is_time, high = series.dtype.kind in "mM", series.max()
-    first, last = (int(end.asm8.view(np.int64) if is_time else end) for end in (low, high))
-    if last - first >= LARGEST_EXACT / 2:
-        return None
-    type_ = TIME._replace(start=low) if is_time else NUMBER._replace(origin=first)
-    offsets = (series - low) / (np.timedelta64(1, "s") if is_time else 1)
-    return Column(offsets.to_numpy(np.float64, na_value=np.nan), type_)
+    ticks = series.fillna(start).astype(np.uint64 if kind == "u" else np.int64).to_numpy()
+    low, high = int(ticks.min()), int(ticks.max())
+    if high - (origin := low) >= LARGEST_EXACT / 2:
+        rising = np.sort(ticks)
+        distinct = rising[np.append(True, rising[1:] > rising[:-1])]
+        # Each of two neighbours is rounded twice at most, by 2**-53 of the span.
+        if int(np.diff(distinct).view(np.uint64).min()) <= (high - low) >> 51:
+            return None
+        # The median, so that an outlier costs the others no digits; but within reach of both ends.
+        origin = min(max(int(distinct[len(distinct) // 2]), high - 2**63 + 1), low + 2**63)
+    gaps = np.where(series.isna(), np.nan, 0)
+    if kind in "iu":
+        return Column((ticks - origin).view(np.int64) + gaps, NUMBER._replace(origin=origin))
+    seconds = (ticks - low).view(np.uint64) / _PER_SECOND[start.unit]
+    return Column(seconds + gaps, TIME._replace(start=start))
 
 
 def _read_distinct_values(series: "pd.Series[Any]") -> Column:
@@ -215,7 +224,7 @@ def as_series(vector: Any) -> "pd.Series[Any]":
 
 def _from_arrow(array: Any) -> "pd.Series[Any]":
     if not (hasattr(array.type, "ordered") and len(array)):
-        return pd.Series(array.to_pandas(integer_object_nulls=True))
+        return pd.Series(array.to_pandas(integer_object_nulls=True, date_as_object=False))
     # Arrow's own conversion fails if a dictionary holds a null.
     chunks, codes = getattr(array, "chunks", [array]), []
     levels = pd.Index(pd.concat([c.dictionary.to_pandas() for c in chunks]).dropna().unique())
@@ -260,5 +269,4 @@ def _one_in_seconds(time: Any) -> tuple[Any, Any]:
 
 
 def _in_seconds(ticks: Any, unit: Any) -> tuple[Any, Any]:
-    per_second = np.timedelta64(1, "s") // np.timedelta64(1, unit)
-    return ticks // per_second, ticks % per_second / per_second
+    return ticks // _PER_SECOND[unit], ticks % _PER_SECOND[unit] / _PER_SECOND[unit]

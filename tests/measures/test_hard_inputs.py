@@ -11,6 +11,7 @@ from scipy import sparse
 
 import fsel
 from fsel import fs_correlation
+from fsel._tables.columns import read_column
 
 from ..helpers import METHODS, correlation, grouped
 from ..r_reference.recordings import table_of_counts
@@ -273,3 +274,26 @@ def test_customary_no_answer_codes(codes, is_refused):
 def test_two_valued_text_has_an_order(method):
     x, flag = [1, 2, 3, 2, 3, 3, 1], np.array([0, 0, 1, 1, 0, 1, 1])
     assert correlation(x, np.where(flag, "Yes", "no"), method) == correlation(x, flag, method) > 0
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "uint64", "datetime64[ns]", "timedelta64[ns]"])
+@pytest.mark.parametrize("bits", [55, 62, 64])
+@pytest.mark.parametrize("has_neighbours", [False, True])
+def test_widely_spread_ticks_keep_their_ranks_and_distances(dtype, bits, has_neighbours):
+    rng = np.random.default_rng(bits)
+    offsets = rng.integers(1, 2**bits - 1, 60, np.uint64)
+    offsets[1] = offsets[0] + np.uint64(has_neighbours)
+    ticks = offsets if dtype == "uint64" else (offsets + np.uint64(2**63)).view(np.int64)
+    other = offsets / 2.0**bits + rng.normal(0, 0.2, 60)
+    data = pd.DataFrame({"ticks": pd.Series(ticks).astype(dtype), "other": other})
+    found = fs_correlation(data, 0.5, "mixed").details.corr_matrix.iloc[0, 1]
+    assert found == pytest.approx(np.corrcoef(offsets / 2.0**bits, other)[0, 1], abs=1e-14)
+    values = read_column(data["ticks"]).values
+    codes = (np.unique(x, return_inverse=True)[1] for x in (values, offsets))
+    np.testing.assert_array_equal(*codes)
+
+
+def test_an_outlier_costs_huge_numbers_no_digits():
+    steps = np.random.default_rng(0).permutation(50)
+    data = {"huge": [0, *(2**60 + 1001 * steps)], "small": [np.nan, *steps]}
+    assert fs_correlation(data, 0.5, na_rm=True).scores["huge"] == pytest.approx(1, abs=1e-15)
