@@ -58,12 +58,9 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         `result` may be the path of a saved one. Fitting or cloning keeps the selection.
         """
         result = result if isinstance(result, FsResult) else read_result(result)
-        if (kind := type(result._of_survivors()).__name__) != cls.__name__.replace(
-            "Selector", "Details"
-        ):
-            raise TypeError(
-                f"This result is for a {kind.replace('Details', 'Selector')}; use that."
-            )
+        selector = type(result._of_survivors()).__name__.replace("Details", "Selector")
+        if selector != cls.__name__:
+            raise TypeError(f"This result is for a {selector}; use that.")
         self = cls(**{k: v for k, v in result.options.items() if k in cls._get_param_names()})
         self.result_, self._is_fixed = result, True
         self.n_features_in_ = len(result.details.columns)

@@ -1,10 +1,13 @@
 """Whole matrices: the caller's own, under method="precomputed", and the repair of one."""
 
+from contextlib import suppress
+
 import numpy as np
+import pandas as pd
 
 from fsel._base.memory import chunks
-from fsel._base.messages import listing, pair_listing, progress
-from fsel._base.numerics import Floats, Ints
+from fsel._base.messages import RepairedMatrixWarning, listing, pair_listing, progress, show, warn
+from fsel._base.numerics import SAME_SCORE, Floats, Ints
 from fsel._measures.measure import Settings, Stored
 from fsel._measures.method import are_numeric
 from fsel._tables.containers import Container
@@ -86,6 +89,22 @@ def refuse_a_correlation_matrix(container: Container, table: Table, left_out: In
         )
 
 
+def repaired(matrix: Floats, labels: pd.Index) -> Floats:
+    """The nearest positive-definite matrix, with a warning, if this one is indefinite."""
+    # Copies leave an eigenvalue of 0, to which the rounding of each cell may give either sign.
+    with suppress(np.linalg.LinAlgError):
+        np.linalg.cholesky(matrix + np.diag(np.full(len(matrix), SAME_SCORE * len(matrix))))
+        return matrix
+    change = np.abs((nearest := nearest_correlation(matrix)) - matrix)
+    i, j = divmod(int(change.argmax()), len(matrix))
+    warn(
+        "The correlations did not form a positive-definite matrix, so the nearest one is used. The "
+        f"largest change is {change.max():.2g}, between {show(labels[i])} and {show(labels[j])}.",
+        RepairedMatrixWarning,
+    )
+    return nearest
+
+
 def nearest_correlation(matrix: Floats) -> Floats:
     """Higham's (2002) alternating projections, with Dykstra's correction.
 
@@ -104,5 +123,4 @@ def nearest_correlation(matrix: Floats) -> Floats:
     values, vectors = np.linalg.eigh(matrix)
     matrix = (vectors * np.maximum(values, 1e-8 * values[-1])) @ vectors.T
     deviations = np.sqrt(matrix.diagonal())
-    repaired: Floats = (matrix + matrix.T) / (2 * np.outer(deviations, deviations))
-    return repaired
+    return np.asarray((matrix + matrix.T) / (2 * np.outer(deviations, deviations)))

@@ -86,11 +86,9 @@ class _Seen:
 
 def _plain(type_: ColumnType) -> bool:
     """Whether the whole column has this type and these numbers, provided that all partitions do."""
-    if type_.storage in (Storage.CATEGORY, Storage.ORDERED):  # two values here, two others there
-        return (
-            type_.kind is Kind.NOMINAL or len(type_.levels) <= 2 or type_.storage is Storage.ORDERED
-        )
-    return type_.is_numeric and not type_.origin
+    if type_.storage is Storage.CATEGORY:  # it may have two values here, and two others there
+        return type_.kind is Kind.NOMINAL or len(type_.levels) <= 2
+    return type_.storage is Storage.ORDERED or (type_.is_numeric and not type_.origin)
 
 
 def _alike(one: ColumnType, other: ColumnType) -> bool:

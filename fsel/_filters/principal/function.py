@@ -10,13 +10,11 @@ from fsel._base.arguments import Options, number, one_of, refusal
 from fsel._base.labels import label_column, label_list
 from fsel._base.memory import require_memory
 from fsel._base.messages import (
-    RepairedMatrixWarning,
     counted,
     listing,
     narrate,
     narrate_drops,
     verbosity,
-    warn,
 )
 from fsel._base.numerics import SAME_SCORE, Floats, highest_first
 from fsel._filters.correlation.function import fs_correlation
@@ -25,7 +23,7 @@ from fsel._filters.correlation.selection import rows_in_use
 from fsel._filters.inputs import Inputs, facts_of, read_inputs
 from fsel._filters.principal.details import PrincipalDetails
 from fsel._filters.principal.search import entries
-from fsel._measures.matrices import nearest_correlation
+from fsel._measures.matrices import repaired
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method, require_plain_values
 from fsel._measures.methods import METHODS
@@ -146,11 +144,4 @@ def _correlations(table: Table, method: Method, pairwise: bool) -> Floats:
             f"Some correlations are undefined, mostly those of {listing(table.labels[worst])}. "
             "For gaps, pass na_rm=True or fill them; otherwise list those columns in `ignore`."
         )
-    try:
-        if pairwise or not method.has_rows:  # the shift is for the rounding of a singular matrix
-            np.linalg.cholesky(matrix + np.diag(np.full(len(matrix), SAME_SCORE * len(matrix))))
-    except np.linalg.LinAlgError:
-        problem = "The correlations contradict each other"
-        warn(f"{problem}, so the nearest valid matrix was used.", RepairedMatrixWarning)
-        return nearest_correlation(matrix)
-    return matrix
+    return repaired(matrix, table.labels) if pairwise or not method.has_rows else matrix

@@ -9,16 +9,14 @@ from fsel._base.memory import require_memory
 from fsel._base.messages import (
     DiffersFromRWarning,
     EmptyCellWarning,
-    RepairedMatrixWarning,
     counted,
     pair_listing,
-    show,
     warn,
 )
-from fsel._base.numerics import SAME_SCORE, Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels, kernel_weights, require_room_for_codes
-from fsel._measures.matrices import nearest_correlation
+from fsel._measures.matrices import repaired
 from fsel._measures.measure import Measure, Schedule, Settings, Stored
 from fsel._measures.pearson.measure import Pearson
 from fsel._measures.polychoric.kernel import EMPTY_CELL, FAILED, Items, fit_pairs, fit_polyserial
@@ -97,7 +95,7 @@ def polychoric_matrix(table: MemoryTable, settings: Settings) -> Stored:
     first, second, notes = np.unique(np.hstack(departures), axis=1)
     _warn_of_departures(table.labels, first, second, notes)
     if not np.isnan(matrix).any() and not (notes & FAILED).any():
-        matrix = _positive_definite(matrix, table.labels)
+        matrix = repaired(matrix, table.labels)
     return Stored(matrix, measure.tolerance, departs_from_r=bool(len(notes)))
 
 
@@ -121,19 +119,3 @@ def _warn_of_departures(labels: pd.Index, first: Ints, second: Ints, notes: Ints
             "Pass as_in_r=True for R's result.",
             DiffersFromRWarning,
         )
-
-
-def _positive_definite(matrix: Floats, labels: pd.Index) -> Floats:
-    # Copies of a continuous column leave an eigenvalue of 0, to which rounding gives either sign.
-    if np.linalg.eigvalsh(matrix)[0] >= -SAME_SCORE:
-        return matrix
-    repaired = nearest_correlation(matrix)
-    change = np.abs(repaired - matrix)
-    i, j = divmod(int(change.argmax()), len(matrix))
-    warn(
-        "The polychoric correlations did not form a positive-definite matrix, so, as in R, the "
-        f"nearest one is used. The largest change is {change.max():.2g}, "
-        f"between {show(labels[i])} and {show(labels[j])}.",
-        RepairedMatrixWarning,
-    )
-    return repaired
