@@ -17,6 +17,7 @@ from pandas.api.types import union_categoricals
 
 from fsel._base.arguments import is_name, refusal
 from fsel._base.extras import is_dask
+from fsel._base.labels import places
 from fsel._base.messages import listing, show
 from fsel._base.numerics import Ints
 from fsel._tables.array import ArrayTable
@@ -53,15 +54,14 @@ class _Seen:
     storages: set[tuple[Storage, bool]]  # of the partitions with values; and whether they are huge
 
     @classmethod
-    def of(cls, series: "pd.Series[Any]") -> "_Seen":
-        numbers, type_ = read_column(series)
+    def of(cls, series: "pd.Series[Any]", numbers: Any, type_: ColumnType) -> "_Seen":
         first = np.flatnonzero(~pd.Index(numbers).duplicated())[: _MOST_VALUES + 1]
         storages = {(type_.storage, bool(type_.origin))} if series.count() else set()
         return cls(series.iloc[first].reset_index(drop=True), storages)
 
     def __add__(self, later: "_Seen") -> "_Seen":
-        values = _Seen.of(_concatenated(self.values, later.values)).values
-        return _Seen(values, self.storages | later.storages)
+        both = _concatenated(self.values, later.values)
+        return _Seen(_Seen.of(both, *read_column(both)).values, self.storages | later.storages)
 
     @cached_property
     def type(self) -> ColumnType:
@@ -75,8 +75,11 @@ class _Seen:
             "Convert it with `astype(float)`, or leave it out with `ignore=[...]`."
         )
 
-    def read(self, series: "pd.Series[Any]") -> Any:
-        """One partition's values, as the numbers that they have in the whole column."""
+    def read(self, series: "pd.Series[Any]", numbers: Any, type_: ColumnType) -> Any:
+        """A partition's numbers in the whole column, given those that it has on its own."""
+        if type_.storage is self.type.storage is Storage.TEXT:  # spares hashing each text again
+            codes = np.append(places(type_.levels, self.type.levels), np.nan)
+            return codes[np.nan_to_num(numbers, nan=-1).astype(np.intp, copy=False)]
         if len(self.values) <= _MOST_VALUES:  # after all distinct values, they are read as those
             return read_column(_concatenated(self.values, series)).values[len(self.values) :]
         if self.type.storage is Storage.TIME:
@@ -120,8 +123,8 @@ class Survey:
             if _plain(type_) and place not in disputed:
                 plain[place] = type_
             else:
-                label = table.labels[place]
-                seen[place] = _Seen.of(partition.column(int(columns[place])).rename(label))
+                series = partition.column(int(columns[place])).rename(table.labels[place])
+                seen[place] = _Seen.of(series, table.gathered().read_one(place), type_)
         return cls([_checksum(table)], plain, seen, set(), [*vars(profile(table)).values()])
 
     def __add__(self, later: "Survey") -> "Survey":
@@ -150,7 +153,8 @@ class Survey:
             )
         store = list(table.store) if self.seen else table.store
         for place, seen in self.seen.items():
-            store[place] = seen.read(partition.column(int(columns[place])))
+            series = partition.column(int(columns[place]))
+            store[place] = seen.read(series, store[place], table.types[place])
         return ArrayTable(labels=table.labels, types=self.types(), store=store)
 
 

@@ -171,6 +171,8 @@ COLUMNS = {
     "ordered": [
         pd.Categorical(v, categories=["lo", "mid", "hi"], ordered=True) for v in (["hi"], ["lo"])
     ],
+    "three categories in other orders": [pd.Categorical([*"abc"], list(x)) for x in ("abc", "cab")],
+    "text in other orders": [["c", None, "a"], ["b", "a", "c"], ["a", "b"]],
     "numbers, then text": [[1, 2, 3], ["a", "b"], [2.0, 7.5]],
     "text, then numbers": [["a", "b"], [1, 2, 3]],
     "small, then huge": [[1, 2, 3], [HUGE, HUGE + 1], [4]],
