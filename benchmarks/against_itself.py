@@ -193,7 +193,12 @@ def waits(report):
     report.row('rule="max_kept", 400 staggered series', best_time(select)[0], "the limit", 1, 1)
     plain = pd.DataFrame(np.random.default_rng(0).integers(10**9, size=(200_000, 10)))
     times = plain.astype("datetime64[s]").astype("timestamp[us][pyarrow]")
-    for name, table in (("Arrow timestamps", times), ("integers beyond 2**53", plain + 2**60)):
+    for name, table in (
+        ("Arrow timestamps", times),
+        ("Arrow timestamps in nanoseconds", times.astype("timestamp[ns][pyarrow]")),
+        ("integers beyond 2**53", plain + 2**60),
+        ("integers that span more than 2**53", plain * 2**30),
+    ):
         calls = (_selection(t, method="mixed") for t in (table, plain))
         _beside(report, f"{name}, {shape(table)}", next(calls), "plain", next(calls), 1 / 3)
 

@@ -27,10 +27,10 @@ def wide(report):
             left @ right.T
 
     select = partial(fs_correlation, table, 0.8, output_format="none")
-    seconds, product = best_time(select)[0], best_time(bare_product)[0]
+    seconds, (product, _) = in_turns(select, partial(best_time, bare_product))
     name, peak = "Pearson, no matrix, 500 × 50,000", peak_bytes(select)
     report.row(name, seconds, "the bare product", product, 0.5, peak, 1536 * MIB)
-    report.publish(name, seconds, peak)
+    report.publish(name, seconds, peak, "the bare product", product)
 
 
 def long(report):
