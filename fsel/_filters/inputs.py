@@ -18,6 +18,7 @@ from fsel._tables.columns import Kind, Storage
 from fsel._tables.containers import Container
 from fsel._tables.opening import examined_table, open_container
 from fsel._tables.rows import weighted_rows
+from fsel._tables.statistics import find_profile, profile
 from fsel._tables.table import Table
 
 _SHARED = ("method", "target", "keep", "weights")
@@ -36,6 +37,7 @@ class Inputs:
     def for_step(self, options: Options, columns: Ints) -> "Inputs":
         """As if the other columns had been ignored."""
         table = self.table.take_columns(columns)
+        table.known[find_profile] = profile(self.table, columns)
         priority = self.priority and self.priority.of(columns)
         gone = label_list(self.table.labels, np.delete(self.table.columns, columns))
         recorded = options.recorded(
