@@ -115,7 +115,7 @@ def positions(name: str, names: Any, labels: pd.Index, among: str = "of `data`")
     if not wanted:
         return np.empty(0, np.intp)
     try:
-        found = places(wanted, labels.tolist())
+        found = places(wanted, labels)
     except TypeError:
         raise TypeError(refusal(name, "a column name or a list of them", names)) from None
     if labels.dtype.kind == "i":  # True equals 1, so a mask would pass for the names 0 and 1

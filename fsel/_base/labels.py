@@ -18,6 +18,8 @@ def key(label: Hashable) -> Hashable:
 
 def places(wanted: Iterable[Hashable], labels: Iterable[Hashable]) -> Ints:
     """Where each wanted label stands among the labels; −1 if it does not."""
+    # pandas hands over a list ten times sooner than its items one by one.
+    wanted, labels = (x.tolist() if isinstance(x, pd.Index) else x for x in (wanted, labels))
     place = {key(label): position for position, label in enumerate(labels)}
     return np.array([place.get(key(label), -1) for label in wanted], np.intp)
 

@@ -185,7 +185,7 @@ def _difference(ours: Floats, theirs: Floats, place: Callable[[int], Place]) -> 
 
 
 def _shared(ours: pd.Index, theirs: pd.Index) -> tuple[list[Hashable], Ints, Ints]:
-    there = places(ours.tolist(), theirs.tolist())
+    there = places(ours, theirs)
     return ours[there >= 0].tolist(), np.flatnonzero(there >= 0), there[there >= 0]
 
 

@@ -169,7 +169,7 @@ class Reader:
 
     def positions(self, saved: object, or_none: bool = False) -> Ints:
         """Where these labels stand among the features; −1 for null."""
-        found = places(labels := decode_list(saved), self.features.tolist())
+        found = places(labels := decode_list(saved), self.features)
         for at in np.flatnonzero(found < 0):
             if not (or_none and labels[at] is None):
                 raise ValueError(f"{show(labels[at])} is not among its columns")
