@@ -9,13 +9,7 @@ import pandas as pd
 from fsel._base.arguments import Options, number, one_of, refusal
 from fsel._base.labels import label_column, label_list
 from fsel._base.memory import require_memory
-from fsel._base.messages import (
-    counted,
-    listing,
-    narrate,
-    narrate_drops,
-    verbosity,
-)
+from fsel._base.messages import counted, listing, narrate, narrate_drops, verbosity
 from fsel._base.numerics import SAME_SCORE, Floats, highest_first
 from fsel._filters.correlation.function import fs_correlation
 from fsel._filters.correlation.options import GapPolicy, checked
