@@ -1,7 +1,5 @@
 """Whatever graph makes a Dask table, it gives what the computed table gives, or is refused."""
 
-import itertools
-
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -120,7 +118,7 @@ def test_x_and_y_from_parquet(tmp_path):
 
 
 def test_rows_that_move_between_passes_are_refused():
-    calls = itertools.count()
+    calls = iter(range(1000))  # Dask pickles it, as Python 3.14 cannot an `itertools.count`
     table = dd.from_pandas(numbers(), 2)
     table = table.map_partitions(lambda t: t.sample(frac=1, random_state=next(calls)))
     with pytest.raises(ValueError, match=r"another order.*persist"):
