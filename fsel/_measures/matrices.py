@@ -7,7 +7,7 @@ import pandas as pd
 
 from fsel._base.memory import chunks
 from fsel._base.messages import RepairedMatrixWarning, listing, pair_listing, progress, show, warn
-from fsel._base.numerics import SAME_SCORE, Floats, Ints
+from fsel._base.numerics import Floats, Ints
 from fsel._measures.measure import Settings, Stored
 from fsel._measures.method import are_numeric
 from fsel._tables.containers import Container
@@ -89,11 +89,13 @@ def refuse_a_correlation_matrix(container: Container, table: Table, left_out: In
         )
 
 
-def repaired(matrix: Floats, labels: pd.Index) -> Floats:
-    """The nearest positive-definite matrix, with a warning, if this one is indefinite."""
-    # Copies leave an eigenvalue of 0, to which the rounding of each cell may give either sign.
+def repaired(matrix: Floats, labels: pd.Index, slack: float) -> Floats:
+    """The nearest positive-definite matrix, with a warning, if an eigenvalue is below −`slack`.
+
+    Copies leave an eigenvalue of 0, to which rounding gives either sign.
+    """
     with suppress(np.linalg.LinAlgError):
-        np.linalg.cholesky(matrix + np.diag(np.full(len(matrix), SAME_SCORE * len(matrix))))
+        np.linalg.cholesky(matrix + np.diag(np.full(len(matrix), slack)))
         return matrix
     change = np.abs((nearest := nearest_correlation(matrix)) - matrix)
     i, j = divmod(int(change.argmax()), len(matrix))

@@ -138,4 +138,5 @@ def _correlations(table: Table, method: Method, pairwise: bool) -> Floats:
             f"Some correlations are undefined, mostly those of {listing(table.labels[worst])}. "
             "For gaps, pass na_rm=True or fill them; otherwise list those columns in `ignore`."
         )
-    return repaired(matrix, table.labels) if pairwise or not method.has_rows else matrix
+    slack = SAME_SCORE * len(matrix)  # each cell of a row may be off by so much
+    return repaired(matrix, table.labels, slack) if pairwise or not method.has_rows else matrix

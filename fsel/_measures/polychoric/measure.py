@@ -13,7 +13,7 @@ from fsel._base.messages import (
     pair_listing,
     warn,
 )
-from fsel._base.numerics import Floats, Ints, Mask
+from fsel._base.numerics import SAME_SCORE, Floats, Ints, Mask
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels, kernel_weights, require_room_for_codes
 from fsel._measures.matrices import repaired
@@ -95,7 +95,7 @@ def polychoric_matrix(table: MemoryTable, settings: Settings) -> Stored:
     first, second, notes = np.unique(np.hstack(departures), axis=1)
     _warn_of_departures(table.labels, first, second, notes)
     if not np.isnan(matrix).any() and not (notes & FAILED).any():
-        matrix = repaired(matrix, table.labels)
+        matrix = repaired(matrix, table.labels, SAME_SCORE)
     return Stored(matrix, measure.tolerance, departs_from_r=bool(len(notes)))
 
 
