@@ -13,6 +13,7 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from types import NoneType
 from typing import Any
@@ -178,8 +179,10 @@ class Reader:
     def labels(self, saved: object, or_none: bool = False) -> Any:
         return label_column(self.features, self.positions(saved, or_none))
 
-    def label_lists(self, saved: list[object]) -> list[list[Any]]:
-        return [label_list(self.features, self.positions(labels)) for labels in saved]
+    def label_lists(self, saved: object) -> list[list[Any]]:
+        lists = decode_list(saved, list)  # looked up together, since each look-up indexes all
+        found = iter(label_list(self.features, self.positions([x for xs in lists for x in xs])))
+        return [list(islice(found, len(labels))) for labels in lists]
 
     def kinds(self) -> "pd.Series[str]":
         return pd.Series(decode_list(self.saved["kinds"], str), self.features, name="kind")
