@@ -52,20 +52,20 @@ class Inputs:
     def result(self, kind: Any, method: str, table: Table, scores: Floats, **own: Any) -> FsResult:
         """With details of this `kind`, in which all else follows from the filter's `own` fields."""
         labels, reasons = table.labels, own["reasons"]
-        dropped = places(reasons["dropped"], labels)
+        dropped = label_list(labels, gone := places(reasons["dropped"], labels))
         values = reasons.get(kind.pair_value.lower(), ())
         partners_of = reasons.get("because_of", ())
-        causes = zip(partners_of, label_list(labels, dropped), values, strict=False)
+        causes = zip(partners_of, dropped, values, strict=False)
         pairs = [(x, label, value) for partners, label, value in causes for x in partners]
         common = {
             "pairs": pd.DataFrame(pairs, columns=["Var1", "Var2", kind.pair_value]),
-            "dropped": label_list(labels, dropped),
+            "dropped": dropped,
             "redundant": label_list(labels, places(labels, (x for p in pairs for x in p[:2])) >= 0),
             "columns": self.container.labels.tolist(),
             "n_rows": table.n_rows,
         }
         details = kind(**common | own, n_features=len(labels), kinds=kinds_of(table))
-        selected = label_list(labels, np.delete(table.columns, dropped))
+        selected = label_list(labels, np.delete(table.columns, gone))
         by_label = pd.Series(scores, labels.copy(), name="score")
         return FsResult(selected, by_label, method, None, None, self.call, details, self.recorded)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add
 from typing import Any
@@ -48,7 +48,7 @@ def _concatenated(*parts: "pd.Series[Any]") -> "pd.Series[Any]":
 
 @dataclass(frozen=True)
 class _Seen:
-    """What has been seen of one column that is not plain numbers."""
+    """What has been seen of one column that is not `_plain`."""
 
     values: "pd.Series[Any]"  # the distinct ones as they come, up to one more than the most
     storages: set[tuple[Storage, bool]]  # of the partitions with values; and whether they are huge
@@ -138,10 +138,6 @@ class Survey:
         joined = join_profiles(*profiles) if all(profiles) else max(profiles, key=len)
         return Survey(self.checksums + later.checksums, plain, seen, disputed, joined)
 
-    def types(self) -> list[ColumnType]:
-        types = self.plain | {place: seen.type for place, seen in self.seen.items()}
-        return [types[place] for place in sorted(types)]
-
     def read(self, partition: Container, columns: Ints, number: int) -> ArrayTable:
         """The partition with this number, once it is known to hold the rows that were surveyed."""
         table = partition.table(columns)
@@ -155,7 +151,7 @@ class Survey:
         for place, seen in self.seen.items():
             series = partition.column(int(columns[place]))
             store[place] = seen.read(series, store[place], table.types[place])
-        return ArrayTable(labels=table.labels, types=self.types(), store=store)
+        return replace(table, store=store)  # `DaskTable` gives it the whole columns' types
 
 
 def _paired(frame: pd.DataFrame, *vectors: pd.DataFrame) -> list[pd.DataFrame]:
@@ -195,8 +191,9 @@ def _surveyed(parts: list[Any], labels: pd.Index, columns: Ints) -> DaskTable:
     read = dask.delayed(lambda part, number: survey.read(_opened(part, labels), columns, number))
     lengths = np.array([length for length, _ in survey.checksums], np.int64)
     partitions = [read(parts[number], number) for number in np.flatnonzero(lengths).tolist()]
-    described = {"labels": labels[columns], "types": survey.types()}
-    table = DaskTable(partitions=partitions, lengths=lengths[lengths > 0], **described)
+    by_place = survey.plain | {place: seen.type for place, seen in survey.seen.items()}
+    types, lengths = [by_place[place] for place in sorted(by_place)], lengths[lengths > 0]
+    table = DaskTable(labels=labels[columns], types=types, partitions=partitions, lengths=lengths)
     if survey.profile and not survey.seen:
         table.known[find_profile] = Profile(*survey.profile)
     return table
