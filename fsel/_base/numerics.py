@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 SAME_SCORE = 1e-12  # for scores of about 1 that have no error bound: thousands of roundings
+# A column with no larger share of its variance left is explained exactly. A hundredth of that would
+# lie within the rounding noise of a correlation matrix.
+EXACT = 1e-10
 
 
 Floats: TypeAlias = NDArray[np.float64]

@@ -11,6 +11,7 @@ from fsel._base.numerics import Floats, Ints
 from fsel._measures.measure import Measure, Stored
 from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs
+from fsel._tables.batch import row_sums
 
 ALWAYS_STORED = 2048  # columns; a matrix this small spares the rules a second look at the data
 _BYTES_PER_PAIR = 100  # at the peak: sorting, pruning and the table of labels
@@ -83,7 +84,7 @@ def _digest(measure: Measure, tile: Tile, *, cutoff: float, keep_values: bool) -
             rows.n_undefined[strip] = undefined.sum(axis=1, dtype=np.uint32)
             columns.n_undefined[:] += undefined.sum(axis=0, dtype=np.uint32)
             rows.largest[strip] = undefined_as_zero(abs_r).max(axis=1)
-        rows.sums[strip] = np.einsum("ij->i", abs_r)
+        rows.sums[strip] = row_sums(abs_r)
         if not tile.symmetric:
             columns.sums[:] += abs_r.sum(axis=0)
             np.maximum(columns.largest, abs_r.max(axis=0), out=columns.largest)

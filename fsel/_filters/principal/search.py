@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fsel._base.numerics import EPSILON, Floats, Ints
+from fsel._base.numerics import EPSILON, EXACT, Floats, Ints
+from fsel._tables.batch import row_sums
 
-_EXACT = 1e-10  # a column with no more of its variance left is explained; the rest is rounding
 _SAME = 1 - 1e-9  # gains within this ratio tie
 
 
@@ -16,12 +16,12 @@ def entries(matrix: Floats, keep: Ints) -> Iterator[tuple[int, Floats]]:
     The residual matrix, `matrix` − factorᵀ factor, is never formed.
     """
     size, workspace = len(matrix), np.empty(matrix.shape)
-    left, norms = np.ones(size), np.einsum("ij,ij->i", matrix, matrix)
+    left, norms = np.ones(size), row_sums(matrix, matrix)
     # An updated norm keeps the rounding error of its first value, a sum of `size` terms, at each
     # of up to `size` steps.
     errors = 2 * size * EPSILON * norms
     for step in range(size):
-        factor, candidates = workspace[:step], np.flatnonzero(left > _EXACT)
+        factor, candidates = workspace[:step], np.flatnonzero(left > EXACT)
         if step < len(keep):
             candidates = keep[[step]]
         elif len(candidates):
@@ -31,9 +31,9 @@ def entries(matrix: Floats, keep: Ints) -> Iterator[tuple[int, Floats]]:
         else:
             return
         residuals = matrix[candidates] - factor[:, candidates].T @ factor
-        gains = np.einsum("ij,ij->i", residuals, residuals) / left[candidates].clip(_EXACT)
+        gains = row_sums(residuals, residuals) / left[candidates].clip(EXACT)
         column = candidates[best := np.argmax(gains >= _SAME * gains.max())]
-        scale = left[column] ** -0.5 if left[column] > _EXACT else 0  # `keep` may hold a copy
+        scale = left[column] ** -0.5 if left[column] > EXACT else 0  # `keep` may hold a copy
         row = workspace[step] = residuals[best] * scale
         norms += row * (row * (row @ row) - 2 * (matrix @ row - (factor @ row) @ factor))
         left = (left - row * row).clip(0)

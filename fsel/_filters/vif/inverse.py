@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.numerics import EPSILON, Floats, Ints, Mask
+from fsel._base.numerics import EPSILON, EXACT, Floats, Ints, Mask
 from fsel._filters.vif.design import Design, inverse_root
 
-# A share of variance. A hundredth of it would lie within the rounding noise of the matrix.
-EXACT = 1e-10
 _ILL_CONDITIONED = 100  # a VIF
 FAR_FROM_EXACT = 1e-6  # so much is left that no digits are at stake
 

@@ -6,9 +6,8 @@ from numbers import Integral
 import numpy as np
 
 from fsel._base.messages import printable, show
-from fsel._base.numerics import EPSILON, Floats, Ints
+from fsel._base.numerics import EPSILON, EXACT, Floats, Ints
 from fsel._filters.vif.design import Design
-from fsel._filters.vif.inverse import EXACT
 from fsel._filters.vif.search import Drop
 from fsel._measures.deviations import Deviations, Scale, rough_scale
 from fsel._tables.batch import Batch

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.memory import chunks
-from fsel._base.numerics import Floats, Ints, Mask, highest_first
+from fsel._base.numerics import EXACT, Floats, Ints, Mask, highest_first
 from fsel._filters.vif.design import Design
-from fsel._filters.vif.inverse import EXACT, FAR_FROM_EXACT, Basis, Inflation, Inverse, Residuals
+from fsel._filters.vif.inverse import FAR_FROM_EXACT, Basis, Inflation, Inverse, Residuals
 
 _SAME = 1 + 1e-9  # scores within this ratio tie
 _AT_ONCE = 48  # terms that enter a basis together if nothing speaks against it
