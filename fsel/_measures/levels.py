@@ -88,8 +88,3 @@ class Levels(NamedTuple):
     @property
     def n_levels(self) -> Ints:
         return np.diff(self.starts) - 1
-
-
-def kernel_weights(table: MemoryTable) -> Floats:
-    """Empty for none, so that a kernel is compiled just once."""
-    return np.empty(0) if table.weights is None else table.weights

@@ -98,13 +98,15 @@ def test_an_upgrade_of_a_helpers_file_is_not_hidden_by_the_cache(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(fsel.__path__[0], tmp_path / "fsel", ignore=ignored)
     code = (
-        "import fsel; items = {'a': [1, 1, 2, 2, 1, 2], 'b': [0.1, 0.5, 0.4, 0.9, 0.3, 0.8]}; "
-        "print(fsel.fs_correlation(items, 0, 'polychoric').scores['a'].round(2))"
+        "import fsel; items = {'a': [1, 1, 2, 2, 1, 2] * 2, 'b': [1, 1, 2, 2, 2, 1] * 2}; "
+        "print(fsel.fs_correlation(items, 0, 'polychoric', as_in_r=True).scores['a'].round(3))"
     )
     before = output(start(code, tmp_path))
-    helper = package / "_measures" / "polychoric" / "likelihood.py"
-    helper.write_text(helper.read_text("utf-8").replace("LIMIT = 0.9999", "LIMIT = 0.25"), "utf-8")
-    assert (float(before) > 0.8, output(start(code, tmp_path))) == (True, "0.25")
+    helper = package / "_measures" / "polychoric" / "bivariate_normal.py"
+    source = helper.read_text("utf-8")
+    helper.write_text(source.replace("math.asin(rho)", "2 * math.asin(rho)"), "utf-8")
+    # The tetrachoric correlation is sin(30°), and with the angle doubled sin(15°).
+    assert (before, output(start(code, tmp_path))) == ("0.5", "0.259")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ The reference integrates in logarithms with SciPy, and takes no derivatives.
 """
 
 import warnings
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -185,3 +186,26 @@ def test_polyserial_with_a_vast_outlier_in_the_first_row(weight):
     x[0] = 5 / np.sqrt(weight)
     best = maximum(polyserial_likelihood(item, x, weights))
     assert fitted(item, x, weights)[0] == pytest.approx(best, abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::fsel.FselWarning")
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_pair_does_not_feel_the_pairs_beside_it(weighted):
+    """Tables of many shapes share one list of cells, some with unused levels and some with none."""
+    rng = np.random.default_rng(0)
+    latent = rng.normal(size=(200, 1)) + rng.normal(size=(200, 8)) * rng.uniform(0.1, 1, 8)
+    sizes = 2, 7, 3, 2, 10, 5, 1, 4
+    data = pd.DataFrame({k: pd.qcut(latent[:, k], n, labels=range(n)) for k, n in enumerate(sizes)})
+    data[1], data[7] = data[1].where(data[4] > 3), data[7].where(data[7] < 0)
+    weights = rng.uniform(0.1, 3, 200) if weighted else None
+
+    def matrix(columns):
+        options = {"method": "polychoric", "na_rm": "pairwise", "weights": weights}
+        return fsel.fs_correlation(data[columns], 0.5, **options).details.corr_matrix
+
+    together = matrix(data.columns)
+    assert together.count().tolist() == [6] * 6 + [1] * 2
+    for first, second in combinations(data, 2):
+        alone = matrix([first, second]).loc[first, second]
+        tolerance = 1e-12 * weighted
+        assert together.loc[first, second] == pytest.approx(alone, 0, tolerance, nan_ok=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fsel._base.numerics import SAME_SCORE, Floats, Ints
 from fsel._measures.deviations import near_tie
-from fsel._measures.levels import Levels, kernel_weights
+from fsel._measures.levels import Levels
 from fsel._measures.measure import Measure, Schedule, Settings
 from fsel._measures.mixed.correlation_ratio import explained_by_levels
 from fsel._measures.pearson.measure import Pearson
@@ -51,7 +51,9 @@ class Mixed(Measure):
         from fsel._measures.mixed.kernel import cross_pairs  # loads numba
 
         found = np.empty((5, len(first)))
-        cross_pairs(self.levels, kernel_weights(self.table), first, second, found)
+        # Empty for no weights, so that the kernel is compiled just once.
+        weights = np.empty(0) if self.table.weights is None else self.table.weights
+        cross_pairs(self.levels, weights, first, second, found)
         phi_squared, x_levels, y_levels, n_rows, effective_rows = found
         values = corrected_association(phi_squared, x_levels - 1, y_levels - 1, effective_rows)
         return np.where(n_rows >= self.fewest_rows, values, np.nan)

@@ -10,7 +10,7 @@ from decimal import Context, Decimal, localcontext
 
 import numpy as np
 
-from fsel._base.compile import helper, section
+from fsel._base.compile import helper
 from fsel._base.numerics import Floats
 
 STRONG = 0.925  # from here on, Genz integrates from ρ = ±1
@@ -43,105 +43,54 @@ _TO_WHOLE = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, as an expon
 
 
 @helper
-def _exponentiate(values: Floats, count: int) -> None:
-    """exp() in place. Unlike the C library's, this loop is vectorised, and the same everywhere."""
-    for k in range(count):
-        x = max(values[k], -708.0)
-        shifted = x * (1 / math.log(2)) + _TO_WHOLE
-        whole = shifted - _TO_WHOLE
-        rest = (x - whole * _LOG_2_HEAD) - whole * _LOG_2_TAIL
-        series = 0.0
-        for coefficient in _TAYLOR:
-            series = series * rest + coefficient
-        power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
-        values[k] = series * power if x > -708.0 else 0.0
+def _exp(x: float) -> float:
+    """Unlike the C library's, this one is vectorised in a loop, and the same everywhere."""
+    shifted = x * (1 / math.log(2)) + _TO_WHOLE
+    whole = shifted - _TO_WHOLE
+    rest = (x - whole * _LOG_2_HEAD) - whole * _LOG_2_TAIL
+    series = 0.0
+    for coefficient in _TAYLOR:
+        series = series * rest + coefficient
+    power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+    return float(series * power) if x > -708.0 else 0.0
 
 
 @helper
-def upper_tail(x: float) -> float:
-    return 0.5 * math.erfc(x / math.sqrt(2))
-
-
-@helper
-def normal_quantile(below: float, above: float) -> float:
-    """The point with these shares of a standard normal below and above it."""
-    # Weighted shares may both round to over a half. Below 1e-308, exp(x² / 2) would overflow.
-    tail = min(max(min(below, above), 1e-300), 0.5)
-    x = math.sqrt(-2 * math.log(2 * tail))
-    for _ in range(8):  # Newton's method on the log of the tail, which is concave
-        area = upper_tail(x)
-        x += math.log(area / tail) * area * math.sqrt(2 * math.pi) * math.exp(x * x / 2)
-    return x if above < below else -x
-
-
-@section
-def corner_excess(
-    h: Floats, k: Floats, count: int, rho: float, terms: Floats, excess: Floats
-) -> None:
-    """Fill excess[corner] for the first `count` corners, with `terms` as a workspace."""
-    for corner in range(count):
-        excess[corner] = 0.0
-    if abs(rho) < STRONG:
-        _from_independence(h, k, count, rho, terms, excess)
-    else:
-        _from_identity(h, k, count, rho, terms, excess)
-
-
-@helper
-def _from_independence(
-    h: Floats, k: Floats, count: int, rho: float, terms: Floats, excess: Floats
-) -> None:
-    """1/2π ∫ exp(−(h² + k² − 2hk sin θ) / 2cos²θ) dθ, from 0 to asin ρ."""
+def from_independence(h: Floats, k: Floats, rho: float, excess: Floats) -> None:
+    """Add 1/2π ∫ exp(−(h² + k² − 2hk sin θ) / 2cos²θ) dθ, from 0 to asin ρ."""
     first, n_nodes = (0, 6) if abs(rho) < 0.3 else (6, 12) if abs(rho) < 0.75 else (18, MOST_NODES)
     angle = math.asin(rho)
-    for node in range(n_nodes):
-        sine = math.sin(angle * NODES[first + node])
+    for node in range(first, first + n_nodes):
+        sine, weight = math.sin(angle * NODES[node]), WEIGHTS[node] * angle / (2 * math.pi)
         scale = 1 / (1 - sine * sine)
-        row = terms[node * count :]
-        for c in range(count):
-            row[c] = (sine * h[c] * k[c] - (h[c] * h[c] + k[c] * k[c]) / 2) * scale
-    _exponentiate(terms, n_nodes * count)
-    for node in range(n_nodes):
-        weight = WEIGHTS[first + node] * angle / (2 * math.pi)
-        row = terms[node * count :]
-        for c in range(count):
-            excess[c] += weight * row[c]
+        for c in range(len(excess)):
+            x, y = h[c], k[c]
+            excess[c] += weight * _exp((sine * x * y - (x * x + y * y) / 2) * scale)
 
 
 @helper
-def _from_identity(
-    h: Floats, k: Floats, count: int, rho: float, terms: Floats, excess: Floats
-) -> None:
+def from_identity(h: Floats, k: Floats, rho: float, excess: Floats) -> None:
     """−1/2π ∫ exp(−(h − k)² / 2x²) f(x) dx, from 0 to √(1 − ρ²); mirrored in k for negative ρ.
 
     Here f(x) = exp(−hk / (1 + √(1 − x²))) / √(1 − x²). The start of its Taylor series is integrated
     exactly and the rest by quadrature. No term is skipped for being tiny: R's search feels them.
     """
-    sign = 1.0 if rho > 0 else -1.0
-    a2 = (1 - rho) * (1 + rho)
+    sign, a2 = 1.0 if rho > 0 else -1.0, (1 - rho) * (1 + rho)
     a = math.sqrt(a2)
-    for node in range(MOST_NODES):
-        x2 = a2 * NODES[18 + node] ** 2
-        steepness, bend = 0.5 / x2, 1 / (1 + math.sqrt(1 - x2))
-        whole, series = terms[2 * node * count :], terms[(2 * node + 1) * count :]
-        for c in range(count):
-            distance, hk = -((h[c] - sign * k[c]) ** 2) * steepness, sign * h[c] * k[c]
-            whole[c], series[c] = distance - hk * bend, distance - hk / 2
-    _exponentiate(terms, 2 * MOST_NODES * count)
-    for node in range(MOST_NODES):
-        x2 = a2 * NODES[18 + node] ** 2
-        weight, stretch = a * WEIGHTS[18 + node], 1 / math.sqrt(1 - x2)
-        whole, series = terms[2 * node * count :], terms[(2 * node + 1) * count :]
-        for c in range(count):
-            hk = sign * h[c] * k[c]
-            taylor = 1 + (4 - hk) / 8 * x2 * (1 + (12 - hk) / 16 * x2)
-            excess[c] += weight * (whole[c] * stretch - series[c] * taylor)
-    for c in range(count):
+    for node in range(len(NODES) - MOST_NODES, len(NODES)):
+        x2 = a2 * (NODES[node] * NODES[node])
+        steepness, bend, stretch = 0.5 / x2, 1 / (1 + math.sqrt(1 - x2)), 1 / math.sqrt(1 - x2)
+        for c in range(len(excess)):
+            b, hk = h[c] - sign * k[c], sign * h[c] * k[c]
+            distance = -b * b * steepness
+            series = _exp(distance - hk / 2) * (1 + (4 - hk) / 8 * x2 * (1 + (12 - hk) / 16 * x2))
+            excess[c] += a * WEIGHTS[node] * (_exp(distance - hk * bend) * stretch - series)
+    for c in range(len(excess)):
         b, hk = abs(h[c] - sign * k[c]), sign * h[c] * k[c]
         b2, second, fourth = b * b, (4 - hk) / 8, (12 - hk) / 16
         damping = second * (1 - fourth * b2 / 5) / 3
         at_end = 1 - damping * (b2 - a2) + second * fourth * a2 * a2 / 5
         exact = a * math.exp(-(b2 / a2 + hk) / 2) * at_end
-        tail = math.sqrt(2 * math.pi) * upper_tail(b / a)
+        tail = math.sqrt(math.pi / 2) * math.erfc(b / a / math.sqrt(2))
         exact -= math.exp(-hk / 2) * tail * b * (1 - damping * b2)
         excess[c] = -sign * (excess[c] + exact) / (2 * math.pi)

@@ -5,12 +5,12 @@ held as area · exp(−exponent), which cannot underflow, with the two derivativ
 """
 
 import math
-from typing import Any
 
 import numpy as np
+from scipy import special
 
-from fsel._base.compile import helper, section
-from fsel._measures.polychoric.bivariate_normal import MOST_NODES, NODES, WEIGHTS, upper_tail
+from fsel._base.numerics import Floats
+from fsel._measures.polychoric.bivariate_normal import MOST_NODES, NODES, WEIGHTS
 
 PEAK = 1 / math.sqrt(2 * math.pi)
 
@@ -22,41 +22,43 @@ _FAR = 30.0
 _THINNEST = 1e-7
 
 
-@helper
-def _beyond(rho: float, stretch: float, x: float, cut: float) -> Any:
+def exp(x: Floats) -> Floats:
+    """The C library's. NumPy's last bit depends on the processor, and could settle a tie."""
+    return np.asarray(special.inv_boxcox(x, 0.0))
+
+
+def _beyond(rho: Floats, stretch: Floats, x: Floats, cut: Floats) -> tuple[Floats, ...]:
     """Area, exponent and derivatives for Y > `cut`. `stretch` is 1 / √(1 − ρ²)."""
     t, t1 = (cut - rho * x) * stretch, (rho * cut - x) * stretch * stretch * stretch
-    t2 = (cut * stretch + 3 * rho * t1) * stretch * stretch
-    if t > _FAR:
-        excess = 1 / (t + 2 / (t + 3 / (t + 4 / (t + 5 / (t + 6 / t)))))  # of the hazard over t
-        hazard, area, exponent = t + excess, PEAK / (t + excess), t * t / 2
-    else:
-        area, exponent = upper_tail(t), 0.0
-        hazard = PEAK * math.exp(-t * t / 2) / area
-        excess = hazard - t
+    t2 = (cut * stretch + 3 * rho * t1) * stretch**2
+    area, exponent = special.ndtr(-t), np.zeros(t.shape)
+    hazard = PEAK * exp(-t * t / 2) / area
+    excess, far = hazard - t, t > _FAR
+    t = t[far]
+    excess[far] = 1 / (t + 2 / (t + 3 / (t + 4 / (t + 5 / (t + 6 / t)))))
+    hazard[far], area[far], exponent[far] = t + excess[far], PEAK / (t + excess[far]), t * t / 2
     return area, exponent, -hazard * t1, -hazard * (excess * t1 * t1 + t2)
 
 
-@helper
-def between(rho: float, stretch: float, x: float, near: float, far: float) -> Any:
-    """The same for `near` < Y < `far`, of which one may be infinite."""
-    if near + far < 2 * rho * x:  # mirror it into the upper tail, where nothing cancels
-        near, far, x = -far, -near, -x
+def between(rho: Floats, x: Floats, near: Floats, far: Floats) -> tuple[Floats, ...]:
+    """The same for `near` < Y < `far`, of which one may be infinite. `rho` broadcasts."""
+    stretch = 1 / np.sqrt((1 - rho) * (1 + rho))
+    side = np.copysign(1, near + far - 2 * rho * x)  # in the upper tail, nothing cancels
+    x, near, far = side * x, side * near, side * far
+    near, far = np.minimum(near, far), np.maximum(near, far)
     area, exponent, d1, d2 = _beyond(rho, stretch, x, near)
-    if far == np.inf:
-        return area, exponent, d1, d2
-    far = max(far, near + _THINNEST)
+    is_bounded = far < np.inf
+    far = np.maximum(np.where(is_bounded, far, near), near + _THINNEST)
     far_area, far_exponent, far_d1, far_d2 = _beyond(rho, stretch, x, far)
-    ratio = far_area / area * math.exp(exponent - far_exponent)
+    ratio = is_bounded * far_area / area * exp(exponent - far_exponent)
     # A vast x rounds both cuts to one t. But the hazard exceeds t, so 1 / ratio > 1 + t Δt.
-    ratio = min(ratio, 1 / (1 + max(near - rho * x, 0.0) * (far - near) * stretch * stretch))
+    ratio = np.minimum(ratio, 1 / (1 + np.maximum(near - rho * x, 0) * (far - near) * stretch**2))
     odds, gap = ratio / (1 - ratio), d1 - far_d1
     d2 += odds * (d2 - far_d2) - odds * gap * (1 + odds) * gap
     return area * (1 - ratio), exponent, d1 + odds * gap, d2
 
 
-@section
-def rare_cell(rho: float, left: float, right: float, near: float, far: float) -> Any:
+def rare_cells(rho: Floats, left: Floats, right: Floats, near: Floats, far: Floats) -> Floats:
     """log P(`left` < X < `right`, `near` < Y < `far`), and its two derivatives in ρ.
 
     This is ∫ φ(x) P(near < Y < far | x) dx, in which nothing cancels. But for a slowly varying
@@ -64,25 +66,22 @@ def rare_cell(rho: float, left: float, right: float, near: float, far: float) ->
     interval from its mean. Panels are laid from g's minimum outwards, until exp(−g) has fallen by
     e⁻⁴⁰ < ε. Each spans at most 10 e-foldings or 5 deviations of Y: 20 nodes take either to ε.
     """
-    stretch, right = 1 / math.sqrt((1 - rho) * (1 + rho)), max(right, left + _THINNEST)
-    mode = min(max(rho * min(max(0.0, near), far), left), right)
-    least = mass = first = second = 0.0
-    for edge in (left, right):
-        start = mode
-        while True:
-            t = (rho * start - min(max(rho * start, near), far)) * stretch
-            g = (start * start + t * t) / 2
-            least = g if start == mode else least
-            if start == edge or not g < least + 40:
-                break
-            width = 10 / (abs(start + rho * t * stretch) + 2 * stretch)
-            stop = min(max(edge, start - width), start + width)
-            for node in range(len(NODES) - MOST_NODES, len(NODES)):
-                x = start + (stop - start) * NODES[node]
-                area, exponent, d1, d2 = between(rho, stretch, x, near, far)
-                area *= abs(stop - start) * WEIGHTS[node] * math.exp(least - exponent - x * x / 2)
-                mass, first = mass + area, first + area * d1
-                second += area * (d2 + d1 * d1)
-            start = stop
+    stretch, right = 1 / np.sqrt((1 - rho) * (1 + rho)), np.maximum(right, left + _THINNEST)
+    edges, mode = np.array([left, right]), np.clip(rho * np.clip(0, near, far), left, right)
+    start, least = np.array([mode, mode]), np.full(len(rho), np.inf)
+    ends: list[Floats] = []
+    while not ends or (np.abs(start - ends[-1]) > 0).any():
+        ends.append(start)
+        t = (rho * start - np.clip(rho * start, near, far)) * stretch
+        g = (start * start + t * t) / 2
+        least = np.minimum(least, g[0])
+        width = (g < least + 40) * 10 / (np.abs(start + rho * t * stretch) + 2 * stretch)
+        start = np.clip(edges, start - width, start + width)
+    panels = np.nonzero(widths := np.diff(ends, axis=0))
+    cell, width = panels[-1], widths[panels]
+    x = np.array(ends)[panels] + width * NODES[-MOST_NODES:, None]
+    area, exponent, d1, d2 = between(rho[cell], x, near[cell], far[cell])
+    area *= np.abs(width) * WEIGHTS[-MOST_NODES:, None] * exp(least[cell] - exponent - x * x / 2)
+    mass, first, second = (np.bincount(cell, sum(area * f)) for f in (1, d1, d2 + d1 * d1))
     d1 = first / mass
-    return math.log(PEAK * mass) - least, d1, second / mass - d1 * d1
+    return np.array([np.log(PEAK * mass) - least, d1, second / mass - d1 * d1])

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from fsel._base.memory import require_memory
+from fsel._base.memory import cached_chunks, require_memory
 from fsel._base.messages import (
     DiffersFromRWarning,
     EmptyCellWarning,
@@ -15,12 +15,13 @@ from fsel._base.messages import (
 )
 from fsel._base.numerics import SAME_SCORE, Floats, Ints, Mask
 from fsel._measures.deviations import near_tie
-from fsel._measures.levels import Levels, kernel_weights, require_room_for_codes
+from fsel._measures.levels import Levels, require_room_for_codes
 from fsel._measures.matrices import repaired
 from fsel._measures.measure import Measure, Schedule, Settings, Stored
 from fsel._measures.pearson.measure import Pearson
-from fsel._measures.polychoric.kernel import EMPTY_CELL, FAILED, Items, fit_pairs, fit_polyserial
-from fsel._measures.polychoric.likelihood import ContingencyTable
+from fsel._measures.polychoric.contingency import Items
+from fsel._measures.polychoric.likelihood import EMPTY_CELL, FAILED, estimate
+from fsel._measures.polychoric.polyserial import polyserial
 from fsel._measures.tiles import Tile, block_of_cells, block_of_two_kinds
 from fsel._tables.columns import Kind
 from fsel._tables.table import MemoryTable
@@ -36,10 +37,9 @@ class Polychoric(Measure):
         items, continuous = np.flatnonzero(self.is_item), np.flatnonzero(~self.is_item)
         self.tolerance = near_tie(n_rows) if table.is_weighted or len(continuous) else 0
         require_room_for_codes(table, 16)
-        levels, weights = Levels.of(table.take_columns(items)), kernel_weights(table)
-        self.items = Items(
-            levels.codes, levels.n_levels, weights, settings.fewest_rows(n_rows), settings.as_in_r
-        )
+        levels, self.as_in_r = Levels.of(table.take_columns(items)), settings.as_in_r
+        fewest_rows = settings.fewest_rows(n_rows)
+        self.items = Items(levels.codes, levels.n_levels.clip(1), table.weights, fewest_rows)
         workers = settings.workers
         seconds = 1e-9 * n_rows + 2e-6 * (levels.n_levels.sum() / self.n_columns) ** 2
         if len(continuous):
@@ -51,17 +51,18 @@ class Polychoric(Measure):
     def block(self, tile: Tile) -> Floats:
         return self.noted_block(tile)[0]
 
+    @np.errstate(all="ignore")
     def noted_block(self, tile: Tile) -> tuple[Floats, Ints]:
         """The estimates; and [3, pair]: the pairs that depart from R, each with its note."""
         departures = [np.empty((3, 0), np.intp)]
 
         def between_items(first: Ints, second: Ints) -> Floats:
-            out = np.full((2, len(first)), np.nan)
-            workspace = ContingencyTable.empty(self.items.n_levels.max())
-            fit_pairs(self.items, first, second, workspace, out)
-            columns = np.flatnonzero(self.is_item)[[first, second]]
-            departures.append(np.vstack([columns, out[1]])[:, out[1] > 0].astype(np.intp))
-            return np.asarray(out[0])
+            pairs = np.array([first, second])
+            parts = cached_chunks(len(first), self.items.n_levels[pairs].prod(axis=0).max())
+            rho, notes = np.hstack([estimate(self.items, pairs[:, p], self.as_in_r) for p in parts])
+            columns = np.flatnonzero(self.is_item)[pairs]
+            departures.append(np.vstack([columns, notes])[:, notes > 0].astype(np.intp))
+            return np.asarray(rho)
 
         values = block_of_two_kinds(
             tile,
@@ -73,9 +74,9 @@ class Polychoric(Measure):
         return values, np.hstack(departures)
 
     def _polyserial(self, items: Ints, others: Ints) -> Floats:
-        estimates = np.full(len(items), np.nan)
-        fit_polyserial(self.items, self.continuous, items, others, estimates)
-        return estimates
+        x = self.continuous
+        parts = cached_chunks(len(items), 4 * x.shape[1])  # its steps hold many arrays of that size
+        return np.hstack([polyserial(self.items, items[p], x[others[p]]) for p in parts])
 
 
 def polychoric_matrix(table: MemoryTable, settings: Settings) -> Stored:
