@@ -54,6 +54,7 @@ class ColumnType(NamedTuple):
     origin: int = 0  # what was subtracted from huge whole numbers, so that doubles can hold them
     indicated: float | None = None  # if given, the column is read as 1 at this value, 0 elsewhere
     start: Any = None  # the time from which seconds are counted
+    is_flag: bool = False  # it is known to hold nothing but 0, 1 and gaps
 
     @property
     def is_numeric(self) -> bool:
@@ -68,7 +69,8 @@ class ColumnType(NamedTuple):
 
 
 NUMBER = ColumnType(Storage.NUMBER, Kind.NUMBER)
-BOOLEAN = ColumnType(Storage.BOOLEAN, Kind.ORDERED)
+_FLAG = ColumnType(Storage.NUMBER, Kind.NUMBER, is_flag=True)
+BOOLEAN = ColumnType(Storage.BOOLEAN, Kind.ORDERED, is_flag=True)
 TIME = ColumnType(Storage.TIME, Kind.NUMBER)
 
 
@@ -82,8 +84,11 @@ class Column(NamedTuple):
 def plain_type(values: NDArray[Any]) -> ColumnType | None:
     """The type of an array that needs no more than a cast to doubles."""
     kind = values.dtype.kind
-    if kind in "iu" and values.itemsize == 8 and values.size:
-        return None if max(int(values.max()), -int(values.min())) > LARGEST_EXACT else NUMBER
+    if kind in "iu" and values.size:
+        low, high = int(values.min()), int(values.max())
+        if low >= 0 and high <= 1:
+            return _FLAG
+        return None if max(high, -low) > LARGEST_EXACT else NUMBER
     return BOOLEAN if kind == "b" else NUMBER if kind in "iuf" else None
 
 
@@ -155,7 +160,8 @@ def _coded(codes: NDArray[Any], levels: pd.Index, storage: Storage) -> Column:
     is_nominal = storage is not Storage.ORDERED and len(levels) > 2
     is_nominal = is_nominal and (has_three_values(codes[:64]) or has_three_values(codes))
     gaps = codes < 0
-    type_ = ColumnType(storage, Kind.NOMINAL if is_nominal else Kind.ORDERED, levels)
+    kind = Kind.NOMINAL if is_nominal else Kind.ORDERED
+    type_ = ColumnType(storage, kind, levels, is_flag=len(levels) <= 2)
     return Column(np.where(gaps, np.nan, codes) if gaps.any() else codes, type_)
 
 

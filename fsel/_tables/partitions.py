@@ -121,7 +121,7 @@ class Survey:
         table, plain, seen = partition.table(columns), {}, {}
         for place, type_ in enumerate(table.types):
             if _plain(type_) and place not in disputed:
-                plain[place] = type_
+                plain[place] = type_._replace(is_flag=False)  # the others may hold more
             else:
                 series = partition.column(int(columns[place])).rename(table.labels[place])
                 seen[place] = _Seen.of(series, table.gathered().read_one(place), type_)

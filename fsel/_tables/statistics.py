@@ -119,9 +119,10 @@ def _joined(one: list[Any], other: list[Any]) -> ValueCounts:
 
 
 def count_values(table: Table, columns: Ints) -> ValueCounts:
-    # The sample settles most continuous columns.
+    # The sample settles most continuous columns, and most flags.
     counts = ValueCounts.of(Batch(table.row_sample(columns)))
-    if len(few := np.flatnonzero(~counts.has_more)):
+    most = [2 if table.types[column].is_flag else 3 for column in columns.tolist()]
+    if len(few := np.flatnonzero(counts.n_values < most)):
         found = table.sum_strips(columns[few], lambda batch, _: ValueCounts.of(batch), _joined)
         counts.low[few], counts.high[few], counts.has_more[few] = found
     return counts

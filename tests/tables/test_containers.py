@@ -2,12 +2,14 @@
 
 from decimal import Decimal
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 from fsel import fs_correlation
 
@@ -103,3 +105,19 @@ def test_two_valued_columns_of_any_type(flag):
     x = [1, 2, 4, 5, 9]
     expected = correlation(x, [0, 0, 1, None, 1], "pointbiserial", na_rm=True)
     assert correlation(x, flag, "pointbiserial", na_rm=True) == expected > 0
+
+
+@pytest.mark.parametrize("third", [-1, 2])
+@pytest.mark.parametrize("container", ["pandas", "polars", "array", "sparse", "dask"])
+def test_one_row_with_a_third_value_makes_a_flag_continuous(container, third):
+    flags = (grouped(20_000, 3) > 0).astype(np.int64)
+    flags.iloc[1, 0] = third  # which no sample of rows holds, nor the last partition
+    data = {
+        "pandas": lambda: flags.astype({"v2": np.int8}),
+        "polars": lambda: pl.DataFrame(flags.to_dict("list")),
+        "array": flags.to_numpy,
+        "sparse": lambda: sparse.csr_array(flags.to_numpy()),
+        "dask": lambda: dd.from_pandas(flags, 2),
+    }[container]()
+    kinds = fs_correlation(data, 0.5, "pointbiserial").details.kinds
+    assert kinds.tolist() == ["number", "ordered", "ordered"]
