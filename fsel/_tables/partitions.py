@@ -24,7 +24,7 @@ from fsel._tables.array import ArrayTable
 from fsel._tables.columns import ColumnType, Kind, Storage, read_column, seconds_since
 from fsel._tables.containers import Container, in_memory_container
 from fsel._tables.dask import UNPAIRED, DaskTable, joined_in_a_tree
-from fsel._tables.statistics import Profile, find_profile, join_profiles, profile
+from fsel._tables.statistics import Profile, find_profile, join_profiles, level_sizes, profile
 from fsel._tables.table import Table
 
 # Dask does not say whether a graph moves rows between partitions, but the tasks' names do.
@@ -112,12 +112,13 @@ class Survey:
     seen: dict[int, _Seen]
     disputed: set[int]  # plain in some partitions, and something else in others
     profile: list[Any]  # its fields, if there are rows; they hold for plain columns
+    sizes: dict[int, Any]  # of the plain columns' levels
 
     @classmethod
     def of(cls, partition: Container, columns: Ints, disputed: set[int]) -> "Survey":
         """The distinct values of the `disputed` columns are kept even where they are plain."""
         if not partition.n_rows:  # as in `compute()`, its types do not count
-            return cls([(0, 0)], {}, {}, set(), [])
+            return cls([(0, 0)], {}, {}, set(), [], {})
         table, plain, seen = partition.table(columns), {}, {}
         for place, type_ in enumerate(table.types):
             if _plain(type_) and place not in disputed:
@@ -125,7 +126,9 @@ class Survey:
             else:
                 series = partition.column(int(columns[place])).rename(table.labels[place])
                 seen[place] = _Seen.of(series, table.gathered().read_one(place), type_)
-        return cls([_checksum(table)], plain, seen, set(), [*vars(profile(table)).values()])
+        coded = [place for place, type_ in plain.items() if type_.levels is not None]
+        sizes = dict(zip(coded, level_sizes(table, np.array(coded)), strict=True))
+        return cls([_checksum(table)], plain, seen, set(), [*vars(profile(table)).values()], sizes)
 
     def __add__(self, later: "Survey") -> "Survey":
         both = {at: self.seen[at] + later.seen[at] for at in self.seen.keys() & later.seen}
@@ -136,7 +139,9 @@ class Survey:
         disputed |= self.disputed | later.disputed | (plain.keys() & seen)
         profiles = self.profile, later.profile
         joined = join_profiles(*profiles) if all(profiles) else max(profiles, key=len)
-        return Survey(self.checksums + later.checksums, plain, seen, disputed, joined)
+        agreed = (self.sizes.keys() | later.sizes) - disputed
+        sizes = {at: self.sizes.get(at, 0) + later.sizes.get(at, 0) for at in agreed}
+        return Survey(self.checksums + later.checksums, plain, seen, disputed, joined, sizes)
 
     def read(self, partition: Container, columns: Ints, number: int) -> ArrayTable:
         """The partition with this number, once it is known to hold the rows that were surveyed."""
@@ -194,6 +199,7 @@ def _surveyed(parts: list[Any], labels: pd.Index, columns: Ints) -> DaskTable:
     by_place = survey.plain | {place: seen.type for place, seen in survey.seen.items()}
     types, lengths = [by_place[place] for place in sorted(by_place)], lengths[lengths > 0]
     table = DaskTable(labels=labels[columns], types=types, partitions=partitions, lengths=lengths)
+    table.known[level_sizes] = survey.sizes
     if survey.profile and not survey.seen:
         table.known[find_profile] = Profile(*survey.profile)
     return table

@@ -149,7 +149,10 @@ def distinct_values(table: Table, columns: Ints, most: int) -> list[Floats]:
 
 
 def level_sizes(table: Table, columns: Ints) -> list[Ints]:
-    """For each of these columns of labels, the rows with each code."""
+    """For each of these columns of labels, the rows with each stored code."""
+    known = table.known.get(level_sizes, {})
+    if all(at in known for at in columns):
+        return [known[at] for at in columns]
 
     def of_rows(read: BatchReader) -> list[Ints]:
         return [
@@ -157,7 +160,7 @@ def level_sizes(table: Table, columns: Ints) -> list[Ints]:
             for at, codes in zip(columns, read(columns).values, strict=True)
         ]
 
-    return table.sum_batches(of_rows, len(columns), add_each) if len(columns) else []
+    return table.retyped(columns, indicated=None).sum_batches(of_rows, len(columns), add_each)
 
 
 def is_id_like(sizes: Ints) -> bool:

@@ -202,7 +202,7 @@ def test_a_lost_worker_changes_nothing(path):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "most"), [("abc", "abc", 4), ("ab", "bc", 6), ("abc", "c", 7)]
+    ("first", "second", "most"), [("abc", "abc", 3), ("ab", "bc", 6), ("abc", "c", 7)]
 )
 def test_categories_are_coded_alike_in_few_passes(first, second, most):
     data = grouped(60, 4)

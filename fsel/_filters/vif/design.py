@@ -31,8 +31,7 @@ class Terms:
             )
         coded = np.flatnonzero([type_.levels is not None for type_ in table.types] & facts.varies)
         sizes, levels, seen, identifiers = facts.varies.astype(np.intp), {}, {}, []
-        all_counts = level_sizes(table.retyped(coded, indicated=None), coded)
-        for term, counts in zip(coded.tolist(), all_counts, strict=True):
+        for term, counts in zip(coded.tolist(), level_sizes(table, coded), strict=True):
             type_, codes = table.types[term], np.flatnonzero(counts)
             if type_.storage is Storage.TEXT:
                 codes = np.array(sorted(codes, key=lambda code: alphabetical(type_.levels[code])))
