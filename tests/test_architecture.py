@@ -90,7 +90,9 @@ def test_only_the_tables_know_their_containers():
             nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
             attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
             assert not {"_stored", "partitions", "_gathered"} & attributes, path
-            assert not {"dask", "sparse", "array", "partitions"} & {m[-1] for m in imports(path)}
+            assert not {"dask", "sparse", "array", "partitions", "survey"} & {
+                m[-1] for m in imports(path)
+            }
             if "gathered" in attributes:
                 gathering.add(path.relative_to(PACKAGE).as_posix())
     assert gathering == {

@@ -52,6 +52,14 @@ class Profile:
         halfway = self.low / 2 + self.high / 2
         return np.clip(np.where(np.isfinite(mean), mean, halfway), self.low, self.high)
 
+    def with_codes(self, sizes: dict[int, Ints]) -> "Profile":
+        """In place: these columns are labels, with so many rows for each code."""
+        for at, own in sizes.items():
+            used = np.flatnonzero(own)
+            self.low[at], self.high[at] = used[[0, -1]] if len(used) else (np.nan, np.nan)
+            self.total[at], self.n_finite[at] = used @ own[used], self.count[at]
+        return self
+
     def __getitem__(self, columns: Ints) -> "Profile":
         return Profile(*(part[columns] for part in vars(self).values()))
 

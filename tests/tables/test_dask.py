@@ -19,6 +19,8 @@ from hypothesis import strategies as st
 import fsel
 from fsel import fs_correlation, fs_vif
 from fsel._base import memory
+from fsel._tables.opening import open_container
+from fsel._tables.statistics import level_sizes, profile
 
 from ..helpers import METHODS, RULES, grouped, local_cluster, peak_bytes, with_labels
 from ..r_reference.generated import contested_table
@@ -213,3 +215,24 @@ def test_categories_are_coded_alike_in_few_passes(first, second, most):
     assert passes.count <= most
     assert result.details.kinds["label"] == "nominal"
     np.testing.assert_allclose(result.scores, fs_vif(data).scores, rtol=1e-10)
+
+
+@pytest.mark.parametrize("cuts", [[], [1], [20, 21, 45], [0, 30, 60]])
+def test_the_first_pass_finds_what_later_ones_would(cuts):
+    rows = np.arange(60)
+    data = pd.DataFrame(
+        {
+            "number": np.where(rows % 7, rows, np.nan),
+            "text": np.array(["z", None, "m", "a", "k"])[rows // 12],
+            "two texts": np.where(rows < 25, "yes", "no"),
+            "category": pd.Categorical(np.resize(["c", "a", None, "d"], 60), list("abcd")),
+            "sorted category": pd.Categorical.from_codes(rows // 20 + 1, list("abcde")),
+            "empty category": pd.Categorical([None] * 60, list("abc")),
+        }
+    )
+    lazy, whole = (open_container(t).table(np.arange(6)) for t in (partitioned(data, cuts), data))
+    with Passes() as passes:
+        facts, sizes = profile(lazy), level_sizes(lazy, np.arange(1, 6))
+    assert passes.count == 0
+    np.testing.assert_equal(vars(facts), vars(profile(whole)))
+    np.testing.assert_equal(sizes, level_sizes(whole, np.arange(1, 6)))
