@@ -152,7 +152,7 @@ def test_a_near_tie_shows_the_right_value_where_rs_is_noise():
 
 
 @pytest.mark.parametrize("spoiler", [None, 0.5, 9, np.nan, np.inf])
-@pytest.mark.parametrize("cuts", [[0.5], [-1, 0, 1]])
+@pytest.mark.parametrize("cuts", [[0.5], [0, 1], [-1, 0, 1]])
 def test_bit_counts(cuts, spoiler, monkeypatch):
     data = np.digitize(grouped(300, 60), cuts) - np.arange(60.0) % 3
     data[:, 7], data[:, 8] = 2, -data[:, 9]

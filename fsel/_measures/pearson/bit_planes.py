@@ -20,7 +20,8 @@ class BitPlanes:
     def __init__(self, planes: Words, n_rows: int) -> None:
         from fsel._measures.pearson.bit_kernel import moments  # loads numba
 
-        self.planes, self.n_rows, self.moments = planes, n_rows, np.empty((2, planes.shape[2]))
+        self.planes, self.n_rows, self.moments = planes, n_rows, np.empty((3, planes.shape[2]))
+        self.has_threes = bool((planes[:, 0] & planes[:, 1]).any())
         moments(planes, n_rows, self.moments)
 
     @classmethod
@@ -45,7 +46,7 @@ class BitPlanes:
         values = np.empty(tile.shape)
         left, right = self.planes.take(tile.left, axis=2), self.planes.take(tile.right, axis=2)
         x, y = self.moments.take(tile.left, axis=1), self.moments.take(tile.right, axis=1)
-        correlate_planes(left, right, self.n_rows, x, y, values)
+        correlate_planes(left, right, self.n_rows, self.has_threes, x, y, values)
         return values
 
 
