@@ -1,6 +1,6 @@
 """R's loss for a contingency table, noise included, and where R's search on it stops.
 
-Only this is compiled: a search asks for the loss dozens of times, each after the last.
+It is compiled, since a search asks for the loss dozens of times, each after the last.
 """
 
 import math

@@ -5,10 +5,12 @@ held as area · exp(−exponent), which cannot underflow, with the two derivativ
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import special
 
+from fsel._base.compile import helper, kernel
 from fsel._base.numerics import Floats
 from fsel._measures.polychoric.bivariate_normal import MOST_NODES, NODES, WEIGHTS
 
@@ -27,35 +29,48 @@ def exp(x: Floats) -> Floats:
     return np.asarray(special.inv_boxcox(x, 0.0))
 
 
-def _beyond(rho: Floats, stretch: Floats, x: Floats, cut: Floats) -> tuple[Floats, ...]:
+@helper
+def _beyond(rho: float, stretch: float, x: float, cut: float) -> Any:
     """Area, exponent and derivatives for Y > `cut`. `stretch` is 1 / √(1 − ρ²)."""
     t, t1 = (cut - rho * x) * stretch, (rho * cut - x) * stretch * stretch * stretch
-    t2 = (cut * stretch + 3 * rho * t1) * stretch**2
-    area, exponent = special.ndtr(-t), np.zeros(t.shape)
-    hazard = PEAK * exp(-t * t / 2) / area
-    excess, far = hazard - t, t > _FAR
-    t = t[far]
-    excess[far] = 1 / (t + 2 / (t + 3 / (t + 4 / (t + 5 / (t + 6 / t)))))
-    hazard[far], area[far], exponent[far] = t + excess[far], PEAK / (t + excess[far]), t * t / 2
+    t2 = (cut * stretch + 3 * rho * t1) * stretch * stretch
+    if t > _FAR:
+        excess = 1 / (t + 2 / (t + 3 / (t + 4 / (t + 5 / (t + 6 / t)))))  # of the hazard over t
+        hazard, area, exponent = t + excess, PEAK / (t + excess), t * t / 2
+    else:
+        area, exponent = math.erfc(t * 0.5**0.5) / 2, 0.0
+        hazard = PEAK * math.exp(-t * t / 2) / area
+        excess = hazard - t
     return area, exponent, -hazard * t1, -hazard * (excess * t1 * t1 + t2)
 
 
-def between(rho: Floats, x: Floats, near: Floats, far: Floats) -> tuple[Floats, ...]:
-    """The same for `near` < Y < `far`, of which one may be infinite. `rho` broadcasts."""
-    stretch = 1 / np.sqrt((1 - rho) * (1 + rho))
-    side = np.copysign(1, near + far - 2 * rho * x)  # in the upper tail, nothing cancels
-    x, near, far = side * x, side * near, side * far
-    near, far = np.minimum(near, far), np.maximum(near, far)
+@helper
+def _between(rho: float, stretch: float, x: float, near: float, far: float) -> Any:
+    """The same for `near` < Y < `far`, of which one may be infinite."""
+    if near + far < 2 * rho * x:  # mirror it into the upper tail, where nothing cancels
+        near, far, x = -far, -near, -x
     area, exponent, d1, d2 = _beyond(rho, stretch, x, near)
-    is_bounded = far < np.inf
-    far = np.maximum(np.where(is_bounded, far, near), near + _THINNEST)
+    if far == np.inf:
+        return area, exponent, d1, d2
+    far = max(far, near + _THINNEST)
     far_area, far_exponent, far_d1, far_d2 = _beyond(rho, stretch, x, far)
-    ratio = is_bounded * far_area / area * exp(exponent - far_exponent)
+    ratio = far_area / area * math.exp(exponent - far_exponent)
     # A vast x rounds both cuts to one t. But the hazard exceeds t, so 1 / ratio > 1 + t Δt.
-    ratio = np.minimum(ratio, 1 / (1 + np.maximum(near - rho * x, 0) * (far - near) * stretch**2))
+    ratio = min(ratio, 1 / (1 + max(near - rho * x, 0.0) * (far - near) * stretch * stretch))
     odds, gap = ratio / (1 - ratio), d1 - far_d1
     d2 += odds * (d2 - far_d2) - odds * gap * (1 + odds) * gap
     return area * (1 - ratio), exponent, d1 + odds * gap, d2
+
+
+@kernel
+def fill_between(rho: Floats, x: Floats, cuts: Floats, out: Floats) -> None:
+    """Fill out[:, i, j] with those four, for rho[i], x[i, j] and cuts[:, i, j]; unless at a NaN."""
+    for i in range(len(rho)):
+        stretch = 1 / math.sqrt((1 - rho[i]) * (1 + rho[i]))
+        for j in range(x.shape[1]):
+            if not math.isnan(rho[i] + x[i, j]):
+                found = _between(rho[i], stretch, x[i, j], cuts[0, i, j], cuts[1, i, j])
+                out[0, i, j], out[1, i, j], out[2, i, j], out[3, i, j] = found
 
 
 def rare_cells(rho: Floats, left: Floats, right: Floats, near: Floats, far: Floats) -> Floats:
@@ -78,10 +93,12 @@ def rare_cells(rho: Floats, left: Floats, right: Floats, near: Floats, far: Floa
         width = (g < least + 40) * 10 / (np.abs(start + rho * t * stretch) + 2 * stretch)
         start = np.clip(edges, start - width, start + width)
     panels = np.nonzero(widths := np.diff(ends, axis=0))
-    cell, width = panels[-1], widths[panels]
-    x = np.array(ends)[panels] + width * NODES[-MOST_NODES:, None]
-    area, exponent, d1, d2 = between(rho[cell], x, near[cell], far[cell])
-    area *= np.abs(width) * WEIGHTS[-MOST_NODES:, None] * exp(least[cell] - exponent - x * x / 2)
-    mass, first, second = (np.bincount(cell, sum(area * f)) for f in (1, d1, d2 + d1 * d1))
+    cell, width = panels[-1], widths[panels][:, None]
+    x = np.array(ends)[panels][:, None] + width * NODES[-MOST_NODES:]
+    cuts = np.array([near[cell, None], far[cell, None]]).repeat(MOST_NODES, axis=2)
+    fill_between(rho[cell], x, cuts, terms := np.zeros((4, *x.shape)))
+    area, exponent, d1, d2 = terms
+    area *= np.abs(width) * WEIGHTS[-MOST_NODES:] * exp(least[cell, None] - exponent - x * x / 2)
+    mass, first, second = (np.bincount(cell, sum((area * f).T)) for f in (1, d1, d2 + d1 * d1))
     d1 = first / mass
     return np.array([np.log(PEAK * mass) - least, d1, second / mass - d1 * d1])

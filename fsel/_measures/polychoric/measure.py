@@ -75,7 +75,7 @@ class Polychoric(Measure):
 
     def _polyserial(self, items: Ints, others: Ints) -> Floats:
         x = self.continuous
-        parts = cached_chunks(len(items), 4 * x.shape[1])  # its steps hold many arrays of that size
+        parts = cached_chunks(len(items), 2 * x.shape[1])  # its steps hold many arrays of that size
         return np.hstack([polyserial(self.items, items[p], x[others[p]]) for p in parts])
 
 

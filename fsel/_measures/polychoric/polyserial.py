@@ -3,9 +3,10 @@
 import numpy as np
 
 from fsel._base.numerics import Floats, Ints
-from fsel._measures.polychoric.conditional import PEAK, between
+from fsel._measures.polychoric.conditional import PEAK, fill_between
 from fsel._measures.polychoric.contingency import Items, cut_points
 from fsel._measures.polychoric.likelihood import maximum
+from fsel._tables.batch import row_sums
 
 
 def _standardised(x: Floats, weights: Floats) -> Floats:
@@ -31,11 +32,12 @@ def polyserial(items: Items, chosen: Ints, x: Floats) -> Floats:
     places = codes + width * np.arange(len(x))[:, None]
     margins = np.bincount(places.ravel(), weights.ravel(), width * len(x)).reshape(-1, width)
     z, cuts = _standardised(x, weights), cut_points(margins[:, 1:].astype(float))[..., 0]
-    near, far = cuts.take(places - 1), cuts.take(places)
+    own_cuts, shared_z = cuts.take([places - 1, places]), np.where(is_shared, z, np.nan)
+    terms = np.zeros((4, *z.shape))
 
     def derivatives(rho: Floats) -> Floats:
-        terms = between(rho[:, None], z, near, far)[2:]
-        return np.array([np.sum(weights * t, axis=1, where=is_shared) for t in terms])
+        fill_between(rho, shared_z, own_cuts, terms)
+        return np.array([row_sums(weights, term) for term in terms[2:]])
 
     # The closed form is only a start: it can lie beyond ±1.
     heights = PEAK * np.exp(-cuts * cuts / 2).sum(axis=1)
