@@ -106,7 +106,7 @@ def scan(measure: Measure, lowest: float, store: bool) -> Correlations:
     n_columns = measure.n_columns
     _foresee_pairs(measure, lowest)
     store = store or n_columns <= max(ALWAYS_STORED, measure.schedule.tile_width)
-    matrix = np.empty((n_columns, n_columns) if store else 0)
+    matrix = np.empty((0, 0))
     statistics, found, n_found, next_check = ColumnStatistics.zeros(n_columns), [], 0, 0
     digest_tile = partial(_digest, cutoff=lowest - measure.tolerance, keep_values=store)
     for tile, digest in measure.map_upper_half(digest_tile):
@@ -116,6 +116,7 @@ def scan(measure: Measure, lowest: float, store: bool) -> Correlations:
         if store and len(tile.left) == n_columns:
             matrix = digest.values
         elif store:
+            matrix = matrix if matrix.size else np.empty((n_columns, n_columns))
             tile.place(digest.values, matrix)
         found.append(digest.candidates)
         if (n_found := n_found + len(digest.candidates)) > next_check:

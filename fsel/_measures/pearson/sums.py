@@ -48,7 +48,8 @@ class BatchSums(Measure):
         defined = np.logical_and.outer(left.varies, right.varies)
         defined &= (n_rows >= self.fewest_rows) & (x_infinite + y_infinite == 0)
         cancelled = defined & ~(x_is_accurate & y_is_accurate)
-        rows, columns = np.nonzero(np.triu(cancelled, 1) if tile.symmetric else cancelled)
+        cells = np.flatnonzero(np.triu(cancelled, 1) if tile.symmetric else cancelled)
+        rows, columns = np.divmod(cells, tile.shape[1])  # far faster than a 2-D `nonzero`
         if len(rows):
             again = recentred(
                 self.table, tile.left[rows], tile.right[columns], self.scale.exponents
