@@ -84,7 +84,7 @@ class Column(NamedTuple):
 def plain_type(values: NDArray[Any]) -> ColumnType | None:
     """The type of an array that needs no more than a cast to doubles."""
     kind = values.dtype.kind
-    if kind in "iu" and values.size:
+    if kind in "iu" and values.itemsize == 8 and values.size:
         low, high = int(values.min()), int(values.max())
         if low >= 0 and high <= 1:
             return _FLAG

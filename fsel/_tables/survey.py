@@ -47,6 +47,7 @@ class _Seen:
         """`counts` has the rows that each item stands for, or is None for one each."""
         codes = pd.factorize(numbers, use_na_sentinel=False)[0]
         counts = np.bincount(codes, counts)[: _MOST_VALUES + 1]
+        # Codes are handed out in order, so each first shows where their running maximum rises.
         first = np.maximum.accumulate(codes).searchsorted(np.arange(len(counts)))
         return cls(series.take(first).reset_index(drop=True), counts, storages)
 
@@ -167,5 +168,5 @@ class Survey:
         sizes = {at: s.level_sizes() for at, s in self.seen.items() if s.type.storage in labels}
         known: dict[object, Any] = {level_sizes: self.sizes | sizes}
         if self.profile and len(sizes) == len(self.seen):
-            known[find_profile] = Profile(*self.profile).with_codes(sizes)
+            known[find_profile] = Profile(*map(np.copy, self.profile)).with_codes(sizes)
         return known
