@@ -68,7 +68,10 @@ def additions(report):
     beside("VIF, a label of 400 levels and 150 numbers", labelled, "549 numbers", plain, 2)
     tables = clustered(100_000, 20).join(_labels(100_000, 20, 3)), clustered(100_000, 60)
     labelled, plain = (partial(fs_vif, dd.from_pandas(table, 8)) for table in tables)
-    beside("VIF on Dask, 20 labels and 20 numbers", labelled, "60 numbers", plain, 2)
+    beside("VIF on Dask, 20 categoricals and 20 numbers", labelled, "60 numbers", plain, 2)
+    texts = tables[0].astype(dict.fromkeys(tables[0].columns[20:], str))
+    labelled = partial(fs_vif, dd.from_pandas(texts, 8))
+    beside("VIF on Dask, 20 columns of text and 20 numbers", labelled, "60 numbers", plain, 2)
 
     for table in (clustered(50_000, 200), clustered(5000, 100).join(_labels(5000, 20, 8))):
         rest = table[fs_correlation(table, 0.9, "mixed", rule="priority").selected]

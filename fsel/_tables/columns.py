@@ -85,7 +85,7 @@ def plain_type(values: NDArray[Any]) -> ColumnType | None:
     """The type of an array that needs no more than a cast to doubles."""
     kind = values.dtype.kind
     if kind in "iu" and values.itemsize == 8 and values.size:
-        low, high = int(values.min()), int(values.max())
+        low, high = int(np.asarray(values).min()), int(np.asarray(values).max())  # under any mask
         if low >= 0 and high <= 1:
             return _FLAG
         return None if max(high, -low) > LARGEST_EXACT else NUMBER

@@ -121,3 +121,10 @@ def test_one_row_with_a_third_value_makes_a_flag_continuous(container, third):
     }[container]()
     kinds = fs_correlation(data, 0.5, "pointbiserial").details.kinds
     assert kinds.tolist() == ["number", "ordered", "ordered"]
+
+
+@pytest.mark.parametrize("hidden", [0, -(2**62)])
+def test_what_a_mask_hides_does_not_matter(hidden):
+    values = np.ma.masked_equal([[1, 2], [hidden, 5], [3, 6], [4, 8]], hidden)
+    assert fs_correlation(values, 0.99, na_rm=True).pairs["Correlation"].tolist() == [1]
+    assert fs_correlation(np.ma.array(values.data, mask=True), 0.5).selected == [0, 1]
