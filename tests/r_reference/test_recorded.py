@@ -117,8 +117,7 @@ def test_polychoric_is_always_near_the_maximum_likelihood(polychoric_tables):
 
 def test_as_in_r_fails_where_r_does(polychoric_tables):
     theirs, ours = (numbers([t[key] for t in polychoric_tables]) for key in ("hetcor", "as_in_r"))
-    # In R these hang on whether a cell's probability cancels to 0 or to 1e-17.
-    assert np.flatnonzero(np.isnan(theirs) != np.isnan(ours)).tolist() == [45, 100, 101]
+    assert np.flatnonzero(np.isnan(theirs) != np.isnan(ours)).tolist() == []
     stuck = numbers([table["shortfall"] for table in polychoric_tables]) >= 0.01
     assert_allclose(ours[stuck & ~np.isnan(theirs)], theirs[stuck & ~np.isnan(theirs)], atol=1e-6)
 

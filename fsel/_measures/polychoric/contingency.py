@@ -64,12 +64,9 @@ def _counts(items: Items, pairs: Ints) -> tuple[Ints, Ints, Floats]:
 
 
 def _borders(margins: Floats, places: Ints) -> Floats:
-    """[cell, 2, 3]: `cut_points` before and after its level. As in R, a first one is mirrored."""
+    """[cell, 2, 3]: `cut_points` before and after its level."""
     lines = cut_points(margins)
-    borders = np.stack([lines[:, :-1], lines[:, 1:]], axis=2).reshape(-1, 2, 3)
-    is_first = borders[:, 0, 0] == -np.inf
-    borders[is_first] = borders[is_first][:, ::-1, [0, 2, 1]]
-    return borders.take(places, axis=0)
+    return np.stack([lines[:, :-1], lines[:, 1:]], axis=2).reshape(-1, 2, 3).take(places, axis=0)
 
 
 class Cells(NamedTuple):
@@ -77,7 +74,7 @@ class Cells(NamedTuple):
 
     pair: Ints
     counts: Floats
-    rows: Floats  # its `_borders`
+    rows: Floats  # its `_borders`, perhaps mirrored
     columns: Floats
     signs: Floats  # −1 if just one of these is mirrored
     corners: Ints  # [row border, column border, cell]: the inner corner there, or −1 on an edge
@@ -100,14 +97,19 @@ class Cells(NamedTuple):
         used &= margins[1].take(places[1]) > 0
         pair, (rows, columns) = pair[used], map(_borders, margins, places.compress(used, axis=1))
 
+        # R mirrors the cells of a first row or column, but for a side that is open at the top.
+        inner = (rows[:, 0, 0] > -np.inf) & (columns[:, 0, 0] > -np.inf)
+        flips = [~inner & (side[:, 1, 0] < np.inf) for side in (rows, columns)]
+        for side, flip in zip((rows, columns), flips, strict=True):
+            side[flip] = side[flip][:, ::-1, [0, 2, 1]]
+
+        # Each inner cell owns the corner before its row and column.
         x, y, step = rows[..., 0].T.copy(), columns[..., 0].T.copy(), np.arange(2)[:, None]
-        first_row, first_column = x[1] == -np.inf, y[1] == -np.inf
-        inner = ~first_row & ~first_column  # these own the inner corner before their row and column
-        owners = np.arange(len(pair)) + (step ^ first_row)[:, None] * n_used[1, pair]
-        numbers = inner.cumsum().take(owners + (step ^ first_column), mode="clip")
+        owners = np.arange(len(pair)) + (step ^ flips[0])[:, None] * n_used[1, pair]
+        numbers = inner.cumsum().take(owners + (step ^ flips[1]), mode="clip")
         corners = numbers * np.isfinite(x[:, None] + y) - 1
         starts = np.array([p.searchsorted(np.arange(n_pairs + 1)) for p in (pair, pair[inner])])
-        signs, h, k = np.where(first_row == first_column, 1.0, -1.0), x[0, inner], y[0, inner]
+        signs, h, k = np.where(flips[0] == flips[1], 1.0, -1.0), x[0, inner], y[0, inner]
         workspace = np.zeros(len(h) + 1), np.empty(len(pair))
         return cls(pair, counts[used], rows, columns, signs, corners, h, k, starts, *workspace)
 
