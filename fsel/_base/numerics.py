@@ -1,4 +1,4 @@
-"""The array types that pass between modules, and ranking by scores that rounding has set apart."""
+"""The array types that pass between modules, and the ways to order their items."""
 
 from typing import Any, TypeAlias
 
@@ -31,3 +31,10 @@ def highest_first(scores: Floats, tie: float = SAME_SCORE) -> Ints:
     """Positions by falling score, NaN last. Scores within `tie` of each other keep their order."""
     ranked = np.argsort(-scores, kind="stable")
     return ranked[np.lexsort((ranked, tie_levels(scores[ranked], tie)))] if tie else ranked
+
+
+def first_of_each(items: Ints, n_items: int) -> Ints:
+    """Where each of the numbers below `n_items` first appears in a list, in the list's order."""
+    firsts = np.full(n_items, len(items))
+    np.minimum.at(firsts, items, np.arange(len(items)))
+    return np.sort(firsts[firsts < len(items)])

@@ -1,6 +1,6 @@
 """The arguments that the filters share, read against the data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,7 @@ class Inputs:
             ignore=self.recorded["ignore"] + gone,
         )
         keep = np.flatnonzero(np.isin(columns, self.keep))
-        narrowed = replace(self, table=table, keep=keep, priority=priority)
-        return replace(narrowed, recorded=recorded, call=options.call)
+        return Inputs(self.container, table, self.left_out, keep, priority, recorded, options.call)
 
     def result(self, kind: Any, method: str, table: Table, scores: Floats, **own: Any) -> FsResult:
         """With details of this `kind`, in which all else follows from the filter's `own` fields."""

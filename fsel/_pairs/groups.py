@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.memory import chunks
-from fsel._base.numerics import SAME_SCORE, Floats, Ints, Mask
+from fsel._base.numerics import SAME_SCORE, Floats, Ints, Mask, first_of_each
 from fsel._measures.measure import Measure
 from fsel._measures.tiles import Tile
-from fsel._pairs.pairs import Pairs, first_of_each
+from fsel._pairs.pairs import Pairs
 
 _MOST_CELLS = 2**22  # held at a time
 

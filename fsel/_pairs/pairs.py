@@ -48,10 +48,3 @@ class Pairs:
     def cells(self, n_columns: int) -> Ints:
         """Each pair's place in R's matrix, which lies column by column."""
         return self.second.astype(np.int64) * n_columns + self.first
-
-
-def first_of_each(items: Ints, n_items: int) -> Ints:
-    """Where each of the numbers below `n_items` first appears in a list, in the list's order."""
-    firsts = np.full(n_items, len(items))
-    np.minimum.at(firsts, items, np.arange(len(items)))
-    return np.sort(firsts[firsts < len(items)])

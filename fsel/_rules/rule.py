@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.numerics import Ints, Mask
+from fsel._base.numerics import Ints, Mask, first_of_each
 from fsel._pairs.absolute_sums import AbsoluteSums
 from fsel._pairs.near_ties import Ties
-from fsel._pairs.pairs import Pairs, first_of_each
+from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations
 from fsel._rules.preference import Preference
 

@@ -11,7 +11,7 @@ from pandas.api.types import union_categoricals
 
 from fsel._base.labels import places
 from fsel._base.messages import show
-from fsel._base.numerics import Ints
+from fsel._base.numerics import Ints, first_of_each
 from fsel._tables.array import ArrayTable
 from fsel._tables.columns import ColumnType, Kind, Storage, read_column, seconds_since
 from fsel._tables.containers import Container
@@ -46,10 +46,9 @@ class _Seen:
     def of(cls, series: "pd.Series[Any]", numbers: Any, counts: Any, storages: Any) -> "_Seen":
         """`counts` has the rows that each item stands for, or is None for one each."""
         codes = pd.factorize(numbers, use_na_sentinel=False)[0]
-        counts = np.bincount(codes, counts)[: _MOST_VALUES + 1]
-        # Codes are handed out in order, so each first shows where their running maximum rises.
-        first = np.maximum.accumulate(codes).searchsorted(np.arange(len(counts)))
-        return cls(series.take(first).reset_index(drop=True), counts, storages)
+        counts = np.bincount(codes, counts)
+        first = first_of_each(codes, len(counts))[: _MOST_VALUES + 1]
+        return cls(series.take(first).reset_index(drop=True), counts[: len(first)], storages)
 
     def __add__(self, later: "_Seen") -> "_Seen":
         both, counts = _concatenated(self.values, later.values), np.r_[self.counts, later.counts]
