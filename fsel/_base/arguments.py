@@ -12,7 +12,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import key, places
+from fsel._base.labels import label_key, label_positions
 from fsel._base.messages import listing, show
 from fsel._base.numerics import Ints
 
@@ -70,7 +70,7 @@ def is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool | np.timedelta64)
 
 
-def flag(name: str, value: object) -> bool:
+def boolean(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(refusal(name, "True or False", value))
     return bool(value)
@@ -105,7 +105,9 @@ def one_of(name: str, value: object, choices: tuple[Choice, ...], or_else: str =
 def is_name(value: object, labels: Iterable[Hashable]) -> bool:
     """Whether a value is one name, not a collection. A tuple is a name if a column has it."""
     if isinstance(value, tuple):
-        return bool(value) and any(isinstance(x, tuple) and key(x) == key(value) for x in labels)
+        return bool(value) and any(
+            isinstance(x, tuple) and label_key(x) == label_key(value) for x in labels
+        )
     return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
@@ -115,7 +117,7 @@ def positions(name: str, names: Any, labels: pd.Index, among: str = "of `data`")
     if not wanted:
         return np.empty(0, np.intp)
     try:
-        found = places(wanted, labels)
+        found = label_positions(wanted, labels)
     except TypeError:
         raise TypeError(refusal(name, "a column name or a list of them", names)) from None
     if labels.dtype.kind == "i":  # True equals 1, so a mask would pass for the names 0 and 1

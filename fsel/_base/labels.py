@@ -9,19 +9,19 @@ import pandas as pd
 from fsel._base.numerics import Ints, Mask
 
 
-def key(label: Hashable) -> Hashable:
+def label_key(label: Hashable) -> Hashable:
     """What to compare. A level of a MultiIndex may hold NaN, which would not equal itself."""
     if not isinstance(label, tuple):
         return label
-    return tuple(None if part is pd.NA or part != part else key(part) for part in label)
+    return tuple(None if part is pd.NA or part != part else label_key(part) for part in label)
 
 
-def places(wanted: Iterable[Hashable], labels: Iterable[Hashable]) -> Ints:
+def label_positions(wanted: Iterable[Hashable], labels: Iterable[Hashable]) -> Ints:
     """Where each wanted label stands among the labels; −1 if it does not."""
     # pandas hands over a list ten times sooner than its items one by one.
     wanted, labels = (x.tolist() if isinstance(x, pd.Index) else x for x in (wanted, labels))
-    place = {key(label): position for position, label in enumerate(labels)}
-    return np.array([place.get(key(label), -1) for label in wanted], np.intp)
+    place = {label_key(label): position for position, label in enumerate(labels)}
+    return np.array([place.get(label_key(label), -1) for label in wanted], np.intp)
 
 
 def label_column(labels: pd.Index, positions: Ints) -> Any:

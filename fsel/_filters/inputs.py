@@ -8,7 +8,7 @@ import pandas as pd
 
 from fsel._base.arguments import Options, is_name, positions, refuse_unused
 from fsel._base.extras import is_dask
-from fsel._base.labels import label_list, places
+from fsel._base.labels import label_list, label_positions
 from fsel._base.messages import show
 from fsel._base.numerics import Floats, Ints
 from fsel._measures.method import Method
@@ -51,7 +51,7 @@ class Inputs:
     def result(self, kind: Any, method: str, table: Table, scores: Floats, **own: Any) -> FsResult:
         """With details of this `kind`, in which all else follows from the filter's `own` fields."""
         labels, reasons = table.labels, own["reasons"]
-        dropped = label_list(labels, gone := places(reasons["dropped"], labels))
+        dropped = label_list(labels, gone := label_positions(reasons["dropped"], labels))
         values = reasons.get(kind.pair_value.lower(), ())
         partners_of = reasons.get("because_of", ())
         causes = zip(partners_of, dropped, values, strict=False)
@@ -59,7 +59,9 @@ class Inputs:
         common = {
             "pairs": pd.DataFrame(pairs, columns=["Var1", "Var2", kind.pair_value]),
             "dropped": dropped,
-            "redundant": label_list(labels, places(labels, (x for p in pairs for x in p[:2])) >= 0),
+            "redundant": label_list(
+                labels, label_positions(labels, (x for p in pairs for x in p[:2])) >= 0
+            ),
             "columns": self.container.labels.tolist(),
             "n_rows": table.n_rows,
         }

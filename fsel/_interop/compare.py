@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import number, refusal
-from fsel._base.labels import key, places
+from fsel._base.labels import label_key, label_positions
 from fsel._base.memory import as_slice, cached_chunks
 from fsel._base.messages import listing, show
 from fsel._base.numerics import Floats, Ints
@@ -28,7 +28,7 @@ Place = tuple[Hashable, ...]
 class Difference(NamedTuple):
     largest: float  # −1 if there was nothing to compare
     largest_at: Place
-    lone_gaps: list[Place]  # the first places where just one of the two is undefined
+    undefined_in_one: list[Place]  # the first places where just one of the two is undefined
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,11 +116,15 @@ def compare(
         "selected": _differ(ours.selected, theirs.selected),
         "dropped": _differ(ours.dropped, theirs.dropped),
         "pairs": not same_pairs,
-    } | {name: True for name, part in parts.items() if part.largest > tolerance or part.lone_gaps}
+    } | {
+        name: True
+        for name, part in parts.items()
+        if part.largest > tolerance or part.undefined_in_one
+    }
     differences = tuple(name for name, differs in unequal.items() if differs)
     largest, largest_at, _ = max(parts.values(), key=lambda part: part.largest)
     drops = enumerate(zip_longest(ours.dropped, theirs.dropped), 1)
-    parting = next(((step, a, b) for step, (a, b) in drops if key(a) != key(b)), None)
+    parting = next(((step, a, b) for step, (a, b) in drops if label_key(a) != label_key(b)), None)
 
     cause = None
     if unequal["method"]:
@@ -128,7 +132,7 @@ def compare(
     elif unequal["columns"]:
         cause = _cause_in_names(ours.scores.index.tolist(), theirs.scores.index.tolist())
     elif differences:
-        gaps = next((part.lone_gaps for part in parts.values() if part.lone_gaps), [])
+        gaps = next((part.undefined_in_one for part in parts.values() if part.undefined_in_one), [])
         differing = {name for name in parts if parts[name].largest > tolerance}
         findings = Findings(differing, gaps, lone_abs_r, parting, tolerance)
         cause = ours.details.likely_cause(ours, theirs, findings)
@@ -137,7 +141,7 @@ def compare(
 
 
 def _differ(ours: list[Hashable], theirs: list[Hashable]) -> bool:
-    return list(map(key, ours)) != list(map(key, theirs))
+    return list(map(label_key, ours)) != list(map(label_key, theirs))
 
 
 def _compared(ours: Any, theirs: Any) -> Difference:
@@ -185,7 +189,7 @@ def _difference(ours: Floats, theirs: Floats, place: Callable[[int], Place]) -> 
 
 
 def _shared(ours: pd.Index, theirs: pd.Index) -> tuple[list[Hashable], Ints, Ints]:
-    there = places(ours, theirs)
+    there = label_positions(ours, theirs)
     return ours[there >= 0].tolist(), np.flatnonzero(there >= 0), there[there >= 0]
 
 
@@ -207,7 +211,7 @@ def _compare_matrices(ours: pd.DataFrame, theirs: pd.DataFrame) -> Difference:
 
     labels, here, there = _shared(ours.columns, theirs.columns)
     found = _difference(cells(ours, here), cells(theirs, there), place)
-    return found._replace(lone_gaps=list(dict.fromkeys(found.lone_gaps)))
+    return found._replace(undefined_in_one=list(dict.fromkeys(found.undefined_in_one)))
 
 
 def _compare_pairs(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[bool, Difference, Floats]:
@@ -237,7 +241,9 @@ def _keys(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[Any]:
         coded = []
         for table in (ours, theirs):
             codes, labels = pd.factorize(table[name])
-            known = [numbers.setdefault(key(label), len(numbers)) for label in labels.tolist()]
+            known = [
+                numbers.setdefault(label_key(label), len(numbers)) for label in labels.tolist()
+            ]
             coded.append(np.array(known, np.int64)[codes])
         keys = [row * len(numbers) + codes for row, codes in zip(keys, coded, strict=True)]
     return keys

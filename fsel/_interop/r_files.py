@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.extras import require_extra
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._filters.correlation.details import CorrelationDetails, matrix_table
 from fsel._measures.measure import Stored
 from fsel._pairs.groups import find_groups
@@ -67,10 +67,10 @@ def _as_result(saved: Mapping[str, Any], arguments: dict[str, Any]) -> FsResult[
     if matrix is not None:
         values = _numbers(matrix["Correlation"] if is_long else matrix).reshape(values.shape)
 
-    first, second = (places(_names(details["pairs"][v]), labels) for v in ("Var1", "Var2"))
+    first, second = (label_positions(_names(details["pairs"][v]), labels) for v in ("Var1", "Var2"))
     pairs = Pairs(first, second, _numbers(details["pairs"]["Correlation"]))
     selected, dropped = _names(saved["selected"]), _names(details["dropped"])
-    drops = _drops(pairs, places(dropped, labels), len(labels))
+    drops = _drops(pairs, label_positions(dropped, labels), len(labels))
     threshold = arguments.get("threshold")
     groups = find_groups(Stored(values), pairs, drops.survivors(len(labels)), pairs[:0])
     found = CorrelationDetails.of(

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fsel._base.labels import label_list, places
+from fsel._base.labels import label_list, label_positions
 from fsel._base.version import __version__
 from fsel._filters.bins.details import BinRedundancyDetails
 from fsel._filters.correlation.details import CorrelationDetails
@@ -87,8 +87,8 @@ def _rebuilt(saved: dict[str, Any]) -> FsResult:
     facts = saved.get("facts", {})
     common["_facts"] = {k: decode_numbers(v).reshape(len(labels)) for k, v in facts.items()}
     details = kind(**common, **kind.read_fields(read, common))
-    is_split = sorted(places(selected + dropped, labels)) == list(range(len(labels)))
-    is_listed = labels and features.is_unique and places(labels, columns).min() >= 0
+    is_split = sorted(label_positions(selected + dropped, labels)) == list(range(len(labels)))
+    is_listed = labels and features.is_unique and label_positions(labels, columns).min() >= 0
     if not (is_listed and (is_split or not details.selects_survivors)):
         raise ValueError("its lists of columns contradict each other")
     if details.pairs.iloc[:, :-1].duplicated().any():

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from fsel._base.arguments import Options, one_of, refuse_unused
 from fsel._base.extras import is_dask
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.messages import listing
 from fsel._base.numerics import Mask
 from fsel._filters.bins.function import Test, fs_bin_redundancy
@@ -23,7 +23,7 @@ from fsel._filters.correlation.function import correlate_and_prune, fs_correlati
 from fsel._filters.correlation.options import (
     IF_GAPPY,
     WIDEST_STORED,
-    GapPolicy,
+    MissingPolicy,
     OutputFormat,
     checked,
     chosen_method,
@@ -109,19 +109,19 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self, "result_")
         columns = self.result_.details.columns
-        passes = places(columns, self.result_.dropped) < 0
-        return places(columns, self.result_.selected) >= 0 if self._is_fixed else passes
+        passes = label_positions(columns, self.result_.dropped) < 0
+        return label_positions(columns, self.result_.selected) >= 0 if self._is_fixed else passes
 
     def transform(self, X: Any) -> Any:
         """The chosen columns of X. Nothing is computed again."""
         if self._is_fixed:
             container = self.result_._opened(X, "X")
-            support = places(self.result_.selected, container.labels)
+            support = label_positions(self.result_.selected, container.labels)
         else:
             support, X = self.get_support(indices=True), self._validated(X, reset=False)
             if (container := open_container(X, "X")).is_named and self._had_labels:
                 # scikit-learn checks the order of text labels only.
-                found = places(columns := self.result_.details.columns, container.labels)
+                found = label_positions(columns := self.result_.details.columns, container.labels)
                 if missing := [columns[at] for at in np.flatnonzero(found < 0)]:
                     raise ValueError(f"X lacks these columns from `fit`: {listing(missing)}.")
                 support = found[support]
@@ -216,7 +216,7 @@ class CorrelationSelector(_Selector):
     priority: Any = None
     keep: Any = ()
     ignore: Any = ()
-    na_rm: bool | GapPolicy | None = None
+    na_rm: bool | MissingPolicy | None = None
     min_overlap: int = 2
     sample_frac: float = 1.0
     seed: int | None = None
@@ -285,7 +285,7 @@ class PrincipalSelector(_Selector):
     n_keep: float = 0.9
     _: KW_ONLY
     method: PrincipalMethod = "pearson"
-    na_rm: bool | GapPolicy = True
+    na_rm: bool | MissingPolicy = True
     keep: Any = ()
     ignore: Any = ()
 

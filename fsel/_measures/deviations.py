@@ -71,7 +71,11 @@ class Deviations:
     def beside(self, other: "Deviations") -> list[Floats]:
         """Σwd, Σwd² and the infinities: [own column, other column], on the rows of the latter."""
         add_up = partial(other.presence.sums, self.batch)
-        sums = add_up(self.terms, self.roots) if len(other.presence.gappy) else self.totals[:, None]
+        sums = (
+            add_up(self.terms, self.roots)
+            if len(other.presence.incomplete)
+            else self.totals[:, None]
+        )
         infinite = np.zeros((1, 1)) if self.infinite is None else add_up(self.infinite)
         return [sums, add_up(self.terms, self.terms), infinite]
 

@@ -16,11 +16,11 @@ MakeMeasure: TypeAlias = Callable[[Table, Settings], Measure]
 ORDERING = "`.astype(pd.CategoricalDtype([...], ordered=True))`, listing the levels in order"
 
 _FOR_LABELS = (
-    'Labels work with method="mixed". Convert numbers stored as text or categories with '
-    '`pd.to_numeric` (read "1,5" with `decimal=","`).'
+    'Categorical columns work with method="mixed". Convert numbers stored as text or categories '
+    'with `pd.to_numeric` (read "1,5" with `decimal=","`).'
 )
 _FOR_SCALES = (
-    f"If labels are a scale, order them with {ORDERING}; from `read_spss` or `read_stata`, get "
+    f"If the levels are a scale, order them with {ORDERING}; from `read_spss` or `read_stata`, get "
     "the codes with `convert_categoricals=False`."
 )
 _CURES = {
@@ -93,4 +93,4 @@ def have_an_order(table: Table) -> Mask:
 def require_plain_values(who: str, table: Table) -> Table:
     odd = np.array([type_.storage is Storage.OTHER for type_ in table.types], bool)
     accepted = ~odd | table.of_kind(Kind.ORDERED)
-    return require_columns(table, accepted, f"{who} needs numbers, dates or labels")
+    return require_columns(table, accepted, f"{who} needs numbers, dates or categories")

@@ -19,8 +19,8 @@ from fsel._measures.mixed.measure import Mixed
 from fsel._measures.pearson.measure import (
     Pearson,
     PointBiserial,
-    classify_flags,
-    read_flags_and_measures,
+    classify_binary,
+    read_binary_and_continuous,
 )
 from fsel._measures.polychoric.method import item_matrix, items_with_target, read_items
 from fsel._measures.rank.spearman import Spearman
@@ -86,10 +86,10 @@ _METHODS = (
     _by_ranks("kendall", on_whole_columns(_kendall), 'Use method="spearman".'),
     Method(
         "pointbiserial",
-        read_flags_and_measures,
+        read_binary_and_continuous,
         PointBiserial,
         _pearson_with_target,
-        classify_flags,
+        classify_binary,
         uncompared_groups=lambda table: table.of_kind(Kind.ORDERED).astype(int),
         on_uncompared="Point-biserial compares a continuous column with a two-valued one, so "
         'columns of the same kind were not compared; method="pearson" compares them all.',
@@ -110,7 +110,7 @@ _METHODS = (
         partial(require_plain_values, 'method="mixed"'),
         _mixed,
         _mixed,
-        own_reason="a label of its own in every row",
+        own_reason="a level of its own in every row",
     ),
     Method(
         "precomputed", partial(_numbers, "precomputed"), on_whole_columns(symmetric_matrix), None

@@ -23,13 +23,13 @@ class Presence:
     def __init__(self, batch: Batch, suspects: Mask) -> None:
         self.batch, self.n_columns = batch, len(suspects)
         # Keeping a few complete columns apart would cost more than their products.
-        self.gappy = np.flatnonzero(suspects | (suspects.mean() > 0.75))
+        self.incomplete = np.flatnonzero(suspects | (suspects.mean() > 0.75))
 
     @cached_property
     def _mask(self) -> Mask:
-        if not len(self.gappy):
+        if not len(self.incomplete):
             return np.empty((0, self.batch.n_rows), bool)
-        return self.batch.present(self.gappy)
+        return self.batch.present(self.incomplete)
 
     @cached_property
     def _ones(self) -> Floats:
@@ -42,36 +42,36 @@ class Presence:
 
     def sums(self, batch: Batch, terms: Floats, factors: Floats | None = None) -> Floats:
         """[i, j] is the sum of a batch's terms[i] * factors[i] where column j has a value."""
-        if not len(self.gappy):
+        if not len(self.incomplete):
             return batch.sums(terms, factors)[:, None]
         terms = terms if factors is None else terms * factors
         with_gappy = products(batch.matrix(terms), self._ones)
-        if len(self.gappy) == self.n_columns:
+        if len(self.incomplete) == self.n_columns:
             return with_gappy
         return self._among_complete(with_gappy, batch.sums(terms))
 
     def _among_complete(self, with_gappy: NDArray[Any], with_complete: Any) -> Floats:
         sums = np.empty((len(with_gappy), self.n_columns))
         sums[:] = np.reshape(with_complete, (-1, 1))
-        sums[:, self.gappy] = with_gappy
+        sums[:, self.incomplete] = with_gappy
         return sums
 
     def shared(self, other: "Presence", weights: Floats | None = None) -> Floats:
         """[i, j] is the number, or weight, of the rows that column i shares with the other's j."""
         total = float(self.batch.n_rows if weights is None else weights.sum())
-        if not len(self.gappy) and not len(other.gappy):
+        if not len(self.incomplete) and not len(other.incomplete):
             return np.full((1, 1), total)
         own: NDArray[Any] = self._countable if weights is None else self._ones * weights
         theirs: NDArray[Any] = other._countable if weights is None else other._ones
         their_totals = theirs.sum(axis=1) if weights is None else theirs @ weights
         with_complete = other._among_complete(their_totals[None], total)
-        if not len(self.gappy):
+        if not len(self.incomplete):
             return with_complete
         with_gappy = other._among_complete(own @ theirs.T, own.sum(axis=1))
-        if len(self.gappy) == self.n_columns:
+        if len(self.incomplete) == self.n_columns:
             return with_gappy
         shared = np.repeat(with_complete, self.n_columns, axis=0)
-        shared[self.gappy] = with_gappy
+        shared[self.incomplete] = with_gappy
         return shared
 
 

@@ -80,7 +80,7 @@ def block_of_two_kinds(
     return values
 
 
-def block_with_gaps(
+def block_with_missing(
     tile: Tile, gappy: Mask, complete_block: BlockFunction, gappy_block: BlockFunction
 ) -> Floats:
     """A block in which only the pairs with a gappy column take the slower way."""

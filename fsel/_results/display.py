@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.messages import listing, printable
 
 _MOST_SCORES = 50  # a screenful, as is the next
@@ -32,7 +32,7 @@ def _cell(value: Any) -> str:
 def ranked_scores(scores: "pd.Series[float]", selected: list[Any]) -> list[str]:
     shown = scores.sort_values(ascending=False, kind="stable").head(_MOST_SCORES)
     names = list(map(short_name, shown.index))
-    stars = np.where(places(shown.index, selected) < 0, " ", "*")
+    stars = np.where(label_positions(shown.index, selected) < 0, " ", "*")
     width, more = max(map(len, names)), len(scores) - len(shown)
     lines = [
         f"  {star} {name:<{width}}  {x:.4f}"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.numerics import Ints, Mask
 from fsel._results.display import short_name
 from fsel._results.result import FsResult
@@ -54,7 +54,7 @@ def ranked_rows(result: FsResult, ax: "Axes | None") -> tuple["Axes", Ints, Mask
     """A chart with a named row for each column, by falling score; their order; and the dropped."""
     order, labels = np.argsort(-result.scores.to_numpy(), kind="stable"), result.scores.index
     ax = ax or new_axes(7.5, length_for(len(order)))
-    dropped = places(labels[order], result.dropped) >= 0
+    dropped = label_positions(labels[order], result.dropped) >= 0
     if len(order) <= room_for_names(ax):
         name_ticks(ax.yaxis, np.arange(len(order)), labels[order].tolist(), dropped, len(order))
     else:

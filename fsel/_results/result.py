@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias,
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import flag, refusal
+from fsel._base.arguments import boolean, refusal
 from fsel._base.extras import is_dask, require_extra
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.messages import counted, listing, printable
 from fsel._base.numerics import Floats, Ints
 from fsel._base.version import __version__
@@ -39,7 +39,7 @@ class Findings(NamedTuple):
     """How two results differ."""
 
     differing_values: set[str]  # the names of the parts
-    lone_gaps: list[tuple[Hashable, ...]]
+    undefined_in_one: list[tuple[Hashable, ...]]
     lone_abs_r: Floats  # of the pairs that only one result has
     parting: tuple[int, Hashable, Hashable] | None  # the first drop that differs, from 1
     tolerance: float
@@ -98,8 +98,8 @@ class Details(ABC):
         """What else the report says of each feature."""
         facts = pd.DataFrame(self._facts, result.scores.index, dtype=float)
         if (kinds := getattr(self, "kinds", None)) is not None:
-            is_flag = facts.pop("two_valued").to_numpy() > 0 if "two_valued" in facts else False
-            facts.insert(0, "kind", np.where(is_flag, "two-valued", kinds))
+            is_binary = facts.pop("two_valued").to_numpy() > 0 if "two_valued" in facts else False
+            facts.insert(0, "kind", np.where(is_binary, "two-valued", kinds))
         return facts
 
     def shown(self, result: "FsResult") -> tuple[pd.DataFrame, str]:
@@ -248,7 +248,9 @@ class FsResult(Generic[AnyDetails]):
     def transform(self, new_data: AnyTable) -> AnyTable:
         """The selected columns of a table, and the ignored ones that it has, in a like table."""
         columns, container = self._of_survivors().columns, self._opened(new_data, "new_data")
-        wanted = np.delete(places(columns, container.labels), places(self.dropped, columns))
+        wanted = np.delete(
+            label_positions(columns, container.labels), label_positions(self.dropped, columns)
+        )
         return cast(AnyTable, container.select(wanted[wanted >= 0]))
 
     def model_matrix(self, data: Any) -> pd.DataFrame:
@@ -261,7 +263,7 @@ class FsResult(Generic[AnyDetails]):
         if is_dask(data) or hasattr(type(data), "tocsr"):
             raise TypeError("A model matrix is dense. Pass `data.compute()` or `data.toarray()`.")
         container = self._opened(data, "data")
-        return code(container, places(self.selected, container.labels))
+        return code(container, label_positions(self.selected, container.labels))
 
     def _opened(self, data: Any, name: str) -> Container:
         """A table that has the selected columns."""
@@ -274,7 +276,7 @@ class FsResult(Generic[AnyDetails]):
                 )
             if len(container.labels) != len(columns):
                 raise ValueError(refusal(name, f"{len(columns):,} columns wide", data))
-        if len(missing := np.flatnonzero(places(self.selected, container.labels) < 0)):
+        if len(missing := np.flatnonzero(label_positions(self.selected, container.labels) < 0)):
             names = listing([self.selected[at] for at in missing])
             raise ValueError(f"`{name}` lacks these selected columns: {names}.")
         return container
@@ -289,7 +291,7 @@ class FsResult(Generic[AnyDetails]):
 
         If writing fails, a file that was there before stays whole.
         """
-        write_file(path, self._saved(flag("matrix", matrix)))
+        write_file(path, self._saved(boolean("matrix", matrix)))
 
     def _saved(self, matrix: bool) -> dict[str, Any]:
         details, features = self.details, self.scores.index

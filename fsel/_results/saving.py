@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.arguments import refusal
-from fsel._base.labels import label_column, label_list, places
+from fsel._base.labels import label_column, label_list, label_positions
 from fsel._base.messages import show
 from fsel._base.numerics import Floats, Ints
 from fsel._base.version import __version__
@@ -170,7 +170,7 @@ class Reader:
 
     def positions(self, saved: object, or_none: bool = False) -> Ints:
         """Where these labels stand among the features; −1 for null."""
-        found = places(labels := decode_list(saved), self.features)
+        found = label_positions(labels := decode_list(saved), self.features)
         for at in np.flatnonzero(found < 0):
             if not (or_none and labels[at] is None):
                 raise ValueError(f"{show(labels[at])} is not among its columns")

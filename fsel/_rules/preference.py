@@ -120,7 +120,7 @@ def check_target(target: Table, method: Method) -> None:
         raise TypeError(f"`target` must hold numbers or class labels; got {type_}.")
     if type_.kind is Kind.NOMINAL and is_id_like(sizes := level_sizes(target, target.columns)[0]):
         raise ValueError(
-            f"`target` has {np.count_nonzero(sizes):,} different labels, too many for classes: "
+            f"`target` has {np.count_nonzero(sizes):,} different levels, too many for classes: "
             f"{MEMORISED}. If they are numbers, convert them with `pd.to_numeric`; otherwise merge "
             "the rare ones."
         )

@@ -54,7 +54,7 @@ class ColumnType(NamedTuple):
     origin: int = 0  # what was subtracted from huge whole numbers, so that doubles can hold them
     indicated: float | None = None  # if given, the column is read as 1 at this value, 0 elsewhere
     start: Any = None  # the time from which seconds are counted
-    is_flag: bool = False  # it is known to hold nothing but 0, 1 and gaps
+    is_binary: bool = False  # it is known to hold nothing but 0, 1 and gaps
 
     @property
     def is_numeric(self) -> bool:
@@ -69,8 +69,8 @@ class ColumnType(NamedTuple):
 
 
 NUMBER = ColumnType(Storage.NUMBER, Kind.NUMBER)
-_FLAG = ColumnType(Storage.NUMBER, Kind.NUMBER, is_flag=True)
-BOOLEAN = ColumnType(Storage.BOOLEAN, Kind.ORDERED, is_flag=True)
+_FLAG = ColumnType(Storage.NUMBER, Kind.NUMBER, is_binary=True)
+BOOLEAN = ColumnType(Storage.BOOLEAN, Kind.ORDERED, is_binary=True)
 TIME = ColumnType(Storage.TIME, Kind.NUMBER)
 
 
@@ -161,7 +161,7 @@ def _coded(codes: NDArray[Any], levels: pd.Index, storage: Storage) -> Column:
     is_nominal = is_nominal and (has_three_values(codes[:64]) or has_three_values(codes))
     gaps = codes < 0
     kind = Kind.NOMINAL if is_nominal else Kind.ORDERED
-    type_ = ColumnType(storage, kind, levels, is_flag=len(levels) <= 2)
+    type_ = ColumnType(storage, kind, levels, is_binary=len(levels) <= 2)
     return Column(np.where(gaps, np.nan, codes) if gaps.any() else codes, type_)
 
 

@@ -118,27 +118,27 @@ class DaskTable(Table):
             f"{self.n_columns:,} values",
             'Lower `sample_frac`, or use method="pearson", which leaves the rows where they lie.',
         )
-        parts = _computed(self._each(lambda t: (t.read(t.columns), t.weights, t.turns)))
-        values, weights, turns = zip(*parts, strict=True)
+        parts = _computed(self._each(lambda t: (t.read(t.columns), t.weights, t.draw_order)))
+        values, weights, draw_order = zip(*parts, strict=True)
         return ArrayTable(
             labels=self.labels,
             types=self.retyped(self.columns, indicated=None).types,  # reading has applied that
             store=np.hstack(values),
             weights=np.concatenate(weights) if self.has_weights else None,
-            turns=np.concatenate(turns) if self.is_sample else None,
+            draw_order=np.concatenate(draw_order) if self.is_sample else None,
         )
 
     def _with_stored_columns(self, columns: Ints) -> "DaskTable":
         return replace(self, partitions=self._each(lambda table: table.take_columns(columns)))
 
-    def take_rows(self, rows: Ints, turns: Ints | None = None) -> "DaskTable":
+    def take_rows(self, rows: Ints, draw_order: Ints | None = None) -> "DaskTable":
         """The rows must be in order."""
         starts = np.cumsum(self.lengths) - self.lengths
         cuts = rows.searchsorted(starts[1:])
         own = [part - start for part, start in zip(np.split(rows, cuts), starts, strict=True)]
-        their_turns = [None] * len(own) if turns is None else np.split(turns, cuts)
-        partitions = self._each(ArrayTable.take_rows, own, their_turns)
-        return self._with(partitions, list(map(len, own)), is_sample=turns is not None)
+        their_draw_order = [None] * len(own) if draw_order is None else np.split(draw_order, cuts)
+        partitions = self._each(ArrayTable.take_rows, own, their_draw_order)
+        return self._with(partitions, list(map(len, own)), is_sample=draw_order is not None)
 
     def complete_rows(self, columns: Ints) -> "DaskTable":
         return self._with(self._each(lambda table: table.complete_rows(columns)))

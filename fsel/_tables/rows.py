@@ -51,26 +51,27 @@ def sampled_rows(table: Table, share: float, seed: int) -> Table:
     size = math.ceil(share * table.n_rows)
     narrate(f"Sampling {size:,} of {table.n_rows:,} rows.")
     drawn = sample_rows(table.n_rows, size, seed)
-    turns = np.argsort(drawn)  # rows are read faster in their own order
-    return table.take_rows(drawn[turns], turns)
+    draw_order = np.argsort(drawn)  # rows are read faster in their own order
+    return table.take_rows(drawn[draw_order], draw_order)
 
 
 def complete_rows(table: Table, cure: str) -> Table:
-    complete = table.complete_rows(table.columns) if gappy_columns(table) else table
+    complete = table.complete_rows(table.columns) if names_with_missing(table) else table
     if not complete.n_rows:
         raise ValueError(
-            f"`data` has no complete rows; values are missing in {gappy_columns(table)}. {cure}"
+            f"`data` has no complete rows; values are missing in {names_with_missing(table)}. "
+            f"{cure}"
         )
     if 2 * complete.n_rows < table.n_rows:
         warn(
             f"Only {complete.n_rows:,} of {table.n_rows:,} rows are complete, and the rest are not "
-            f"used; values are missing in {gappy_columns(table)}. {cure}",
+            f"used; values are missing in {names_with_missing(table)}. {cure}",
             RowLossWarning,
         )
     return complete
 
 
-def gappy_columns(table: Table) -> str:
+def names_with_missing(table: Table) -> str:
     """The names of those with the most gaps; empty if there are none."""
     counts = profile(table).count
     order = np.argsort(counts, kind="stable")

@@ -122,8 +122,8 @@ class SparseTable(MemoryTable):
     def _with_stored_columns(self, columns: Ints) -> "SparseTable":
         return replace(self, store=self.store[columns])
 
-    def take_rows(self, rows: Ints, turns: Ints | None = None) -> "SparseTable":
-        return replace(super().take_rows(rows, turns), store=self.store[:, rows])
+    def take_rows(self, rows: Ints, draw_order: Ints | None = None) -> "SparseTable":
+        return replace(super().take_rows(rows, draw_order), store=self.store[:, rows])
 
     def complete_rows(self, columns: Ints) -> "SparseTable":
         part = self.store[as_slice(columns)]

@@ -129,7 +129,7 @@ def _joined(one: list[Any], other: list[Any]) -> ValueCounts:
 def count_values(table: Table, columns: Ints) -> ValueCounts:
     # The sample settles most continuous columns, and most flags.
     counts = ValueCounts.of(Batch(table.row_sample(columns)))
-    most = [2 if table.types[column].is_flag else 3 for column in columns.tolist()]
+    most = [2 if table.types[column].is_binary else 3 for column in columns.tolist()]
     if len(few := np.flatnonzero(counts.n_values < most)):
         found = table.sum_strips(columns[few], lambda batch, _: ValueCounts.of(batch), _joined)
         counts.low[few], counts.high[few], counts.has_more[few] = found
@@ -198,6 +198,6 @@ def refuse_numbers_as_text(name: str, labels: pd.Index, types: Iterable[ColumnTy
     if found:
         raise TypeError(
             f"`{name}` has numbers stored as text in {listing(found, str)}. Convert them with "
-            '`pd.to_numeric(..., errors="coerce")`, which makes gaps of other tokens (read "1,5" '
-            'with `decimal=","`). If they are labels, say so with `.astype("category")`.'
+            '`pd.to_numeric(..., errors="coerce")`, which makes other tokens missing (read "1,5" '
+            'with `decimal=","`). If they are categories, say so with `.astype("category")`.'
         )

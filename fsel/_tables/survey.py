@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.messages import show
 from fsel._base.numerics import Ints, first_of_each
 from fsel._tables.array import ArrayTable
@@ -62,7 +62,7 @@ class _Seen:
             return type_
         raise TypeError(
             f"A column of a Dask table may have {_MOST_VALUES:,} different values if they are "
-            f"labels, or differ in kind between partitions; {show(self.values.name)} has more. "
+            f"text, or differ in kind between partitions; {show(self.values.name)} has more. "
             "Convert it with `astype(float)`, or leave it out with `ignore=[...]`."
         )
 
@@ -75,7 +75,7 @@ class _Seen:
     def read(self, series: "pd.Series[Any]", numbers: Any, type_: ColumnType) -> Any:
         """A partition's numbers in the whole column, given those that it has on its own."""
         if type_.storage is self.type.storage is Storage.TEXT:  # spares hashing each text again
-            codes = np.append(places(type_.levels, self.type.levels), np.nan)
+            codes = np.append(label_positions(type_.levels, self.type.levels), np.nan)
             return codes[np.nan_to_num(numbers, nan=-1).astype(np.intp, copy=False)]
         if len(self.values) <= _MOST_VALUES:  # after all distinct values, they are read as those
             return read_column(_concatenated(self.values, series)).values[len(self.values) :]
@@ -119,7 +119,7 @@ class Survey:
         table, plain, seen = partition.table(columns), {}, {}
         for place, type_ in enumerate(table.types):
             if _plain(type_) and place not in disputed:
-                plain[place] = type_._replace(is_flag=False)  # the others may hold more
+                plain[place] = type_._replace(is_binary=False)  # the others may hold more
             else:
                 series = partition.column(int(columns[place])).rename(table.labels[place])
                 storages = {(type_.storage, bool(type_.origin))} if series.count() else set()

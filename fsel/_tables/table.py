@@ -157,8 +157,8 @@ class Table(ABC):
         """For work that needs whole columns. A lazy table brings its rows here, if they fit."""
 
     @abstractmethod
-    def take_rows(self, rows: Ints, turns: Ints | None = None) -> "Self":
-        """These rows. For a sample, `turns` says when R draws each."""
+    def take_rows(self, rows: Ints, draw_order: Ints | None = None) -> "Self":
+        """These rows. For a sample, `draw_order` says when R draws each."""
 
     @abstractmethod
     def complete_rows(self, columns: Ints) -> "Self":
@@ -182,7 +182,7 @@ class Table(ABC):
 class MemoryTable(Table):
     rows: Ints | None = None  # the stored rows in use, if not all; the target has them all
     weights: Floats | None = None  # of the rows in use; at most 1
-    turns: Ints | None = None  # of the rows in use, if they are a sample
+    draw_order: Ints | None = None  # of the rows in use, if they are a sample
 
     @abstractmethod
     def _stored(self, columns: Ints, rows: slice) -> Floats: ...
@@ -237,12 +237,12 @@ class MemoryTable(Table):
     def fold_batches(
         self, step: Callable[[State, BatchReader], State], state: State, width: int
     ) -> State:
-        table = self if self.turns is None else self._as_drawn
+        table = self if self.draw_order is None else self._as_drawn
         return reduce(step, progress(table.batch_readers(width), "Reading rows"), state)
 
     @cached_property
     def _as_drawn(self) -> "Self":
-        return self.take_rows(np.argsort(cast(Ints, self.turns)))
+        return self.take_rows(np.argsort(cast(Ints, self.draw_order)))
 
     @cached_property
     def _drawn_by_weight(self) -> "Self":
@@ -256,11 +256,11 @@ class MemoryTable(Table):
         step = max(1, self.n_rows // SAMPLED_ROWS) | 1  # odd: tables often repeat in even periods
         return self.read(columns, slice(0, self.n_rows, step))
 
-    def take_rows(self, rows: Ints, turns: Ints | None = None) -> "Self":
+    def take_rows(self, rows: Ints, draw_order: Ints | None = None) -> "Self":
         weights = None if self.weights is None else self.weights[rows]
-        turns = turns if self.turns is None else self.turns[rows]
+        draw_order = draw_order if self.draw_order is None else self.draw_order[rows]
         stored = rows if self.rows is None else self.rows[rows]
-        return replace(self, rows=stored, weights=weights, turns=turns)
+        return replace(self, rows=stored, weights=weights, draw_order=draw_order)
 
     def _rows_where(self, wanted: Mask) -> "Self":
         return self if wanted.all() else self.take_rows(np.flatnonzero(wanted))

@@ -259,7 +259,7 @@ def test_labels_that_name_their_rows_are_refused():
     with pytest.raises(ValueError, match="looks continuous"):
         fs_bin_redundancy(data, 100 * (np.arange(2930) % 1032))
     assert fs_bin_redundancy(data, np.arange(2930) % 100).selected == ["x", "town"]
-    with pytest.raises(ValueError, match=r"ID-like labels in 'id'.*merge"):
+    with pytest.raises(ValueError, match=r"ID-like levels in 'id'.*merge"):
         fs_bin_redundancy(data.assign(id=(np.arange(2930) // 2).astype(str)), data["x"] > 0.5)
 
 

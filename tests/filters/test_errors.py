@@ -157,5 +157,5 @@ def test_a_correlation_matrix_is_no_table(convert, mtcars):
 
 def test_a_target_of_many_texts_holds_no_classes():
     for n_rows in (300, 900):
-        with pytest.raises(ValueError, match="300 different labels"):
+        with pytest.raises(ValueError, match="300 different levels"):
             fs_correlation(grouped(n_rows, 4), 0.5, target=[f"t{k % 300}" for k in range(n_rows)])

@@ -104,8 +104,8 @@ def test_an_indefinite_matrix_is_repaired():
         ({}, {"n_keep": 1, "keep": ["wt", "hp"]}, "from 2 to 11"),
         ({}, {"n_keep": 2.5}, "a count from 1, or a share"),
         ({}, {"n_keep": 2, "method": "mixed"}, "`method`"),
-        ({"make": list("abcd") * 8}, {"n_keep": 2}, "labels in 'make'.*get_dummies"),
-        ({"x": pd.Series([1.0, 2, 4])}, {"n_keep": 2}, "those of 'x'. For gaps, pass na_rm=True"),
+        ({"make": list("abcd") * 8}, {"n_keep": 2}, "categorical columns 'make'.*get_dummies"),
+        ({"x": pd.Series([1.0, 2, 4])}, {"n_keep": 2}, "those of 'x'. For missing values, pass na_rm=True"),
         ({"x": 1}, {"n_keep": 2, "keep": "x"}, "explain nothing: 'x'"),
     ],
 )

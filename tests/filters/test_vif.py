@@ -258,7 +258,7 @@ def test_a_column_that_varies_only_on_incomplete_rows(parts):
     employed = np.arange(300) % 4 > 0
     data = parts.assign(employed=employed, hours=parts["a"].where(employed) ** 2, flat=1)
     data.loc[1, "b"] = np.nan
-    with pytest.raises(ValueError, match=r"varies in 'employed': .* gaps in 'hours'\. "):
+    with pytest.raises(ValueError, match=r"varies in 'employed': .* lack 'hours'\. "):
         fs_vif(data)
     result = fs_vif(data, ignore="employed")
     assert result.dropped == ["flat"]

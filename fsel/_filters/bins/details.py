@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.numerics import SAME_SCORE
 from fsel._results.plotting import DROPPED, KEPT, ranked_rows
 from fsel._results.report import Verdict, in_words
@@ -50,7 +50,7 @@ class BinRedundancyDetails(Details):
     saved_fields = ("n_evaluated", "n_skipped")
 
     def explained(self, result: FsResult) -> Iterator[Verdict]:
-        masks = self.reasons[places(self.reasons["dropped"], self.dropped) >= 0]
+        masks = self.reasons[label_positions(self.reasons["dropped"], self.dropped) >= 0]
         for dropped, reason, because_of, shares in masks.iloc[:, -4:].itertuples(index=False):
             if because_of:
                 reason = f"its bins repeat what those of {in_words(because_of)} say of the classes"

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import Options, flag, one_of, or_none, share, whole_number
+from fsel._base.arguments import Options, boolean, one_of, or_none, share, whole_number
 from fsel._base.extras import is_dask
 from fsel._base.labels import label_list
 from fsel._base.messages import (
@@ -120,7 +120,7 @@ def fs_bin_redundancy(
         max_order=whole_number,
         test=partial(one_of, choices=get_args(Test)),
         **dict.fromkeys(["max_features", "max_combinations"], or_none(whole_number)),
-        verbose=flag,
+        verbose=boolean,
     )
     inputs = _read_classified(options)
     table, classes = inputs.table, inputs.classes
@@ -241,8 +241,8 @@ def _check_features(table: MemoryTable) -> None:
     nominal = np.flatnonzero(table.of_kind(Kind.NOMINAL))
     if id_like := list(compress(nominal.tolist(), map(is_id_like, level_sizes(table, nominal)))):
         raise ValueError(
-            f"`data` has ID-like labels in {listing(table.labels[id_like])}: {MEMORISED}. Such a "
-            "column would rank high by memorising the classes. Drop it, or merge its rare labels."
+            f"`data` has ID-like levels in {listing(table.labels[id_like])}: {MEMORISED}. Such a "
+            "column would rank high by memorising the classes. Drop it, or merge its rare levels."
         )
 
 
@@ -251,11 +251,11 @@ def _labelled(name: str, values: "pd.Series[Any]") -> tuple[Ints, list[Hashable]
     try:
         codes, labels = pd.factorize(as_series(values), sort=True)
     except TypeError:
-        raise TypeError(f"`{name}` must hold labels. {PLAIN_VALUES}") from None
+        raise TypeError(f"`{name}` must be categorical. {PLAIN_VALUES}") from None
     if missing := np.count_nonzero(codes < 0):
         raise ValueError(
-            f"`{name}` must have a label in every row; {missing:,} are missing. "
-            "Drop those rows, or give them a label of their own."
+            f"`{name}` must have a value in every row; {missing:,} are missing. "
+            "Drop those rows, or give them a level of their own."
         )
     return codes, labels.tolist()
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import label_column, label_list, places
+from fsel._base.labels import label_column, label_list, label_positions
 from fsel._base.messages import counted, listing, printable
 from fsel._base.numerics import SAME_SCORE, Floats
 from fsel._measures.methods import METHODS
@@ -148,10 +148,10 @@ class CorrelationDetails(Details):
 
     def likely_cause(self, ours: FsResult, theirs: FsResult, found: Findings) -> str:
         departures = set(ours.details.departures) ^ set(theirs.details.departures)
-        if "values" in departures and (found.differing_values or found.lone_gaps):
+        if "values" in departures and (found.differing_values or found.undefined_in_one):
             return _THE_SWITCH.format("polychoric pairs with an empty cell or a search that fails")
-        if found.lone_gaps:
-            where = listing(found.lone_gaps, lambda place: f"({listing(place)})")
+        if found.undefined_in_one:
+            where = listing(found.undefined_in_one, lambda place: f"({listing(place)})")
             return f"undefined in just one result: {where}. Check `na_rm` and `min_overlap`."
         if found.differing_values:
             return (
@@ -241,7 +241,9 @@ def _is_tie(ours: FsResult, theirs: FsResult, step: int, tie: float) -> bool:
     if (matrix := ours.details.square_matrix()) is None:
         return bool(abs(one["correlation"]) >= 1 - tie)
     labels = ours.scores.index.tolist()
-    members = places([one["dropped"], other["dropped"]], labels)
-    rest = np.delete(np.arange(len(labels)), [*members, *places(ours.dropped[:step], labels)])
+    members = label_positions([one["dropped"], other["dropped"]], labels)
+    rest = np.delete(
+        np.arange(len(labels)), [*members, *label_positions(ours.dropped[:step], labels)]
+    )
     sums = np.nansum(np.abs(matrix[np.ix_(members, rest)]), axis=1)
     return bool(abs(sums[0] - sums[1]) <= tie * len(labels))

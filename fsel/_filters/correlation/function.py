@@ -21,7 +21,7 @@ from fsel._base.messages import (
     warn,
 )
 from fsel._filters.correlation.details import CorrelationDetails, matrix_table
-from fsel._filters.correlation.options import GapPolicy, OutputFormat, checked, chosen_method
+from fsel._filters.correlation.options import MissingPolicy, OutputFormat, checked, chosen_method
 from fsel._filters.correlation.selection import Pruned, Selection, correlate
 from fsel._filters.inputs import Inputs, facts_of, kinds_of
 from fsel._measures.function import PairFunction
@@ -39,7 +39,7 @@ def fs_correlation(
     threshold: float,
     method: MethodName | PairFunction = "pearson",
     prune: bool = True,
-    na_rm: bool | GapPolicy = False,
+    na_rm: bool | MissingPolicy = False,
     sample_frac: float = 1.0,
     output_format: OutputFormat = "matrix",
     diag_value: float | None = 0.0,

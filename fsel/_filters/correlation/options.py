@@ -10,7 +10,7 @@ import pandas as pd
 
 from fsel._base.arguments import (
     Options,
-    flag,
+    boolean,
     number,
     one_of,
     or_none,
@@ -25,7 +25,7 @@ from fsel._measures.methods import METHODS
 from fsel._rules.rules import RULES
 
 OutputFormat: TypeAlias = Literal["matrix", "data.frame", "none"]
-GapPolicy: TypeAlias = Literal["pairwise", "complete"]
+MissingPolicy: TypeAlias = Literal["pairwise", "complete"]
 
 # For `na_rm`: "pairwise" if there are gaps. Without any, R would round that in another way.
 IF_GAPPY = object()
@@ -51,7 +51,7 @@ def checked(given: Options) -> Options:
         seed=or_none(partial(whole_number, low=-_LARGEST_SEED, high=_LARGEST_SEED)),
         rule=lambda *_: _named_rule(given),
         **dict.fromkeys(["n_cores", "min_overlap"], whole_number),
-        **dict.fromkeys(["prune", "verbose", "parallel", "as_in_r"], flag),
+        **dict.fromkeys(["prune", "verbose", "parallel", "as_in_r"], boolean),
     )
     _refuse_conflicts(options, method)
     if options.sample_frac < 1 and options.seed is None:
@@ -96,7 +96,7 @@ def _gap_policy(na_rm: object, method: Method) -> object:
         return method.has_rows and na_rm
     if isinstance(na_rm, bool | np.bool_):
         return ("complete" if method.needs_complete_rows else "pairwise") if na_rm else False
-    if isinstance(na_rm, str) and na_rm in get_args(GapPolicy):
+    if isinstance(na_rm, str) and na_rm in get_args(MissingPolicy):
         return na_rm
     error = ValueError if isinstance(na_rm, str) else TypeError
     raise error(refusal("na_rm", 'True, False, "pairwise" or "complete"', na_rm))

@@ -12,7 +12,7 @@ from matplotlib.transforms import offset_copy
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._pairs.groups import Groups
 from fsel._pairs.scan import as_abs_r
@@ -36,7 +36,7 @@ def heat_map(result: FsResult, groups: Groups, ax: Axes | None) -> Axes:
         order, image = _flagged_pairs_alone(result, leaders)
         title += ", flagged pairs only"
     labels, size = result.scores.index[order].tolist(), len(order)
-    dropped = places(labels, result.dropped) >= 0
+    dropped = label_positions(labels, result.dropped) >= 0
     if ax is None:
         n_named = size if size <= _MOST_ALL_NAMED else int((~dropped).sum())
         side = max(length_for(n_named), min(size / 2, 6.5))

@@ -25,7 +25,7 @@ from fsel._pairs.thin import nearly_empty, split_off_thin
 from fsel._rules.preference import Preference, target_preference
 from fsel._rules.rule import Drops
 from fsel._rules.rules import RULES
-from fsel._tables.rows import complete_rows, gappy_columns, sampled_rows
+from fsel._tables.rows import complete_rows, names_with_missing, sampled_rows
 from fsel._tables.statistics import profile
 from fsel._tables.table import Table
 
@@ -101,7 +101,7 @@ def correlate(options: Options, thresholds: Sequence[float], inputs: Inputs | No
     )
     table, n_drawn = rows_in_use(inputs, table, options, method)
     if options.na_rm is IF_GAPPY:
-        options = options.changed(na_rm=bool(gappy_columns(table)) and "pairwise")
+        options = options.changed(na_rm=bool(names_with_missing(table)) and "pairwise")
 
     narrate(f"Computing {method.name} correlations of {counted(table.n_columns, 'column')}.")
     workers = Workers.requested(options.parallel, options.n_cores)
@@ -130,7 +130,7 @@ def rows_in_use(
         refuse_a_correlation_matrix(inputs.container, table, inputs.left_out)
     if options.sample_frac < 1:
         table = sampled_rows(table, options.sample_frac, options.seed)
-    if method.needs_complete_rows and not options.na_rm and (gappy := gappy_columns(table)):
+    if method.needs_complete_rows and not options.na_rm and (gappy := names_with_missing(table)):
         raise ValueError(
             f'method="{method.name}" cannot use missing values, and `data` has them in {gappy}. '
             f"Pass na_rm=True to use the complete rows, or {_USE_SHARED_ROWS}"
@@ -148,7 +148,7 @@ def _warn_of_undefined(
         return
     causes = [method.on_uncompared] if method.on_uncompared else []
     if not method.has_rows:
-        causes.append(f"The matrix has gaps in {listing(table.labels[undefined > 0])}.")
+        causes.append(f"The matrix has missing values in {listing(table.labels[undefined > 0])}.")
     elif table.n_rows < settings.fewest_rows(table.n_rows):
         causes.append(f"A pair needs {settings.fewest_rows(0):,} rows; got {table.n_rows:,}.")
     else:

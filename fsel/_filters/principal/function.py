@@ -12,7 +12,7 @@ from fsel._base.memory import require_memory
 from fsel._base.messages import counted, listing, narrate, narrate_drops, verbosity
 from fsel._base.numerics import SAME_SCORE, Floats, highest_first
 from fsel._filters.correlation.function import fs_correlation
-from fsel._filters.correlation.options import GapPolicy, checked
+from fsel._filters.correlation.options import MissingPolicy, checked
 from fsel._filters.correlation.selection import rows_in_use
 from fsel._filters.inputs import Inputs, facts_of, read_inputs
 from fsel._filters.principal.details import PrincipalDetails
@@ -23,7 +23,7 @@ from fsel._measures.method import Method, require_plain_values
 from fsel._measures.methods import METHODS
 from fsel._results.result import FsResult
 from fsel._tables.columns import Kind
-from fsel._tables.rows import gappy_columns
+from fsel._tables.rows import names_with_missing
 from fsel._tables.statistics import count_values
 from fsel._tables.table import Table
 
@@ -35,7 +35,7 @@ def fs_principal(
     n_keep: float,
     method: PrincipalMethod = "pearson",
     *,
-    na_rm: bool | GapPolicy = False,
+    na_rm: bool | MissingPolicy = False,
     keep: Any = (),
     ignore: Any = (),
     weights: Any = None,
@@ -89,7 +89,7 @@ def fs_principal(
                 "be more than one sample, and a column that varies. All of `keep` must vary."
             )
         varying, labels = np.flatnonzero(varies), table.labels
-        pairwise = options.na_rm == "pairwise" and bool(gappy_columns(table))
+        pairwise = options.na_rm == "pairwise" and bool(names_with_missing(table))
         matrix = _correlations(table.take_columns(varying), chosen, pairwise)
         path = {}
         for column, left in entries(matrix, varying.searchsorted(inputs.keep)):
@@ -118,8 +118,9 @@ def _check_columns(inputs: Inputs, n_keep: float) -> None:
     table, fewest = require_plain_values("`fs_principal`", inputs.table), len(inputs.keep)
     if (is_label := table.of_kind(Kind.NOMINAL)).any():
         raise TypeError(
-            f"`fs_principal` cannot use the labels in {listing(table.labels[is_label])}. Encode "
-            "them with `pd.get_dummies`, or leave them out with `ignore=[...]`."
+            "`fs_principal` cannot use the categorical columns "
+            f"{listing(table.labels[is_label])}. "
+            "Encode them with `pd.get_dummies`, or leave them out with `ignore=[...]`."
         )
     if n_keep >= 1 and not fewest <= n_keep <= table.n_columns:
         rule = f"from {max(fewest, 1):,} to {table.n_columns:,}, counting `keep`"
@@ -136,7 +137,7 @@ def _correlations(table: Table, method: Method, pairwise: bool) -> Floats:
         worst = highest_first(n_undefined)[: np.count_nonzero(2 * n_undefined > n_undefined.max())]
         raise ValueError(
             f"Some correlations are undefined, mostly those of {listing(table.labels[worst])}. "
-            "For gaps, pass na_rm=True or fill them; otherwise list those columns in `ignore`."
+            "For missing values, pass na_rm=True or impute them. Otherwise, `ignore` those columns."
         )
     slack = SAME_SCORE * len(matrix)  # each cell of a row may be off by so much
     return repaired(matrix, table.labels, slack) if pairwise or not method.has_rows else matrix

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.messages import listing
 from fsel._results.display import short_name
 from fsel._results.plotting import DROPPED, KEPT, new_axes
@@ -61,7 +61,7 @@ class ScreenDetails(Details):
     def facts(self, result: FsResult) -> pd.DataFrame:
         facts = super().facts(result)
         for step in self.steps.values():
-            at = places(facts.index, step.scores.index)
+            at = label_positions(facts.index, step.scores.index)
             for name, values in step.details.facts(step).items():
                 facts[name] = facts.get(name, np.append(values, np.nan)[at])
         return facts

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import Options, flag, or_none, share
-from fsel._base.labels import places
+from fsel._base.arguments import Options, boolean, or_none, share
+from fsel._base.labels import label_positions
 from fsel._base.messages import counted, narrate_drops, verbosity
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._filters.correlation.function import correlate_and_prune, fs_correlation
@@ -24,7 +24,7 @@ from fsel._results.report import Verdict
 from fsel._results.result import FsResult
 from fsel._rules.preference import Preference
 from fsel._tables.columns import Kind
-from fsel._tables.rows import gappy_columns
+from fsel._tables.rows import names_with_missing
 from fsel._tables.statistics import count_values, is_identifier, level_sizes
 from fsel._tables.table import Table
 
@@ -83,7 +83,7 @@ def fs_screen(
 
 def screen(given: Options, in_pipeline: bool = False) -> FsResult[ScreenDetails]:
     shares = dict.fromkeys(["max_missing", "correlation"], or_none(share))
-    options = given.checked(**shares, vif=or_none(a_vif), near_constant=flag, verbose=flag)
+    options = given.checked(**shares, vif=or_none(a_vif), near_constant=boolean, verbose=boolean)
     if not (method := chosen_method(options.method)).has_rows:
         raise ValueError("`fs_screen` needs rows. For a matrix, use `fs_correlation`.")
     inputs = read_inputs(options, method, fewest_columns=1)
@@ -103,7 +103,7 @@ def screen(given: Options, in_pipeline: bool = False) -> FsResult[ScreenDetails]
     shared = {name: getattr(options, name) for name in _FOR_ALL_STEPS}
     if options.correlation is not None and left.any():
         steps["correlation"] = _correlation_step(inputs, options, shared, left, missing)
-        left &= places(labels, steps["correlation"].selected) >= 0
+        left &= label_positions(labels, steps["correlation"].selected) >= 0
     if options.vif is not None and left.any():
         own = Options.of(fs_vif, **shared, threshold=options.vif)
         rest = inputs.for_step(own, np.flatnonzero(left))
@@ -131,7 +131,7 @@ def _unfit(
         reason = f"Its commonest value is {ratio:,.1f} times as frequent as the next."
         yield column, "constant", ratio, reason
     for column in np.flatnonzero(is_identifier(n_levels, table.n_rows)).tolist():
-        reason = f"It identifies rows, with {n_levels[column]:,} labels in {table.n_rows:,}."
+        reason = f"It identifies rows, with {n_levels[column]:,} levels in {table.n_rows:,}."
         yield column, "identifier", float(n_levels[column]), reason
 
 
@@ -154,6 +154,7 @@ def _require_complete_rows(table: Table, design_size: int) -> None:
     if n_complete <= design_size and (design_size < table.n_rows or 2 * n_complete < table.n_rows):
         raise ValueError(
             f"The VIF step has only {n_complete:,} complete rows of {table.n_rows:,}, for a design "
-            f"of {counted(design_size, 'column')}; the gaps are mostly in {gappy_columns(table)}. "
-            "Fill the gaps, lower `max_missing`, list those columns in `ignore`, or pass vif=None."
+            f"of {counted(design_size, 'column')}; values are missing mostly in "
+            f"{names_with_missing(table)}. "
+            "Impute them, lower `max_missing`, list those columns in `ignore`, or pass vif=None."
         )

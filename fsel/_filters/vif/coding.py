@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.messages import UnseenLevelWarning, listing, show, warn
 from fsel._base.numerics import Floats, Ints
 from fsel._filters.vif.design import Design
@@ -66,7 +66,7 @@ def model_matrix(
             blocks.append(coding.numbers(label, series)[None])
             continue
         codes, distinct = pd.factorize(as_series(series))
-        known = places(map(storable, distinct.tolist()), coding.levels)
+        known = label_positions(map(storable, distinct.tolist()), coding.levels)
         unseen += [f"{show(level)} in {show(label)}" for level in distinct[known < 0]]
         found = np.append(known, -1)[codes]
         if coding.indicators is None:

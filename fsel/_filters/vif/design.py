@@ -43,8 +43,8 @@ class Terms:
         if identifiers:
             raise ValueError(
                 f"`data` has ID-like {listing(table.labels[identifiers])}, with more levels than "
-                f"half of the {table.n_rows:,} complete rows. Such a label inflates every score by "
-                "chance. Leave it out with `ignore`, or merge its rare levels."
+                f"half of the {table.n_rows:,} complete rows. Such a column inflates every score "
+                "by chance. Leave it out with `ignore`, or merge its rare levels."
             )
         return cls(sizes, levels, seen)
 

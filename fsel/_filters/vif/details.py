@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import places
+from fsel._base.labels import label_positions
 from fsel._base.messages import counted
 from fsel._filters.vif.coding import Coding, model_matrix
 from fsel._results.plotting import DROPPED, FAINT, KEPT, ranked_rows
@@ -88,7 +88,9 @@ class VifDetails(Details):
         )
 
     def facts(self, result: FsResult) -> pd.DataFrame:
-        final = np.append(self.final_vif, np.nan)[places(result.scores.index, result.selected)]
+        final = np.append(self.final_vif, np.nan)[
+            label_positions(result.scores.index, result.selected)
+        ]
         return super().facts(result).assign(final_vif=final)
 
     def coder(self) -> Coder:
@@ -133,7 +135,7 @@ class VifDetails(Details):
 
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
-        selected = read.features[places(read.features, common["dropped"]) < 0]
+        selected = read.features[label_positions(read.features, common["dropped"]) < 0]
         # Files from 0.2 have none of these three.
         read.saved["reasons"].setdefault("inflates", [None] * len(common["dropped"]))
         read.saved.setdefault("aliased", {"column": [], "level": [], "relation": []})

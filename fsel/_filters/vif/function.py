@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import Options, flag, number
+from fsel._base.arguments import Options, boolean, number
 from fsel._base.labels import label_column
 from fsel._base.messages import (
     WideDesignWarning,
@@ -33,7 +33,7 @@ from fsel._tables.rows import complete_rows
 from fsel._tables.statistics import profile
 from fsel._tables.table import Table
 
-_FOR_GAPS = "Fill the gaps, or leave those columns out with `ignore`."
+_FOR_GAPS = "Impute the missing values, or leave those columns out with `ignore`."
 
 
 def fs_vif(
@@ -97,7 +97,7 @@ def a_vif(name: str, value: object) -> float:
 def select_by_vif(
     given: Options, in_pipeline: bool = False, inputs: Inputs | None = None
 ) -> FsResult[VifDetails]:
-    options = given.checked(threshold=a_vif, verbose=flag)
+    options = given.checked(threshold=a_vif, verbose=boolean)
     with verbosity(options.verbose):
         inputs = inputs or read_inputs(options, METHODS["mixed"], fewest_columns=1)
         table = complete_rows(require_plain_values("`fs_vif`", inputs.table), _FOR_GAPS)
@@ -134,14 +134,14 @@ def _refuse_lost_variation(whole: Table, complete: Table, constants: Ints) -> No
     gappy = highest_first(n_gaps)[: np.count_nonzero(n_gaps)]
     raise ValueError(
         f"On the {complete.n_rows:,} complete rows, nothing varies in "
-        f"{listing(whole.labels[lost])}: the rows with other values have gaps in "
+        f"{listing(whole.labels[lost])}: the rows with other values lack "
         f"{listing(whole.labels[gappy])}. {_FOR_GAPS}"
     )
 
 
 def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
     problem = (
-        f"The design has {counted(terms.sizes.sum(), 'column')}, counting a label's levels, and "
+        f"The design has {counted(terms.sizes.sum(), 'column')}, counting each level, and "
         f"only {counted(table.n_rows, 'complete row')}, so its shape alone makes columns dependent."
     )
     if only_warn:

@@ -81,13 +81,13 @@ def _totals(
 
     # [level, row]: the root of the row's weight, at its level of each label.
     codes, entries = coded.values, roots.repeat(len(labels))
-    if len(labelled.gappy):
+    if len(labelled.incomplete):
         codes, entries = np.fmax(codes, 0), entries * ~gaps.T.reshape(-1)
     levels = (codes.astype(np.int32) + starts[:-1, None].astype(np.int32)).T.reshape(-1)
     stored = entries, levels, np.arange(batch.n_rows + 1, dtype=np.int32) * len(labels)
     members = sparse.csc_array(stored, (starts[-1], batch.n_rows))
 
-    present = ~np.isnan(batch.values) if len(deviations.presence.gappy) else np.ones((1, 1))
+    present = ~np.isnan(batch.values) if len(deviations.presence.incomplete) else np.ones((1, 1))
     n_rows = labelled.shared(deviations.presence)
     squared_weights = (
         n_rows if batch.weights is None else labelled.shared(deviations.presence, batch.weights**2)

@@ -18,7 +18,7 @@ from fsel._measures.replay.correlations import (
     round_once,
     round_variances,
 )
-from fsel._measures.tiles import Tile, block_with_gaps, column_products, fill_across
+from fsel._measures.tiles import Tile, block_with_missing, column_products, fill_across
 from fsel._tables.batch import row_sums
 from fsel._tables.columns import Kind
 from fsel._tables.statistics import count_values, profile
@@ -73,7 +73,7 @@ class Pearson(Measure):
         plain, summed = self.prepared or self.sums, self.sums or self.prepared
         assert plain is not None
         assert summed is not None
-        return block_with_gaps(tile, self.summed, plain.block, summed.block)
+        return block_with_missing(tile, self.summed, plain.block, summed.block)
 
     def replay(self, first: Ints, second: Ints) -> Floats:
         return replay(self.table, first, second, self.rounding)
@@ -125,7 +125,7 @@ class PointBiserial(Pearson):
         return values
 
 
-def read_flags_and_measures(table: Table) -> Table:
+def read_binary_and_continuous(table: Table) -> Table:
     accepted = are_numeric(table)
     if len(others := np.flatnonzero(~accepted)):
         accepted[others] = count_values(table, others).n_values == 2
@@ -133,7 +133,7 @@ def read_flags_and_measures(table: Table) -> Table:
     return require_columns(table, accepted, need)
 
 
-def classify_flags(table: Table) -> Table:
+def classify_binary(table: Table) -> Table:
     """As in R, columns are classified after sampling. A flag marks its second value."""
     counts = count_values(table, table.columns)
     two_valued = counts.n_values == 2

@@ -74,7 +74,7 @@ def _sums_of_batch(tile: Tile, left: Scale, right: Scale, read: BatchReader) -> 
     xy = products(x.batch.matrix(x.terms), y.batch.matrix(y.terms))
     if not tile.symmetric:
         return [n_rows, weight, xy, *x.beside(y), *y.beside(x)]
-    if len(x.presence.gappy):
+    if len(x.presence.incomplete):
         return [n_rows, weight, xy, *x.beside(x)]
     # The usual case has its moments already, and a long table feels each further step.
     return [n_rows, weight, xy, x.totals[:, None], xy.diagonal()[:, None].copy(), np.zeros((1, 1))]

@@ -23,7 +23,7 @@ from fsel._measures.replay.extended import Wide, wide
 from fsel._measures.tiles import (
     Tile,
     block_of_cells,
-    block_with_gaps,
+    block_with_missing,
     column_products,
     covering_tiles,
 )
@@ -40,13 +40,13 @@ class Spearman(Measure):
         self.rounding = round_deviations if settings.pairwise else round_variances
         self.replay_cost = None if table.is_weighted else n_rows / 40  # through BLAS again
         counts = profile(table).count if settings.pairwise else np.full(self.n_columns, n_rows)
-        self.gappy = (counts < n_rows) & (counts >= self.fewest_rows)
+        self.incomplete = (counts < n_rows) & (counts >= self.fewest_rows)
 
         require_room_for_codes(table, 8)
         self.ranks, self.scales = np.empty((self.n_columns, n_rows)), np.empty(self.n_columns)
         strips = map(self._ranked, sorted_strips(table))
-        seconds = (2e-11 + 2e-9 * self.gappy.mean()) * n_rows
-        if self.gappy.any():
+        seconds = (2e-11 + 2e-9 * self.incomplete.mean()) * n_rows
+        if self.incomplete.any():
             self.levels = Levels.of(table, strips)
             self.schedule = Schedule.of_a_kernel(settings.workers, self.n_columns, seconds)
         else:
@@ -65,8 +65,8 @@ class Spearman(Measure):
         return strip
 
     def block(self, tile: Tile) -> Floats:
-        return block_with_gaps(
-            tile, self.gappy, self._products, partial(block_of_cells, self._reranked)
+        return block_with_missing(
+            tile, self.incomplete, self._products, partial(block_of_cells, self._reranked)
         )
 
     def _products(self, tile: Tile) -> Floats:
@@ -99,7 +99,7 @@ class Spearman(Measure):
 
     def replay(self, first: Ints, second: Ints) -> Floats:
         """R's sums of ranks are exact, and so are these."""
-        values, gappy = np.empty(len(first)), self.gappy[first] | self.gappy[second]
+        values, gappy = np.empty(len(first)), self.incomplete[first] | self.incomplete[second]
         if gappy.any():
             values[gappy] = self._reranked(first[gappy], second[gappy])
         complete, n_rows = np.flatnonzero(~gappy), self.ranks.shape[1]
