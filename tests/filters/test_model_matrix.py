@@ -16,7 +16,9 @@ from fsel import fs_vif
 
 @pytest.fixture
 def houses():
-    rng, rows = np.random.default_rng(0), np.arange(120)
+    """A column of each kind. `garage` and `finish` share the level "none"."""
+    rng = np.random.default_rng(0)
+    rows = np.arange(120)
     return pd.DataFrame(
         {
             "area": rng.normal(100, 20, 120),
@@ -29,7 +31,7 @@ def houses():
             "finish": np.where(rows < 20, "none", np.where(rows % 4, "rough", "fine")),
             "serial": 2**60 + rng.permutation(120),
         },
-        rows + 1000,
+        index=rows + 1000,
     )
 
 
@@ -52,21 +54,38 @@ def test_new_rows_from_a_saved_result(houses, tmp_path):
     houses["owner"] = [uuid.UUID(int=k % 7) for k in range(120)]
     result = fs_vif(houses)
     result.save(tmp_path / "vif.json")
-    saved, expected = fsel.read_result(tmp_path / "vif.json"), result.model_matrix(houses)[50:52]
+    saved = fsel.read_result(tmp_path / "vif.json")
     assert_frame_equal(saved.details.aliased, result.details.aliased)
+
+    expected = result.model_matrix(houses)[50:52]
     new = houses[50:52].iloc[:, ::-1].astype({"state": str, "owner": str})
     assert_frame_equal(saved.model_matrix(new), expected)
     assert_frame_equal(saved.model_matrix(pl.from_pandas(new)), expected.reset_index(drop=True))
 
 
-def test_gaps_and_unseen_levels(houses):
+def test_missing_values_and_unseen_levels(houses):
     new = houses[:3].assign(garage=["none", None, "carport"], sold=None)
     with pytest.warns(fsel.UnseenLevelWarning, match="'carport' in 'garage'"):
-        gaps = fs_vif(houses).model_matrix(new).isna().sum()
-    assert gaps[gaps > 0].to_dict() == {"sold": 3, "garage[detached]": 2, "garage[none]": 2}
+        n_missing = fs_vif(houses).model_matrix(new).isna().sum()
+    expected = {"sold": 3, "garage[detached]": 2, "garage[none]": 2}
+    assert n_missing[n_missing > 0].to_dict() == expected
 
 
-def test_a_kept_flag_that_a_label_explains(houses):
+@pytest.mark.parametrize("dtype", ["str", "category"])
+@pytest.mark.parametrize(
+    ("absent", "coded_as_one"), [("attached", "none"), ("detached", "none"), ("none", "detached")]
+)
+def test_two_levels_left_by_zero_weights_are_coded_as_0_and_1(houses, dtype, absent, coded_as_one):
+    data = houses[["area", "garage"]].astype({"garage": dtype})
+    has_weight = data["garage"] != absent
+    result = fs_vif(data, weights=has_weight.to_numpy(float))
+
+    rows = data[has_weight]
+    expected = rows.assign(garage=rows["garage"] == coded_as_one).astype(float)
+    assert_frame_equal(result.model_matrix(rows), expected)
+
+
+def test_a_kept_binary_column_that_a_categorical_column_explains(houses):
     houses["has_garage"] = houses["garage"] != "none"
     result = fs_vif(houses, keep="has_garage")
     assert result.details.aliased["column"].tolist() == ["garage", "finish"]
