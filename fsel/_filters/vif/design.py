@@ -1,4 +1,8 @@
-"""The design matrix of a linear model, as correlations: a term for each column of the table."""
+"""The design matrix of a linear model, held as its correlation matrix.
+
+Each column of the table is a *term* of the model. A term has one column in the design, or several
+if it is nominal, or none if it is constant.
+"""
 
 from dataclasses import dataclass
 
@@ -15,31 +19,54 @@ from fsel._tables.table import Table
 
 @dataclass(frozen=True)
 class Terms:
-    """A constant column has size 0, a nominal one an indicator for each level but its commonest."""
+    """The size and the levels of each term.
+
+    Attributes
+    ----------
+    sizes : ndarray of int, shape (n_terms,)
+        The number of design columns. A nominal term has an indicator for each level but its
+        commonest, which is the reference level.
+    levels : dict of int to ndarray of int
+        For each nominal term, the codes of its indicators' levels, and last the reference level's.
+    seen : dict of int to ndarray of int
+        For each categorical term, ordered or not, the codes that occur, in R's order of levels.
+    """
 
     sizes: Ints
-    levels: dict[int, Ints]  # of each nominal term: its indicators' codes, and last the commonest
-    seen: dict[int, Ints]  # of each term with levels: the codes that occur, in R's order
+    levels: dict[int, Ints]
+    seen: dict[int, Ints]
 
     @classmethod
     def of(cls, table: Table) -> "Terms":
-        facts = profile(table)
-        if facts.infinite.any():
+        """Return the terms of a table of complete rows. Refuse infinite values and identifiers."""
+        statistics = profile(table)
+        if statistics.infinite.any():
+            names = listing(table.labels[statistics.infinite])
             raise ValueError(
-                f"`data` has infinite values in {listing(table.labels[facts.infinite])}, with "
+                f"`data` has infinite values in {names}, with "
                 "which no model can be fitted. Set them to NaN, or list the columns in `ignore`."
             )
-        coded = np.flatnonzero([type_.levels is not None for type_ in table.types] & facts.varies)
-        sizes, levels, seen, identifiers = facts.varies.astype(np.intp), {}, {}, []
-        for term, counts in zip(coded.tolist(), level_sizes(table, coded), strict=True):
-            type_, codes = table.types[term], np.flatnonzero(counts)
+
+        has_levels = np.array([type_.levels is not None for type_ in table.types], bool)
+        categorical = np.flatnonzero(has_levels & statistics.varies)
+        sizes = statistics.varies.astype(np.intp)
+        levels: dict[int, Ints] = {}
+        seen: dict[int, Ints] = {}
+        identifiers: list[int] = []
+        for term, counts in zip(categorical.tolist(), level_sizes(table, categorical), strict=True):
+            type_ = table.types[term]
+            codes = np.flatnonzero(counts)
             if type_.storage is Storage.TEXT:
                 codes = np.array(sorted(codes, key=lambda code: alphabetical(type_.levels[code])))
-            seen[term], commonest = codes, codes[counts[codes].argmax()]
+            seen[term] = codes
+
             if type_.kind is Kind.NOMINAL:
+                reference = codes[counts[codes].argmax()]
+                levels[term] = np.append(codes[codes != reference], reference)
                 sizes[term] = len(codes) - 1
-                levels[term] = np.append(codes[codes != commonest], commonest)
-                identifiers += [term] * is_identifier(len(codes), table.n_rows)
+                if is_identifier(len(codes), table.n_rows):
+                    identifiers.append(term)
+
         if identifiers:
             raise ValueError(
                 f"`data` has ID-like {listing(table.labels[identifiers])}, with more levels than "
@@ -50,44 +77,70 @@ class Terms:
 
 
 class Design:
-    """Each nominal term's indicators are turned into uncorrelated columns of variance 1.
+    """The correlations of the design's n columns, with the term to which each belongs.
 
-    Its generalised VIF is then the determinant of its block of the inverse matrix.
+    Each nominal term's indicators are whitened: turned into uncorrelated columns of variance 1.
+    The term's generalised VIF is then the determinant of its block of the inverse matrix.
+
+    Attributes
+    ----------
+    starts : ndarray of int, shape (n_terms + 1,)
+        The position of each term's first column, and last n.
+    term_of : ndarray of int, shape (n,)
+        The term of each column.
+    indicators : Table
+        The design's columns before whitening: numbers as they are, and an indicator per level.
+    matrix : ndarray of shape (n, n)
+        The correlations after whitening.
+    whiteners : dict of int to ndarray
+        For each term of several columns, the matrix that whitens its standardised indicators.
     """
 
     def __init__(self, table: Table, terms: Terms) -> None:
-        self.table, self.terms, self.sizes = table, terms, terms.sizes
+        self.table = table
+        self.terms = terms
+        self.sizes = terms.sizes
         self.starts = np.cumsum([0, *terms.sizes])
         self.term_of = np.repeat(table.columns, terms.sizes)
+
+        n_columns = len(self.term_of)
         require_memory(
-            4 * 8 * len(self.term_of) ** 2,
-            f"A design of {len(self.term_of):,} columns",
+            4 * 8 * n_columns**2,  # four square matrices of doubles
+            f"A design of {n_columns:,} columns",
             "Leave out columns with many levels, or prune with `fs_correlation` first.",
         )
+
         self.indicators = table.take_columns(self.term_of)
         for term, codes in terms.levels.items():
             self.indicators = self.indicators.retyped(self.columns([term]), indicated=codes[:-1])
-        self.matrix = correlation_matrix(self.indicators) if len(self.term_of) else np.empty((0, 0))
+        self.matrix = correlation_matrix(self.indicators) if n_columns else np.empty((0, 0))
 
+        # With R_tt = L Lᵀ, multiplying by L⁻¹ on both sides makes the term's block the identity.
         self.whiteners: dict[int, Floats] = {}
         for term in np.flatnonzero(terms.sizes > 1).tolist():
-            own = self.span(term)
-            whitener = self.whiteners[term] = inverse_root(self.matrix[own, own])
-            self.matrix[own] = whitener @ self.matrix[own]
-            self.matrix[:, own] = self.matrix[:, own] @ whitener.T
+            span = self.span(term)
+            whitener = inverse_root(self.matrix[span, span])
+            self.matrix[span] = whitener @ self.matrix[span]
+            self.matrix[:, span] = self.matrix[:, span] @ whitener.T
+            self.whiteners[term] = whitener
 
     def span(self, term: int) -> slice:
+        """Return the slice of one term's columns."""
         return slice(self.starts[term], self.starts[term + 1])
 
     def columns(self, terms: Ints | list[int]) -> Ints:
+        """Return the positions of these terms' columns, in the order of `terms`."""
         spans = [np.arange(self.starts[term], self.starts[term + 1]) for term in terms]
         return np.concatenate([np.empty(0, np.intp), *spans])
 
-    def by_term(self, per_column: Floats | Mask) -> Floats:
-        sums: Floats = np.bincount(self.term_of, per_column, len(self.sizes)).astype(np.float64)
-        return sums
+    def sum_by_term(self, per_column: Floats | Mask) -> Floats:
+        """Return the sum over each term's columns: from shape (n,) to (n_terms,)."""
+        sums = np.bincount(self.term_of, weights=per_column, minlength=len(self.sizes))
+        return sums.astype(np.float64)
 
 
 def inverse_root(matrix: Floats) -> Floats:
-    """L⁻¹, where L Lᵀ is the matrix."""
-    return matrix**-0.5 if len(matrix) == 1 else np.linalg.inv(np.linalg.cholesky(matrix))
+    """Return L⁻¹, where L is the Cholesky factor of a positive definite matrix, L Lᵀ."""
+    if len(matrix) == 1:
+        return matrix**-0.5
+    return np.linalg.inv(np.linalg.cholesky(matrix))

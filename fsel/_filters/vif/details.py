@@ -1,4 +1,4 @@
-"""`VifDetails`."""
+"""`VifDetails`: what `fs_vif` found, and how to report, plot and save it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import pandas as pd
 
 from fsel._base.labels import label_positions
 from fsel._base.messages import counted
+from fsel._base.numerics import Floats, Mask
 from fsel._filters.vif.coding import Coding, model_matrix
 from fsel._results.plotting import DROPPED, FAINT, KEPT, ranked_rows
 from fsel._results.report import Verdict, in_words
@@ -26,30 +27,45 @@ class VifDetails(Details):
 
     Attributes
     ----------
-    final_vif
-        The scores of the selected columns, among themselves.
-    reasons
-        A row per drop: `dropped`, its `vif` when it went, `because_of` (the columns that explain
-        it most), and for a constant or an exact dependency the `relation`. With a preference, it
-        says what taking the column back would do; `vif` may then be that of the one it `inflates`.
-    aliased
-        The `column`, `level` and `relation` of each level that others explain, and which
-        `model_matrix` therefore leaves out.
-    pairs
-        The same drops, a row for each column `Var1` that explains `Var2`, with the latter's `VIF`.
-    dropped, redundant
-        The columns dropped, in drop order; those in `pairs`, in column order.
-    kinds
+    final_vif : pandas.Series
+        The scores of the selected columns, computed among themselves.
+    reasons : pandas.DataFrame
+        A row for each drop. `dropped` is the column, `vif` its score when it was dropped, and
+        `because_of` lists the columns that explain it most. For a constant column or an exact
+        dependency, `relation` gives the equation.
+
+        With `priority` or `target`, a row says what taking the column back would do. If it would
+        push another column over the threshold, `inflates` names that column and `vif` is that
+        column's score.
+    aliased : pandas.DataFrame
+        A row for each level that other columns explain exactly, and which `model_matrix` therefore
+        leaves out: `column`, `level` and `relation`.
+    pairs : pandas.DataFrame
+        The same drops as in `reasons`, with a row for each column `Var1` that explains a dropped
+        column `Var2`, and the drop's `VIF`.
+    dropped : list
+        The dropped columns, in the order in which they were dropped.
+    redundant : list
+        The columns that appear in `pairs`, in column order.
+    threshold : float
+        The argument `threshold`.
+    kinds : pandas.Series
         How each column was read: "number", "ordered" or "nominal".
-    n_features, n_rows, columns, threshold
-        The columns examined, the complete rows, all of the table's labels, and the argument.
+    n_features : int
+        The number of columns examined.
+    n_rows : int
+        The number of complete rows, on which the scores were computed.
+    columns : list
+        The names of all of the table's columns, including the ignored ones.
+    n_incomplete : int
+        The number of rows that were left out because they have missing values.
     """
 
     final_vif: "pd.Series[float]"
     kinds: "pd.Series[str]"
     threshold: float
     aliased: pd.DataFrame
-    _codings: list[Coding] | None  # of the selected columns; older files have none
+    _codings: list[Coding] | None  # one per selected column; None in a file from fsel 0.2
 
     filter_name: ClassVar[str] = "vif"
     saved_fields = ("threshold", "kinds", "final_vif", "aliased")
@@ -57,95 +73,130 @@ class VifDetails(Details):
     scores_are = "VIFs before any drop"
 
     def headline(self) -> list[str]:
+        """Return the largest remaining VIF, for the first line of the display."""
         if self.final_vif.empty:
             return []
         return [f"largest VIF {self.final_vif.max():.3g} (threshold {self.threshold:g})"]
 
     def remarks(self) -> list[str]:
-        count = int(np.isinf(self.reasons["vif"].to_numpy(float)).sum())
-        found = "1 exact dependency" if count == 1 else f"{count:,} exact dependencies"
-        aliased = f"{counted(len(self.aliased), 'aliased level')}; see `details.aliased`"
-        remarks = {f"{found}; see `details.reasons`": count, aliased: len(self.aliased)}
-        return [remark for remark, how_many in remarks.items() if how_many]
+        """Return lines that count the exact dependencies and the aliased levels."""
+        remarks = []
+        n_exact = int(np.isinf(self.reasons["vif"].to_numpy(float)).sum())
+        if n_exact:
+            noun = "dependency" if n_exact == 1 else "dependencies"
+            remarks.append(f"{n_exact:,} exact {noun}; see `details.reasons`")
+        if len(self.aliased):
+            remarks.append(f"{counted(len(self.aliased), 'aliased level')}; see `details.aliased`")
+        return remarks
 
     def explained(self, result: FsResult) -> Iterator[Verdict]:
+        """Yield each drop, with its reason as a sentence."""
         for dropped, vif, inflates, because_of, relation in self.reasons.itertuples(index=False):
             score = f"{vif:,.2f}, above the threshold of {self.threshold:g}"
-            causes = in_words(because_of)
-            reason = f"Its VIF is {score}, mostly because of {causes}."
-            if isinstance(relation, str):
-                what = "follows exactly from other columns" if because_of else "is constant"
-                reason = f"It {what}: {relation}."
+            if isinstance(relation, str) and because_of:
+                reason = f"It follows exactly from other columns: {relation}."
+            elif isinstance(relation, str):
+                reason = f"It is constant: {relation}."
             elif pd.notna(inflates):
-                reason = f"It would raise the VIF of {causes} to {score}."
+                reason = f"It would raise the VIF of {in_words(because_of)} to {score}."
+            else:
+                reason = f"Its VIF is {score}, mostly because of {in_words(because_of)}."
             yield Verdict(dropped, "vif", because_of, vif, reason)
 
     def procedure(self, result: FsResult) -> str:
-        order = [name for name in ("priority", "target") if result.options.get(name) is not None]
+        """Return the words that follow "we removed" in a methods section."""
+        conditions = [f"on {counted(self.n_rows or 0, 'complete row')}"]
+        for argument in ("priority", "target"):
+            if result.options.get(argument) is not None:
+                conditions.append(f"by {argument}")
         return (
-            f"columns that caused a variance inflation factor above {self.threshold:g} (on "
-            f"{counted(self.n_rows or 0, 'complete row')}{''.join(f', by {x}' for x in order)})"
+            f"columns that caused a variance inflation factor above {self.threshold:g} "
+            f"({', '.join(conditions)})"
         )
 
     def facts(self, result: FsResult) -> pd.DataFrame:
-        final = np.append(self.final_vif, np.nan)[
-            label_positions(result.scores.index, result.selected)
-        ]
-        return super().facts(result).assign(final_vif=final)
+        """Return the report's further columns, with `final_vif` as NaN for a dropped column."""
+        positions = label_positions(result.scores.index, result.selected)
+        final_vif = np.append(self.final_vif, np.nan)[positions]  # position -1 reads the NaN
+        return super().facts(result).assign(final_vif=final_vif)
 
     def coder(self) -> Coder:
+        """Return the function that builds the model matrix of a table."""
         if self._codings is None:
             raise ValueError("A file from fsel 0.2 lacks the columns' levels. Run `fs_vif` again.")
         return partial(model_matrix, self.final_vif.index.tolist(), self._codings)
 
-    def to_saved(self, matrix: bool) -> dict[str, Any]:
-        codings = self._codings and [encode(list(coding)) for coding in self._codings]
-        return super().to_saved(matrix) | {"codings": codings}
-
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
-        """Each column's VIF before and after the drops."""
-        ax, order, dropped = ranked_rows(result, ax)
-        before, rows = result.scores.to_numpy()[order], np.arange(len(order))
+        """Plot each column's VIF before and after the drops."""
+        ax, order, is_dropped = ranked_rows(result, ax)
+        is_kept = ~is_dropped
+        rows = np.arange(len(order))
+        before: Floats = result.scores.to_numpy(np.float64)[order]
         after = self.facts(result)["final_vif"].to_numpy()[order]
+
+        # Infinite scores are drawn at the right edge, well beyond all finite ones.
         finite = [value for value in (*before, self.threshold) if np.isfinite(value)]
-        edge, is_exact = 3 * max(finite, default=1), np.isinf(before)
-        before, size = np.minimum(before, edge), 36 if len(rows) <= 60 else 14
-        ax.hlines(rows[~dropped], after[~dropped], before[~dropped], KEPT, linewidth=0.8)
-        for values, chosen, name, style in (
-            (before, ~dropped & ~is_exact, "before", {"facecolor": "white", "edgecolor": KEPT}),
-            (after, ~dropped, "after", {"color": KEPT}),
-            (before, dropped & ~is_exact, "dropped", {"color": DROPPED, "marker": "X"}),
-            (before, is_exact, "infinite", {"color": FAINT, "marker": ">"}),
-        ):
+        edge = 3 * max(finite, default=1)
+        is_infinite = np.isinf(before)
+        before = np.minimum(before, edge)
+
+        size = 36 if len(rows) <= 60 else 14
+
+        def mark(name: str, values: Floats, chosen: Mask, **style: Any) -> None:
             if chosen.any():
-                ax.scatter(values[chosen], rows[chosen], size, label=name, zorder=3, **style)  # type: ignore[arg-type]
+                ax.scatter(values[chosen], rows[chosen], size, label=name, zorder=3, **style)
+
+        ax.hlines(rows[is_kept], after[is_kept], before[is_kept], KEPT, linewidth=0.8)
+        mark("before", before, is_kept & ~is_infinite, facecolor="white", edgecolor=KEPT)
+        mark("after", after, is_kept, color=KEPT)
+        mark("dropped", before, is_dropped & ~is_infinite, color=DROPPED, marker="X")
+        mark("infinite", before, is_infinite, color=FAINT, marker=">")
         if np.isfinite(self.threshold):
             ax.axvline(self.threshold, color="black", linestyle="--", label="threshold")
+
         ax.set_xlim(0.9, edge * 1.3)
         ax.set_xscale("log")
         ax.set_xlabel("VIF")
-        ax.set_title(f"VIF: {dropped.sum():,} of {len(rows):,} dropped")
+        ax.set_title(f"VIF: {is_dropped.sum():,} of {len(rows):,} dropped")
         ax.legend(loc="lower right")
         return ax
 
     def comparable(self, result: FsResult) -> dict[str, Any]:
-        """1 / VIF, the share of variance left unexplained, whose error does not grow with it."""
+        """Return the numbers that `compare` checks, each as 1 / VIF.
+
+        That is the share of variance left unexplained, whose error does not grow with the VIF.
+        """
         pairs = self.pairs.assign(VIF=1 / self.pairs["VIF"])
         return {"pairs": pairs, "scores": 1 / result.scores, "final_vif": 1 / self.final_vif}
 
+    def to_saved(self, matrix: bool) -> dict[str, Any]:
+        """Return the fields in the form that a saved file holds."""
+        codings = None
+        if self._codings is not None:
+            codings = [encode(list(coding)) for coding in self._codings]
+        return super().to_saved(matrix) | {"codings": codings}
+
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
+        """Return the fields that `to_saved` wrote, as arguments for the constructor."""
+        saved = read.saved
         selected = read.features[label_positions(read.features, common["dropped"]) < 0]
-        # Files from 0.2 have none of these three.
-        read.saved["reasons"].setdefault("inflates", [None] * len(common["dropped"]))
-        read.saved.setdefault("aliased", {"column": [], "level": [], "relation": []})
-        if (codings := read.saved.get("codings")) is not None:
-            codings = [Coding(*decode_list(x)) for x, _ in zip(codings, selected, strict=True)]
-        reasons = "dropped", "vif", "inflates", "because_of", "relation"
+
+        # Files from fsel 0.2 lack `inflates`, `aliased` and `codings`.
+        saved["reasons"].setdefault("inflates", [None] * len(common["dropped"]))
+        saved.setdefault("aliased", {"column": [], "level": [], "relation": []})
+        codings = None
+        if saved.get("codings") is not None:
+            # The strict `zip` checks that there is one coding for each selected column.
+            per_column = zip(saved["codings"], selected, strict=True)
+            codings = [Coding._make(decode_list(coding)) for coding, _ in per_column]
+
+        reason_columns = ("dropped", "vif", "inflates", "because_of", "relation")
+        labels_or_none = partial(read.labels, or_none=True)
         return super().read_fields(read, common) | {
-            "reasons": read.table("reasons", *reasons, inflates=partial(read.labels, or_none=True)),
+            "reasons": read.table("reasons", *reason_columns, inflates=labels_or_none),
             "aliased": read.table("aliased", "column", "level", "relation", level=decode_list),
             "_codings": codings,
-            "final_vif": pd.Series(decode_numbers(read.saved["final_vif"]), selected, name="vif"),
-            "threshold": float(read.saved["threshold"]),
+            "final_vif": pd.Series(decode_numbers(saved["final_vif"]), selected, name="vif"),
+            "threshold": float(saved["threshold"]),
         }

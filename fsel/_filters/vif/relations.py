@@ -1,7 +1,17 @@
-"""Exact dependencies as equations in the columns' own units."""
+"""Exact dependencies, written as equations in the columns' own units.
+
+The search finds a dependency as a null: a constant combination of the whitened columns. It takes
+four steps to turn nulls into text such as `total = a + b + 2.5·c + 100`:
+
+1. Undo the whitening, which gives Σ_j w_j (x_j − mean_j) / sd_j = 0.
+2. Solve each of these relations for one column, by Gauss-Jordan elimination.
+3. Undo the standardisation, which gives Σ_j c_j x_j = Σ_j c_j mean_j with c_j = w_j / sd_j.
+4. Remove what is only rounding noise, and write the rest.
+"""
 
 from functools import cached_property, partial
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,148 +25,261 @@ from fsel._tables.columns import Kind, Storage
 from fsel._tables.statistics import profile
 from fsel._tables.table import Table
 
-_MOST_TERMS = 20  # as many as anyone reads, as is the next
+# Nobody reads more than this, so the rest is only counted.
+_MOST_SUMMANDS = 20
 _MOST_EQUATIONS = 5
-_NEGLIGIBLE = 1e-7  # beside the largest of its kind
+# A part of a relation is rounding noise if it is at most this share of the largest part.
+_NEGLIGIBLE = 1e-7
 
 
-def _name_of(table: Table, term: int) -> str:
-    """A bare number would read as a coefficient."""
-    label = table.labels[term]
-    return "x" * isinstance(label, Integral) + printable(label)
+class AliasedLevel(NamedTuple):
+    """A level of a nominal term whose indicator follows exactly from other columns."""
+
+    term: int
+    code: int
+    equation: str
+
+
+class _Summand(NamedTuple):
+    """A part of an equation, such as `2.5·c`."""
+
+    coefficient: float
+    name: str
+
+
+class _Relation(NamedTuple):
+    """The relation Σ_j coefficients_j x_j = constant, in the units of the design's columns."""
+
+    coefficients: Floats  # (n,)
+    constant: float
+    negligible: float  # a part of the sum up to this size is noise
+    constant_noise: float  # a constant up to this size is noise
 
 
 def constant_relation(table: Table, term: int) -> str:
-    type_, name = table.types[term], _name_of(table, term)
+    """Return the equation of a constant column, such as `a = 1`."""
+    type_ = table.types[term]
+    name = _column_name(table, term)
     if type_.storage is Storage.TIME or type_.indicated is not None:
         return f"{name} is constant"
+
     value = float(profile(table, np.array([term])).low[0])
     if type_.levels is not None:
         return f"{name} = {show(type_.levels[int(value)])}"
-    return f"{name} = {type_.origin + int(value) if type_.origin else f'{value:.12g}'}"
+    if type_.origin:
+        return f"{name} = {type_.origin + int(value)}"
+    return f"{name} = {value:.12g}"
 
 
 class Relations:
+    """Write the exact dependencies of a design as equations."""
+
     def __init__(self, design: Design) -> None:
         self.design = design
 
+    def written(self, term: int, drop: Drop) -> str:
+        """Return the equations that give a dropped term from the terms that explain it."""
+        assert drop.dependencies is not None
+        terms = [term, *drop.because_of.tolist()]
+        # `term` is put last, so that the relations are solved for its columns.
+        solved = self._solve(drop.dependencies, self.design.columns(terms[::-1]))
+        equations = [self._equation(weights, terms) for _, weights in solved[:_MOST_EQUATIONS]]
+        if len(solved) > _MOST_EQUATIONS:
+            equations.append(f"and {len(solved) - _MOST_EQUATIONS:,} more")
+        return "; ".join(equations)
+
+    def aliased(self, nulls: Floats, terms: Ints) -> list[AliasedLevel]:
+        """Return the levels of `terms` that numeric columns and earlier levels explain exactly."""
+        design = self.design
+        # Nominal terms are put last, so that the relations are solved for their indicators.
+        order = sorted(terms.tolist(), key=lambda term: term in design.terms.levels)
+
+        aliased = []
+        for column, weights in self._solve(nulls, design.columns(order)):
+            term = int(design.term_of[column])
+            code = design.terms.levels[term][column - design.starts[term]]
+            is_involved = design.sum_by_term(np.abs(weights)) > _NEGLIGIBLE
+            others = [other for other in order if other != term and is_involved[other]]
+            aliased.append(AliasedLevel(term, code, self._equation(weights, [term, *others])))
+        return aliased
+
     @cached_property
-    def _moments(self) -> tuple[Floats, Floats]:
-        """The mean and standard deviation of each of the design's columns."""
+    def _means_and_sds(self) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation of each design column, before whitening."""
         table = self.design.indicators
+        # The sums are of values that are roughly centred, and scaled by powers of two.
         scale = rough_scale(table, table.columns)
         weight, sums, squares = table.sum_strips(table.columns, partial(_moments_of_batch, scale))
-        means, variances = sums / weight, (squares - sums * sums / weight) / weight
+        scaled_means = sums / weight
+        scaled_variances = (squares - sums * sums / weight) / weight
+
         origins = np.array([type_.origin for type_ in table.types], np.float64)
-        means = np.ldexp(means + scale.centres, -scale.exponents) + origins
-        return means, np.ldexp(np.sqrt(variances), -scale.exponents)
+        means = np.ldexp(scaled_means + scale.centres, -scale.exponents) + origins
+        sds = np.ldexp(np.sqrt(scaled_variances), -scale.exponents)
+        return means, sds
 
-    def written(self, term: int, drop: Drop) -> str:
-        assert drop.dependencies is not None
-        members = [term, *drop.because_of.tolist()]
-        relations = self._solved(drop.dependencies, self.design.columns(members[::-1]))
-        equations = [self._equation(row, members) for _, row in relations[:_MOST_EQUATIONS]]
-        n_more = len(relations) - len(equations)
-        return "; ".join(equations) + f"; and {n_more:,} more" * bool(n_more)
+    def _solve(self, nulls: Floats, order: Ints) -> list[tuple[int, Floats]]:
+        """Solve each relation for the last of its columns in `order` (steps 1 and 2).
 
-    def aliased(self, nulls: Floats, terms: Ints) -> list[tuple[int, int, str]]:
-        """The term, code and equation of each level that numbers and earlier levels explain."""
-        design, found = self.design, []
-        order = sorted(terms.tolist(), key=design.terms.levels.__contains__)
-        for column, row in self._solved(nulls, design.columns(order)):
-            term, parts = int(design.term_of[column]), design.by_term(np.abs(row))
-            others = [other for other in order if other != term and parts[other] > _NEGLIGIBLE]
-            code = design.terms.levels[term][column - design.starts[term]]
-            found.append((term, code, self._equation(row, [term, *others])))
-        return found
-
-    def _solved(self, nulls: Floats, order: Ints) -> list[tuple[int, Floats]]:
-        """Each relation among standardised indicators, solved for the last of its columns."""
-        rows, solved = nulls.copy(), {}
+        Return pairs of that column and the weights w of the standardised columns, of shape (n,).
+        A column has the weight 1 in its own relation, and 0 in all others.
+        """
+        weights = nulls.copy()
         for term, whitener in self.design.whiteners.items():
-            rows[:, self.design.span(term)] = rows[:, self.design.span(term)] @ whitener
-        is_open = np.ones(len(rows), bool)
+            span = self.design.span(term)
+            weights[:, span] = weights[:, span] @ whitener
+
+        pivot_of_column = {}
+        is_unsolved = np.ones(len(weights), bool)
         for column in order[::-1].tolist():
-            if not is_open.any():
+            if not is_unsolved.any():
                 break
-            parts = is_open * np.abs(rows[:, column])
-            if parts[pivot := parts.argmax()] ** 2 > EXACT:
-                row = rows[pivot] / rows[pivot, column]
-                rows -= np.outer(rows[:, column], row)
-                rows[pivot], solved[column], is_open[pivot] = row, pivot, False
-        return [(column, rows[pivot]) for column, pivot in reversed(solved.items())]
+            magnitudes = is_unsolved * np.abs(weights[:, column])
+            pivot = magnitudes.argmax()
+            if magnitudes[pivot] ** 2 > EXACT:
+                pivot_row = weights[pivot] / weights[pivot, column]
+                weights -= np.outer(weights[:, column], pivot_row)
+                weights[pivot] = pivot_row
+                pivot_of_column[column] = pivot
+                is_unsolved[pivot] = False
+        return [(column, weights[pivot]) for column, pivot in reversed(pivot_of_column.items())]
 
-    def _equation(self, standardised: Floats, members: list[int]) -> str:
-        """From a combination of the indicators that is constant."""
-        design, (means, deviations) = self.design, self._moments
-        coefficients, largest = standardised / deviations, np.abs(standardised).max()
-        # A value is rounded by ε of its mean, and so the slopes by that share of its deviation.
-        error = max(1e-11, EPSILON * np.abs(coefficients * means).sum() / largest)
-        own = design.starts[members[0]] + np.abs(standardised[design.span(members[0])]).argmax()
-        coefficients, largest = coefficients / coefficients[own], largest / abs(coefficients[own])
-        # Beside large means, that error would pass for a constant.
-        is_noise = np.abs(coefficients) * deviations <= _NEGLIGIBLE * largest
-        shown = np.zeros(len(coefficients))
-        shown[~is_noise] = [float(f"{c:.6g}") for c in coefficients[~is_noise]]
-        is_round = is_noise | (np.abs(shown - coefficients) * deviations <= error * largest)
-        coefficients = np.where(is_round, shown, coefficients)
-        constant, terms = float(coefficients @ means), np.abs(coefficients * means)
-        noise = _NEGLIGIBLE * largest + terms @ np.where(is_round, 64 * EPSILON, error)
-        sides: list[list[tuple[float, str]]] = [[], []]
-        for term in members:
-            own, name = coefficients[design.span(term)], _name_of(design.table, term)
+    def _in_own_units(self, weights: Floats, subject: int) -> _Relation:
+        """Return a relation among standardised columns in their own units, without noise.
+
+        It is scaled so that the weightiest column of the term `subject` has the coefficient 1.
+        """
+        means, sds = self._means_and_sds
+        coefficients = weights / sds  # c_j = w_j / sd_j
+        largest = np.abs(weights).max()  # the largest part, |c_j| sd_j
+
+        # A stored value is rounded by about ε |mean_j|, which moves the sum by ε Σ |c_j mean_j|.
+        # The coefficients are uncertain by the ratio of that to the largest part.
+        relative_error = max(1e-11, EPSILON * np.abs(coefficients * means).sum() / largest)
+
+        span = self.design.span(subject)
+        unit = coefficients[span][np.abs(weights[span]).argmax()]
+        coefficients = coefficients / unit
+        largest = largest / abs(unit)
+        negligible = _NEGLIGIBLE * largest
+
+        # Multiplied by large means, the coefficients' errors would pass for a constant. So one
+        # that is within its error of 0, or of a number of six digits, is taken to be that number.
+        is_zero = np.abs(coefficients) * sds <= negligible
+        rounded = np.zeros(len(coefficients))
+        rounded[~is_zero] = [float(f"{value:.6g}") for value in coefficients[~is_zero]]
+        is_round = is_zero | (np.abs(rounded - coefficients) * sds <= relative_error * largest)
+        coefficients = np.where(is_round, rounded, coefficients)
+
+        # The constant is Σ c_j mean_j. A round coefficient brings in only the error of its mean.
+        constant = float(coefficients @ means)
+        errors = np.where(is_round, 64 * EPSILON, relative_error)
+        constant_noise = negligible + np.abs(coefficients * means) @ errors
+        return _Relation(coefficients, constant, negligible, constant_noise)
+
+    def _equation(self, weights: Floats, terms: list[int]) -> str:
+        """Write a relation among standardised columns, with the first term on the left."""
+        design = self.design
+        relation = self._in_own_units(weights, terms[0])
+
+        constant = relation.constant
+        left: list[_Summand] = []
+        right: list[_Summand] = []
+        for term in terms:
+            side = left if term == terms[0] else right
+            coefficients = relation.coefficients[design.span(term)]
             if term in design.terms.levels:
-                # Any level may be the baseline. The commonest coefficient leaves the fewest terms.
-                own, codes = np.append(own, 0), design.terms.levels[term]
-                alike = (np.abs(own[:, None] - own) <= _NEGLIGIBLE * largest).sum(axis=1)
-                baseline = own[np.flatnonzero(alike == alike.max())[-1]]
-                own = own - baseline
-                constant = constant - baseline
-                levels = design.table.types[term].levels
-                names = (f"({name} == {show(levels[code])})" for code in codes)
-                parts = list(zip(own, names, strict=True))
-                parts = [part for part in parts if abs(part[0]) > _NEGLIGIBLE * largest]
-            else:
-                parts = [(own[0], self._name(term))] * bool(own[0])
-            sides[term != members[0]] += parts
+                summands, baseline = self._level_summands(term, coefficients, relation.negligible)
+                side.extend(summands)
+                constant -= baseline
+            elif coefficients[0] != 0:
+                side.append(_Summand(coefficients[0], _single_column_name(design.table, term)))
 
-        unit = sides[0][0][0]
-        left = _sum([(c / unit, name) for c, name in sides[0]])
-        right = [(-c / unit, name) for c, name in sides[1]]
-        if any(design.table.types[term].storage is Storage.TIME for term in members):
-            return f"{left} = {_sum(right)} + a constant, with times in seconds"
-        return f"{left} = {_sum(right, constant / unit if abs(constant) > noise else 0)}"
+        # So far, left + right = constant. Move `right` across, and make the first coefficient 1.
+        unit = left[0].coefficient
+        left = [_Summand(coefficient / unit, name) for coefficient, name in left]
+        right = [_Summand(-coefficient / unit, name) for coefficient, name in right]
 
-    def _name(self, term: int) -> str:
+        if any(design.table.types[term].storage is Storage.TIME for term in terms):
+            return f"{_write_sum(left)} = {_write_sum(right)} + a constant, with times in seconds"
+        intercept = constant / unit if abs(constant) > relation.constant_noise else 0
+        return f"{_write_sum(left)} = {_write_sum(right, intercept)}"
+
+    def _level_summands(
+        self, term: int, coefficients: Floats, negligible: float
+    ) -> tuple[list[_Summand], float]:
+        """Return the summands of a nominal term, and the baseline that was subtracted from them.
+
+        The indicators of all levels sum to 1, so any number may be subtracted from all their
+        coefficients and from the constant. The commonest coefficient leaves the fewest summands.
+        """
+        coefficients = np.append(coefficients, 0)  # the reference level has no column
+        n_equal = (np.abs(coefficients[:, None] - coefficients) <= negligible).sum(axis=1)
+        baseline = coefficients[np.flatnonzero(n_equal == n_equal.max())[-1]]
+
         table = self.design.table
-        type_, name = table.types[term], _name_of(table, term)
-        if type_.kind is not Kind.ORDERED or type_.levels is None:
-            return name
-        if type_.indicated is not None:
-            return f"({name} == {show(type_.levels[int(type_.indicated)])})"
-        return (
-            f"({name} == {show(type_.levels[1])})" if len(type_.levels) == 2 else f"codes({name})"
-        )
+        codes = self.design.terms.levels[term]
+        summands = [
+            _Summand(coefficient, _indicator_name(table, term, code))
+            for coefficient, code in zip(coefficients - baseline, codes, strict=True)
+            if abs(coefficient) > negligible
+        ]
+        return summands, baseline
 
 
 def _moments_of_batch(scale: Scale, batch: Batch, strip: slice) -> list[Floats]:
+    """Return each column's total weight, sum of deviations and sum of squared deviations."""
     deviations = Deviations(batch, scale.of(strip))
-    sums, squares = deviations.totals, batch.sums(deviations.terms, deviations.terms)
+    sums = deviations.totals
+    squares = batch.sums(deviations.terms, deviations.terms)
     weight = batch.n_rows if batch.weights is None else batch.weights.sum()
     return [np.full(len(sums), weight), sums, squares]
 
 
-def _sum(parts: list[tuple[float, str]], constant: float = 0) -> str:
-    def signed(coefficient: float, text: str) -> str:
-        return f"{'-' if coefficient < 0 else '+'} {text}"
+def _column_name(table: Table, term: int) -> str:
+    """Return the name of a table's column, for use in an equation."""
+    label = table.labels[term]
+    if isinstance(label, Integral):
+        return f"x{printable(label)}"  # a bare number would read as a coefficient
+    return printable(label)
 
-    pieces = [
-        signed(c, name if f"{abs(c):.6g}" == "1" else f"{abs(c):.6g}·{name}")
-        for c, name in parts[:_MOST_TERMS]
-    ]
-    if len(parts) > _MOST_TERMS:
-        pieces.append(f"+ {len(parts) - _MOST_TERMS:,} more terms")
-    if constant or not pieces:
-        pieces.append(signed(constant, f"{abs(constant):.8g}"))
+
+def _indicator_name(table: Table, term: int, code: int) -> str:
+    """Return the name of a level's indicator, such as `(garage == 'none')`."""
+    level = table.types[term].levels[code]
+    return f"({_column_name(table, term)} == {show(level)})"
+
+
+def _single_column_name(table: Table, term: int) -> str:
+    """Return the name of a term that is not nominal, showing how any levels are coded."""
+    type_ = table.types[term]
+    if type_.kind is not Kind.ORDERED or type_.levels is None:
+        return _column_name(table, term)
+    if type_.indicated is not None:
+        return _indicator_name(table, term, int(type_.indicated))
+    if len(type_.levels) == 2:
+        return _indicator_name(table, term, 1)
+    return f"codes({_column_name(table, term)})"
+
+
+def _write_sum(summands: list[_Summand], constant: float = 0) -> str:
+    """Write one side of an equation, such as `a - 2.5·c + 100`."""
+    pieces = []
+    for coefficient, name in summands[:_MOST_SUMMANDS]:
+        magnitude = f"{abs(coefficient):.6g}"
+        product = name if magnitude == "1" else f"{magnitude}·{name}"
+        pieces.append(f"{_sign(coefficient)} {product}")
+    if len(summands) > _MOST_SUMMANDS:
+        pieces.append(f"+ {len(summands) - _MOST_SUMMANDS:,} more terms")
+    if constant != 0 or not pieces:
+        pieces.append(f"{_sign(constant)} {abs(constant):.8g}")
+
     text = " ".join(pieces)
-    return text[2:] if text[0] == "+" else f"-{text[2:]}"
+    if text.startswith("+ "):
+        return text.removeprefix("+ ")
+    return "-" + text.removeprefix("- ")
+
+
+def _sign(number: float) -> str:
+    """Return the operator that joins this number to a sum."""
+    return "-" if number < 0 else "+"
