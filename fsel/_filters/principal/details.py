@@ -1,4 +1,4 @@
-"""`PrincipalDetails`."""
+"""`PrincipalDetails`: what `fs_principal` found, and how to report, plot and read it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,16 +18,31 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PrincipalDetails(Details):
-    """What `fs_principal` found. No pair decides, so `pairs` and `redundant` are empty.
+    """What `fs_principal` found.
 
     Attributes
     ----------
-    path
-        A row per step: the `column` that entered, and the mean R² `explained` so far.
-    reasons
-        Each `dropped` column, with its `r_squared` on the selected ones; NaN for a constant.
-    dropped, kinds, n_features, n_rows, columns
-        As in `CorrelationDetails`.
+    path : pandas.DataFrame
+        A row for each step: the `column` that entered, and the mean R² `explained` so far.
+    reasons : pandas.DataFrame
+        A row for each `dropped` column, with its `r_squared` on the selected columns. That is NaN
+        for a constant column.
+    dropped : list
+        The columns that were not selected, in column order.
+    pairs : pandas.DataFrame
+        Always empty, since no pair of columns decides a drop.
+    redundant : list
+        Always empty, like `pairs`.
+    kinds : pandas.Series
+        How each column was read: "number", "ordered" or "nominal".
+    n_features : int
+        The number of columns examined.
+    n_rows : int or None
+        The number of rows used, or None for a precomputed matrix.
+    columns : list
+        The names of all of the table's columns, including the ignored ones.
+    n_incomplete : int
+        The number of rows that were left out because they have missing values.
     """
 
     path: pd.DataFrame
@@ -38,30 +53,41 @@ class PrincipalDetails(Details):
     scores_are = "R² on the selected columns"
 
     def headline(self) -> list[str]:
+        """Return the share of variance explained, for the first line of the display."""
         return [f"{self.path['explained'].iloc[-1]:.1%} of the variance explained"]
 
     def explained(self, result: FsResult) -> Iterator[Verdict]:
-        for dropped, share in self.reasons.itertuples(index=False):
-            reason = f"The selected columns explain {share:.1%} of its variance."
-            reason = reason if share >= 0 else "It is constant."
-            yield Verdict(dropped, "principal", [], share, reason)
+        """Yield each drop, with its reason as a sentence."""
+        for dropped, r_squared in self.reasons.itertuples(index=False):
+            if r_squared >= 0:
+                reason = f"The selected columns explain {r_squared:.1%} of its variance."
+            else:  # NaN
+                reason = "It is constant."
+            yield Verdict(dropped, "principal", [], r_squared, reason)
 
     def procedure(self, result: FsResult) -> str:
+        """Return the words that follow "we removed" in a methods section."""
         return f"all but the principal variables ({result.options['method']}; {self.headline()[0]})"
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
-        """The share explained as the columns enter."""
-        ax, steps = ax or new_axes(7.5, 4.5), np.arange(len(self.path)) + 1
+        """Plot the share of variance explained as the columns enter."""
+        if ax is None:
+            ax = new_axes(7.5, 4.5)
+        n_steps = len(self.path)
+        steps = np.arange(1, n_steps + 1)
         ax.plot(steps, self.path["explained"], "o-", color=KEPT, markersize=3, clip_on=False)
-        if len(steps) <= room_for_names(ax):
+
+        if n_steps <= room_for_names(ax):
             names = self.path["column"].tolist()
-            name_ticks(ax.xaxis, steps, names, np.zeros(len(steps), bool), len(steps), rotation=90)
+            is_dropped = np.zeros(n_steps, bool)
+            name_ticks(ax.xaxis, steps, names, is_dropped, n_steps, rotation=90)
         ax.set(xlabel="order of entry", ylabel="share of variance explained", ylim=(0, 1))
-        ax.set_title(f"principal variables: {len(steps):,} of {self.n_features:,} kept")
+        ax.set_title(f"principal variables: {n_steps:,} of {self.n_features:,} kept")
         return ax
 
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
+        """Return the fields that `to_saved` wrote, as arguments for the constructor."""
         path = read.table("path", "column", "explained")
         reasons = read.table("reasons", "dropped", "r_squared")
         return super().read_fields(read, common) | {"path": path, "reasons": reasons}
