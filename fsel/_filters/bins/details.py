@@ -1,4 +1,4 @@
-"""`BinRedundancyDetails`."""
+"""`BinRedundancyDetails`: what `fs_bin_redundancy` found, and how to report, plot and save it."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.labels import label_positions
-from fsel._base.numerics import SAME_SCORE
+from fsel._base.numerics import SAME_SCORE, Mask
 from fsel._results.plotting import DROPPED, KEPT, ranked_rows
 from fsel._results.report import Verdict, in_words
 from fsel._results.result import Details, FsResult
@@ -24,21 +24,32 @@ class BinRedundancyDetails(Details):
 
     Attributes
     ----------
-    dropped, redundant
-        The features masked, in order; those and the features that masked them, in column order.
-    reasons
-        A row per mask: `dropped`, `reason`, `because_of` (the partners) and `shares` (by class).
-        Under `by` it also has `group`, and holds every group's masks.
-    pairs
-        The masks that rest on one partner: `Var1` (the partner), `Var2`, and the lowest `Share`.
-    bins
-        Each feature's bins in words, in order, from all rows.
-    n_evaluated, n_skipped
-        Combinations tested; combinations passed over because a member was masked.
-    masks
-        Under `by`, True where a group (row) masks a feature (column); otherwise None.
-    n_features, n_rows, columns
-        The features examined, the rows, and all of the table's labels.
+    dropped : list
+        The masked features, in the order in which they were masked. Under `by`, only those that
+        every group masks.
+    redundant : list
+        The features that were masked by others, and those that masked them, in column order.
+    reasons : pandas.DataFrame
+        A row for each mask: the `dropped` feature, the `reason`, the partners that it was masked
+        `because_of`, and the `shares` by class. Under `by`, it holds the masks of every group, and
+        starts with the column `group`.
+    pairs : pandas.DataFrame
+        The masks that rest on a single partner: the partner `Var1`, the masked feature `Var2`, and
+        the lowest `Share` of any class.
+    bins : dict
+        For each feature, a list that describes its bins in words. They are made from all rows.
+    n_evaluated : int
+        The number of combinations that were tested.
+    n_skipped : int
+        The number of combinations that were passed over because a member was already masked.
+    masks : pandas.DataFrame or None
+        Under `by`, True where a group (row) masks a feature (column). Otherwise None.
+    n_features : int
+        The number of columns examined.
+    n_rows : int
+        The number of rows used.
+    columns : list
+        The names of all of the table's columns, including the ignored ones.
     """
 
     bins: dict[Hashable, list[str]]
@@ -50,38 +61,47 @@ class BinRedundancyDetails(Details):
     saved_fields = ("n_evaluated", "n_skipped")
 
     def explained(self, result: FsResult) -> Iterator[Verdict]:
-        masks = self.reasons[label_positions(self.reasons["dropped"], self.dropped) >= 0]
-        for dropped, reason, because_of, shares in masks.iloc[:, -4:].itertuples(index=False):
+        """Yield each mask of a dropped feature, with its reason as a sentence."""
+        # Under `by`, a feature that only some groups mask has reasons, but is not dropped.
+        is_dropped = label_positions(self.reasons["dropped"], self.dropped) >= 0
+        reasons = self.reasons.loc[is_dropped, ["dropped", "reason", "because_of", "shares"]]
+        for dropped, reason, because_of, shares in reasons.itertuples(index=False):
             if because_of:
                 reason = f"its bins repeat what those of {in_words(because_of)} say of the classes"
-            share = min((shares or {}).values(), default=np.nan)
+            share = min(shares.values()) if shares else np.nan
             yield Verdict(dropped, self.filter_name, because_of, share, f"It was masked: {reason}.")
 
     def procedure(self, result: FsResult) -> str:
+        """Return the words that follow "we removed" in a methods section."""
         share = result.options["min_share"]
         return f"features whose bins were redundant in a share of {share:g} of each class"
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
-        """The ranked class scores."""
-        ax, order, masked = ranked_rows(result, ax)
-        scores, is_small = result.scores.to_numpy()[order], len(order) <= 60
-        for chosen, colour, marker, name in (
-            (~masked, KEPT, "o", "kept"),
-            (masked, DROPPED, "X", "masked"),
-        ):
-            rows, size = np.flatnonzero(chosen), 40 if is_small else 12
-            ax.hlines(rows, 0, scores[chosen], colour, linewidth=1 if is_small else 0.4)
+        """Plot the class scores, from the highest to the lowest."""
+        ax, order, is_masked = ranked_rows(result, ax)
+        scores = result.scores.to_numpy()[order]
+        is_small = len(order) <= 60
+        size = 40 if is_small else 12
+        linewidth = 1 if is_small else 0.4
+
+        def mark(name: str, chosen: Mask, colour: str, marker: str) -> None:
+            rows = np.flatnonzero(chosen)
+            ax.hlines(rows, 0, scores[chosen], colour, linewidth=linewidth)
             ax.scatter(scores[chosen], rows, size, colour, marker=marker, label=name)
-        ax.set(
-            xlabel="class score", title=f"bin redundancy: {masked.sum():,} of {len(order):,} masked"
-        )
+
+        mark("kept", ~is_masked, KEPT, "o")
+        mark("masked", is_masked, DROPPED, "X")
+        ax.set_xlabel("class score")
+        ax.set_title(f"bin redundancy: {is_masked.sum():,} of {len(order):,} masked")
         ax.legend(loc="lower right")
         return ax
 
     def tolerance(self, result: FsResult) -> float:
+        """Return the largest difference that `compare` takes for rounding."""
         return SAME_SCORE
 
     def to_saved(self, matrix: bool) -> dict[str, Any]:
+        """Return the fields in the form that a saved file holds."""
         return super().to_saved(matrix) | {
             "bins": list(self.bins.values()),
             "by": None if self.masks is None else encode(self.masks.index.tolist()),
@@ -90,19 +110,42 @@ class BinRedundancyDetails(Details):
 
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
-        def shares(saved: object) -> list[dict[Hashable, float]]:
-            return [{k: float(v) for k, v in by_class.items()} for by_class in decode_list(saved)]
+        """Return the fields that `to_saved` wrote, as arguments for the constructor."""
+        saved = read.saved
+        pair_columns = ["Var1", "Var2", "Share"]
+        reason_columns = ["dropped", "reason", "because_of"]
 
-        saved, masks, group = read.saved, None, {}
+        masks = None
+        group_reader = {}
         if saved["masks"] is not None:
             groups = pd.Index(decode_list(saved["by"]), name="group")
             masks = pd.DataFrame(np.array(saved["masks"], bool), groups, read.features)
-            group["group"] = lambda labels: decode_list(labels, Hashable)
-        by, bins = list(group), decode_list(saved["bins"], list)
-        reasons = *by, "dropped", "reason", "because_of"
+            # Under `by`, both tables start with the column `group`.
+            pair_columns.insert(0, "group")
+            reason_columns.insert(0, "group")
+            group_reader["group"] = _decode_groups
+
+        bins = decode_list(saved["bins"], list)
         return {
-            "pairs": read.table("pairs", *by, "Var1", "Var2", "Share", **group),
-            "reasons": read.table("reasons", *reasons, shares=shares, **group),
+            "pairs": read.table("pairs", *pair_columns, **group_reader),
+            "reasons": read.table(
+                "reasons", *reason_columns, shares=_decode_shares, **group_reader
+            ),
             "bins": dict(zip(read.features.tolist(), bins, strict=True)),
             "masks": masks,
-        } | {name: int(saved[name]) for name in cls.saved_fields}
+            "n_evaluated": int(saved["n_evaluated"]),
+            "n_skipped": int(saved["n_skipped"]),
+        }
+
+
+def _decode_groups(saved: object) -> list[Hashable]:
+    """Return the saved column `group`."""
+    return decode_list(saved, Hashable)
+
+
+def _decode_shares(saved: object) -> list[dict[Hashable, float]]:
+    """Return the saved column `shares`: for each mask, the share of each class."""
+    return [
+        {class_: float(share) for class_, share in by_class.items()}
+        for by_class in decode_list(saved)
+    ]

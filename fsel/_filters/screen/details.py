@@ -1,4 +1,4 @@
-"""`ScreenDetails`."""
+"""`ScreenDetails`: what `fs_screen` found, and how to report, plot and save it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,14 +27,27 @@ class ScreenDetails(Details):
 
     Attributes
     ----------
-    steps
-        The results of `fs_correlation` and `fs_vif`, by the names of the steps that ran.
-    reasons
-        A row per drop: `dropped`, `step`, `because_of`, `value` and `reason`.
-    pairs
-        A row for each column `Var1` that `Var2` went for, with the deciding `Value`.
-    dropped, redundant, kinds, n_features, n_rows, columns
-        As in `CorrelationDetails`.
+    steps : dict of str to FsResult
+        The results of `fs_correlation` and `fs_vif`, under "correlation" and "vif". A step that
+        did not run has no entry.
+    reasons : pandas.DataFrame
+        A row for each drop: the `dropped` column, the `step` that dropped it, the columns that it
+        was dropped `because_of`, the deciding `value`, and the `reason` as a sentence.
+    pairs : pandas.DataFrame
+        A row for each column `Var1` because of which a column `Var2` was dropped, with the
+        deciding `Value`.
+    dropped : list
+        The dropped columns, in the order in which they were dropped.
+    redundant : list
+        The columns that appear in `pairs`, in column order.
+    kinds : pandas.Series
+        How each column was read: "number", "ordered" or "nominal".
+    n_features : int
+        The number of columns examined.
+    n_rows : int
+        The number of rows used.
+    columns : list
+        The names of all of the table's columns, including the ignored ones.
     """
 
     steps: dict[str, FsResult]
@@ -45,47 +58,77 @@ class ScreenDetails(Details):
     scores_are = "shares missing"
 
     def remarks(self) -> list[str]:
+        """Return a line that counts the drops of each step, if there are any."""
         counts = self.reasons["step"].value_counts(sort=False)
-        by_step = ", ".join(f"{step}: {n:,}" for step, n in counts.items())
-        return [f"{by_step}; see `report()`"] if by_step else []
+        if counts.empty:
+            return []
+        by_step = ", ".join(f"{step}: {count:,}" for step, count in counts.items())
+        return [f"{by_step}; see `report()`"]
 
     def explained(self, result: FsResult) -> Iterable[Verdict]:
-        return map(Verdict._make, self.reasons.itertuples(index=False))
+        """Return each drop, with its reason as a sentence."""
+        return (Verdict(*row) for row in self.reasons.itertuples(index=False))
 
     def procedure(self, result: FsResult) -> str:
-        limit, nearly = result.options["max_missing"], result.options["near_constant"]
-        parts = [] if limit is None else [f"columns with over {100 * limit:g}% missing"]
-        parts += ["constant" + " or nearly constant" * nearly + " columns", "identifiers"]
-        return in_words(parts + [step.details.procedure(step) for step in self.steps.values()])
+        """Return the words that follow "we removed" in a methods section."""
+        removed = []
+        max_missing = result.options["max_missing"]
+        if max_missing is not None:
+            removed.append(f"columns with over {100 * max_missing:g}% missing")
+        if result.options["near_constant"]:
+            removed.append("constant or nearly constant columns")
+        else:
+            removed.append("constant columns")
+        removed.append("identifiers")
+        for step in self.steps.values():
+            removed.append(step.details.procedure(step))
+        return in_words(removed)
 
     def facts(self, result: FsResult) -> pd.DataFrame:
+        """Return the report's further columns: the screen's own, then those that its steps add."""
         facts = super().facts(result)
         for step in self.steps.values():
-            at = label_positions(facts.index, step.scores.index)
+            # A column that did not reach this step has position -1, which reads the NaN.
+            positions = label_positions(facts.index, step.scores.index)
             for name, values in step.details.facts(step).items():
-                facts[name] = facts.get(name, np.append(values, np.nan)[at])
+                if name not in facts:
+                    facts[name] = np.append(values, np.nan)[positions]
         return facts
 
     def shown(self, result: FsResult) -> tuple[pd.DataFrame, str]:
-        report = result.report().sort_values("status", kind="stable")  # the dropped come first
+        """Return the table for a notebook, and the call that gives all of it."""
+        report = result.report().sort_values("status", kind="stable")  # dropped columns come first
         report.insert(0, "column", report.index.to_flat_index())
         return report, "report()"
 
     def coder(self) -> Coder:
-        step: FsResult[Details] | None = self.steps.get("vif")
-        return step.details.coder() if step else super().coder()
+        """Return the function that builds the model matrix, which needs the VIF step."""
+        if "vif" not in self.steps:
+            return super().coder()
+        vif_details: Details = self.steps["vif"].details
+        return vif_details.coder()
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
-        """The columns that each step left, and those that it removed."""
-        ax, left, reasons = ax or new_axes(8, 4.5), self.n_features, self.reasons
-        is_off = {name.removeprefix("max_") for name, x in result.options.items() if x is None}
-        steps = [step for step in _STEPS if step not in is_off]
+        """Plot a bar for each step, with the columns that it left and those that it dropped."""
+        if ax is None:
+            ax = new_axes(8, 4.5)
+        # None turns a step off. Its option has the step's name, except for `max_missing`.
+        turned_off = {
+            name.removeprefix("max_") for name, value in result.options.items() if value is None
+        }
+        steps = [step for step in _STEPS if step not in turned_off]
+
+        n_left = self.n_features
         for row, step in enumerate(steps):
-            gone = reasons["dropped"][reasons["step"] == step].tolist()
-            left -= len(gone)
-            bars = ax.barh(row, [left, len(gone)], 0.4, [0, left], color=[KEPT, DROPPED])
-            names = f"{len(gone):,} dropped" + f": {listing(gone, short_name, 3)}" * bool(gone)
-            ax.text(0, row - 0.25, f" {names}", size="small", parse_math=False, clip_on=True)
+            dropped = self.reasons["dropped"][self.reasons["step"] == step].tolist()
+            n_left -= len(dropped)
+            widths = [n_left, len(dropped)]
+            bars = ax.barh(row, widths, height=0.4, left=[0, n_left], color=[KEPT, DROPPED])
+            caption = f" {len(dropped):,} dropped"
+            if dropped:
+                caption += f": {listing(dropped, short_name, 3)}"
+            ax.text(0, row - 0.25, caption, size="small", parse_math=False, clip_on=True)
+
         ax.set_yticks(range(len(steps)), steps)
         ax.set(ylim=(len(steps) - 0.2, -0.6), xlabel="columns")
         ax.set_title(f"screen: {len(self.dropped):,} of {self.n_features:,} dropped")
@@ -93,17 +136,22 @@ class ScreenDetails(Details):
         return ax
 
     def comparable(self, result: FsResult) -> dict[str, Any]:
-        """A VIF goes by its inverse, whose error does not grow with it."""
+        """Return the numbers that `compare` checks.
+
+        A value above 1 is a VIF. It is compared as 1 / VIF, whose error does not grow with it.
+        """
         values = self.pairs["Value"].astype(float)
         pairs = self.pairs.assign(Value=values.where(values <= 1, 1 / values))
         return {"pairs": pairs, "scores": result.scores}
 
     def to_saved(self, matrix: bool) -> dict[str, Any]:
+        """Return the fields in the form that a saved file holds."""
         steps = {name: step._saved(matrix) for name, step in self.steps.items()}
         return super().to_saved(matrix) | {"steps": steps}
 
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
+        """Return the fields that `to_saved` wrote, as arguments for the constructor."""
         steps = {name: read.result(step) for name, step in read.saved["steps"].items()}
         reasons = read.table("reasons", *Verdict._fields)
         return super().read_fields(read, common) | {"reasons": reasons, "steps": steps}
