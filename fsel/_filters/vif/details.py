@@ -131,7 +131,7 @@ class VifDetails(Details):
         ax, order, is_dropped = ranked_rows(result, ax)
         is_kept = ~is_dropped
         rows = np.arange(len(order))
-        before: Floats = result.scores.to_numpy(np.float64)[order]
+        before = np.asarray(result.scores, np.float64)[order]
         after = self.facts(result)["final_vif"].to_numpy()[order]
 
         # Infinite scores are drawn at the right edge, well beyond all finite ones.
