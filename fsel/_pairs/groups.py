@@ -1,6 +1,5 @@
 """Which selected column stands for each dropped one."""
 
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -11,44 +10,62 @@ from fsel._measures.measure import Measure
 from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs
 
-_MOST_CELLS = 2**22  # held at a time
+_MOST_CELLS = 2**22  # of the matrix, held at a time
 
 
 class Groups(NamedTuple):
-    """A row for each dropped column."""
+    """The representative of each dropped column. The arrays have an entry per dropped column."""
 
-    kept: Ints  # the selected column most correlated with it; −1 if none is defined
+    kept: Ints  # the selected column most correlated with it; −1 if no correlation is defined
     dropped: Ints
     correlations: Floats
     n_unmatched: int  # how many of these pairs are not flagged
 
 
 def find_groups(measure: Measure, flagged: Pairs, selected: Mask, disregarded: Pairs) -> Groups:
-    # Most have a selected partner among the flagged pairs, which are in order already.
-    links, dropped = flagged.across(selected)
-    firsts = first_of_each(dropped, len(selected))
-    links, dropped = links[firsts], dropped[firsts]
-    parts = [(links.first + links.second - dropped, dropped, links.values)]
+    """Return the selected column that is most correlated with each dropped column.
 
-    unmatched = ~selected
-    unmatched[dropped] = False
-    orphans, kept = np.flatnonzero(unmatched), np.flatnonzero(selected)
-    for strip in chunks(len(orphans), _MOST_CELLS // len(selected)):
-        parts.append(_strongest(measure, orphans[strip], kept, disregarded))
-    kept, dropped, correlations = map(np.concatenate, zip(*parts, strict=True))
-    return Groups(kept, dropped, correlations, len(orphans))
+    `flagged` must be sorted, strongest first. The `disregarded` pairs count as undefined.
+    """
+    # Most dropped columns are flagged with a selected one, and the first such pair is strongest.
+    links, matched = flagged.across(selected)
+    strongest = first_of_each(matched, len(selected))
+    links = links[strongest]
+    matched = matched[strongest]
+    parts = [Groups(links.other_members(matched), matched, links.values, n_unmatched=0)]
+
+    # For the others, look at the correlations with every selected column.
+    is_unmatched = ~selected
+    is_unmatched[matched] = False
+    unmatched = np.flatnonzero(is_unmatched)
+    kept = np.flatnonzero(selected)
+    for strip in chunks(len(unmatched), _MOST_CELLS // len(selected)):
+        parts.append(_most_correlated(measure, unmatched[strip], kept, disregarded))
+
+    return Groups(
+        kept=np.concatenate([part.kept for part in parts]),
+        dropped=np.concatenate([part.dropped for part in parts]),
+        correlations=np.concatenate([part.correlations for part in parts]),
+        n_unmatched=len(unmatched),
+    )
 
 
-def _strongest(
-    measure: Measure, orphans: Ints, kept: Ints, disregarded: Pairs
-) -> tuple[Ints, Ints, Floats]:
-    pieces = chunks(len(kept), 4 * measure.schedule.tile_width)
-    values = np.hstack([measure.block(Tile(orphans, kept[piece])) for piece in pieces])
-    for one, other in permutations([disregarded.first, disregarded.second]):
-        if len(one) and (here := np.isin(one, orphans) & np.isin(other, kept)).any():
-            values[orphans.searchsorted(one[here]), kept.searchsorted(other[here])] = np.nan
+def _most_correlated(measure: Measure, dropped: Ints, kept: Ints, disregarded: Pairs) -> Groups:
+    """Return the kept column with the largest |r| for each dropped one. Both must be sorted."""
+    strips = chunks(len(kept), 4 * measure.schedule.tile_width)
+    values = np.hstack([measure.block(Tile(dropped, kept[strip])) for strip in strips])
+
+    if len(disregarded):
+        # Either member of a pair may be the dropped one.
+        first, second = disregarded.first, disregarded.second
+        for one, other in [(first, second), (second, first)]:
+            in_block = np.isin(one, dropped) & np.isin(other, kept)
+            values[dropped.searchsorted(one[in_block]), kept.searchsorted(other[in_block])] = np.nan
+
+    # Of the columns that tie for the largest |r|, take the earliest.
     abs_r = np.abs(values)
-    least = np.fmax.reduce(abs_r, axis=1) - max(SAME_SCORE, measure.tolerance)
-    best = np.argmax(abs_r >= least[:, None], axis=1)
-    correlations = values[np.arange(len(orphans)), best]
-    return np.where(np.isnan(correlations), -1, kept[best]), orphans, correlations
+    lowest_tied = np.fmax.reduce(abs_r, axis=1) - max(SAME_SCORE, measure.tolerance)
+    best = np.argmax(abs_r >= lowest_tied[:, None], axis=1)
+    correlations = values[np.arange(len(dropped)), best]
+    representatives = np.where(np.isnan(correlations), -1, kept[best])
+    return Groups(representatives, dropped, correlations, n_unmatched=len(dropped))
