@@ -1,1 +1,1 @@
-"""Which column of a flagged pair goes. `rules.py` lists the rules."""
+"""Which column of a flagged pair is dropped. `rules.py` lists the rules."""

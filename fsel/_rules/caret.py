@@ -18,80 +18,130 @@ _FAST_FROM = 100  # columns, as in caret
 
 
 def caret(pairs: Pairs, context: RuleContext) -> Drops:
-    is_narrow = context.sums.n_retained < _FAST_FROM
-    return caret_exact(pairs, context) if is_narrow else caret_fast(pairs, context)
+    """Apply caret's default: the exact form to a narrow table, and the fast form to a wide one."""
+    if context.sums.n_retained < _FAST_FROM:
+        return caret_exact(pairs, context)
+    return caret_fast(pairs, context)
 
 
 def caret_fast(pairs: Pairs, context: RuleContext) -> Drops:
-    """Mark one member of every flagged pair, by means that are taken once."""
+    """Drop the member with the larger mean |r| from every flagged pair, taking the means once.
+
+    On a tie, the earlier column is dropped. A column is dropped even if its partner is too.
+    """
     sums = context.sums
     pairs = pairs[np.argsort(pairs.cells(sums.n_columns))]
-    leads = sums.by_column[pairs.second] - sums.by_column[pairs.first]
-    # Means that agree to 15 digits tie in caret, and those lie within 1e-14 of each other's size.
-    near = np.abs(leads) <= sums.tolerance + 2e-14 * (sums.by_column.max() + 1)
-    close = pairs[near]
-    means = _means_in_r(sums, np.flatnonzero(close.members(sums.n_columns)), 1, _to_15_digits)
-    leads[near] = means[close.second] - means[close.first]
-    later_goes = leads > 0
-    later, earlier = pairs[later_goes], pairs[~later_goes]
-    return Drops.first_of_each(
-        Pairs.joined([later, earlier]), np.concatenate([later.second, earlier.first])
-    )
+    differences = sums.by_column[pairs.second] - sums.by_column[pairs.first]
+
+    # caret ties means that agree to 15 digits, and so differ by at most 1e-14 of their size. Twice
+    # that is allowed here. Its means include the diagonal, which adds 1 to each sum.
+    tolerance = sums.tolerance + 2e-14 * (sums.by_column.max() + 1)
+    is_near_tie = np.abs(differences) <= tolerance
+    tied = pairs[is_near_tie]
+    tied_columns = np.flatnonzero(tied.members(sums.n_columns))
+    means = _means_in_r(sums, tied_columns, diagonal=1, row_means=_means_to_15_digits)
+    differences[is_near_tie] = means[tied.second] - means[tied.first]
+
+    # caret lists the dropped second members before the dropped first members.
+    drops_second = differences > 0
+    losing_second = pairs[drops_second]
+    losing_first = pairs[~drops_second]
+    causes = Pairs.joined([losing_second, losing_first])
+    dropped = np.concatenate([losing_second.second, losing_first.first])
+    return Drops.first_of_each(causes, dropped)
 
 
-def _to_15_digits(rows: Floats) -> Floats:
-    """Of R's `colMeans`, which divides before it rounds."""
-    return np.array([float(f"{mean:.14e}") for mean in fl(r_sums(rows) / wide(rows.shape[1]))])
+def _means_to_15_digits(rows: Floats) -> Floats:
+    """Return each row's mean as R's `colMeans` computes it, to 15 significant digits."""
+    means = fl(r_sums(rows) / wide(rows.shape[1]))  # R divides before it rounds to a double
+    return np.array([float(f"{mean:.14e}") for mean in means])
 
 
 def caret_exact(pairs: Pairs, context: RuleContext) -> Drops:
-    """Go through the columns from the largest mean down, taking the means afresh at each pair."""
+    """Go through the columns from the largest mean |r| down, taking new means at each pair.
+
+    In a pair (i, j), i is the column that is ranked first. It is dropped if its mean is larger
+    than the mean of all cells outside row j, and otherwise j is dropped. That second mean is not
+    j's own: a known slip in caret, which is kept so that the results agree.
+    """
     sums = context.sums
-    places = _places_by_mean(pairs, sums)
-    one, other = places[pairs.first], places[pairs.second]
-    pairs = pairs[np.argsort(np.minimum(one, other) * sums.n_columns + np.maximum(one, other))]
+    ranks = _ranks_by_mean(pairs, sums)
+    pairs = _sorted_by_ranks(pairs, ranks)
 
-    dropped, causes = [], []
+    dropped = []
+    causes = []
     for pair, i, j, sum_i, sum_j in progress(sums.walk(pairs), "Pruning"):
-        if places[j] < places[i]:
-            i, j, sum_i, sum_j = j, i, sum_j, sum_i
-        # caret compares i's mean with that of all cells outside row j, not with j's own.
-        others = sums.n_retained - 1
-        lead = sum_i - (sums.total - sum_j) / others
-        if abs(lead) <= sums.tolerance * (2 + 3 * sums.n_columns / others):
-            lead = _lead_in_r(sums, i, j, places)
-        dropped.append(i if lead > 0 else j)
+        if ranks[j] < ranks[i]:
+            i, j = j, i
+            sum_i, sum_j = sum_j, sum_i
+
+        # With m other columns, the two means are sum_i / m and (total − sum_j) / m².
+        # Their difference is multiplied by m here.
+        n_others = sums.n_retained - 1
+        difference = sum_i - (sums.total - sum_j) / n_others
+        # The error of `total` grows with the number of columns, as it is made of all their sums.
+        if abs(difference) <= sums.tolerance * (2 + 3 * sums.n_columns / n_others):
+            difference = _difference_in_r(sums, i, j, ranks)
+
+        loser = i if difference > 0 else j
+        sums.drop(loser)
+        dropped.append(loser)
         causes.append(pair)
-        sums.drop(dropped[-1])
-    return Drops.of(dropped, pairs, causes).sorted_by(places)
+    return Drops.of(dropped, pairs, causes).sorted_by(ranks)
 
 
-def _lead_in_r(sums: AbsoluteSums, i: int, j: int, places: Ints) -> float:
-    """caret takes these means on its sorted matrix, column by column."""
+def _ranks_by_mean(pairs: Pairs, sums: AbsoluteSums) -> Ints:
+    """Return each column's rank, with 0 for the largest mean |r| and ties in column order."""
+    # Only the order among the members of flagged pairs is settled with R's means.
+    members = np.flatnonzero(pairs.members(sums.n_columns))
+    members = members[np.argsort(sums.by_column[members])]
+    near_tied = members[near_a_neighbour(sums.by_column[members], sums.tolerance)]
+    means = _means_in_r(sums, near_tied, diagonal=np.nan, row_means=r_means)
+
+    # Within each group of near-tied sums, sort by R's mean and then by position.
+    order = np.argsort(-sums.by_column)
+    tie_groups = tie_levels(sums.by_column[order], sums.tolerance)
+    order = order[np.lexsort((order, -means[order], tie_groups))]
+    return np.argsort(order).astype(np.int64)
+
+
+def _sorted_by_ranks(pairs: Pairs, ranks: Ints) -> Pairs:
+    """Return the pairs sorted by the lower rank of their two members, then by the higher."""
+    first_ranks = ranks[pairs.first]
+    second_ranks = ranks[pairs.second]
+    order = np.argsort(
+        np.minimum(first_ranks, second_ranks) * len(ranks) + np.maximum(first_ranks, second_ranks)
+    )
+    return pairs[order]
+
+
+def _difference_in_r(sums: AbsoluteSums, i: int, j: int, ranks: Ints) -> float:
+    """Return the mean of row i less that of the cells outside row j, as in R; 0 for a tie."""
+    # The order of the additions matters: caret sorts its matrix by rank, and R adds up a matrix
+    # column by column.
     retained = np.flatnonzero(sums.retained)
-    order = np.argsort(places[retained])
-    if (rows := sums.rows_in_r(retained[order].tolist(), np.nan)) is None:
-        return 0
-    rows, names = rows[:, order], retained[order]
-    return float(r_means(rows[names == i])[0] - r_means(rows[names != j].T.reshape(1, -1))[0])
+    order = np.argsort(ranks[retained])
+    columns = retained[order]
+    matrix = sums.rows_in_r(columns.tolist(), diagonal=np.nan)
+    if matrix is None:
+        return 0.0
+    matrix = matrix[:, order]
 
-
-def _places_by_mean(pairs: Pairs, sums: AbsoluteSums) -> Ints:
-    """The place of each column, the largest mean first and ties in column order."""
-    flagged = np.flatnonzero(pairs.members(sums.n_columns))
-    flagged = flagged[np.argsort(sums.by_column[flagged])]
-    near = flagged[near_a_neighbour(sums.by_column[flagged], sums.tolerance)]
-    order, means = np.argsort(-sums.by_column), _means_in_r(sums, near, np.nan, r_means)
-    levels = tie_levels(sums.by_column[order], sums.tolerance)
-    return np.argsort(order[np.lexsort((order, -means[order], levels))]).astype(np.int64)
+    mean_of_i = r_means(matrix[columns == i])[0]
+    mean_outside_j = r_means(matrix[columns != j].T.reshape(1, -1))[0]
+    return float(mean_of_i - mean_outside_j)
 
 
 def _means_in_r(
-    sums: AbsoluteSums, columns: Ints, diagonal: float, mean: Callable[[Floats], Floats]
+    sums: AbsoluteSums, columns: Ints, diagonal: float, row_means: Callable[[Floats], Floats]
 ) -> Floats:
-    """Of these columns, by column; 0 for the others, and for all if near-ties are ties."""
+    """Return R's mean |r| for `columns`, in an array that has an entry for every column.
+
+    The other entries are 0, and so are all of them if near-ties are treated as ties.
+    """
     means = np.zeros(sums.n_columns)
     for chunk in cached_chunks(len(columns), sums.n_columns):
-        if (rows := sums.rows_in_r(columns[chunk].tolist(), diagonal)) is not None:
-            means[columns[chunk]] = mean(rows)
+        rows = sums.rows_in_r(columns[chunk].tolist(), diagonal)
+        if rows is not None:
+            means[columns[chunk]] = row_means(rows)
     return means
