@@ -1,4 +1,9 @@
-"""Testing combinations of features, by counting the bits that their bins share."""
+"""Testing combinations of features, by counting the bits that their bins share.
+
+To test one member of a combination, the rows are grouped by the bins of the other members, which
+are its predictors. In each group one bin of the tested feature is picked, and the rows outside
+that bin are misses.
+"""
 
 import numpy as np
 
@@ -11,76 +16,116 @@ SMALLEST_GROUP = 3  # rows; a smaller group would pass for a dependence by chanc
 
 @helper
 def _add_misses(
-    group: Words, bins: Words, binned: Bins, pilz: bool, counts: Ints, misses: Ints
+    group: Words, tested_bins: Words, binned: Bins, pilz: bool, counts: Ints, misses: Ints
 ) -> None:
-    """Count, by class, the rows of one group that lie outside the bin picked for them.
+    """Add to `misses`, by class, the rows of one group that lie outside the bin picked for them.
 
-    `group` is [word] and `bins` [bin, word]; `counts` is a workspace, [class, bin].
+    In pilz's test each class picks its own fullest bin. Otherwise all classes share the bin with
+    the largest sum of class shares, and every row of a small group is a miss.
+
+    `group` is [word] and `tested_bins` is [bin, word]. `counts` is a workspace, [class, bin].
     """
-    class_starts, class_sizes = binned.class_starts, binned.class_sizes
-    picked, best, n_rows = 0, -1.0, 0
-    for b in range(len(bins)):
-        shares = 0.0
+    class_starts = binned.class_starts
+    class_sizes = binned.class_sizes
+
+    # Count the group's rows by class and bin, and find the shared bin.
+    shared_bin = 0
+    largest_sum = -1.0
+    n_rows = 0
+    for b in range(len(tested_bins)):
+        sum_of_shares = 0.0
         for c in range(len(class_sizes)):
             start, stop = class_starts[c], class_starts[c + 1]
-            in_group, in_bin = group[start:stop], bins[b][start:stop]
+            in_group = group[start:stop]
+            in_bin = tested_bins[b][start:stop]
             count = 0
             for word in range(len(in_group)):
                 count += count_bits(in_group[word] & in_bin[word])
             counts[c, b] = count
-            shares += count / class_sizes[c]
+            sum_of_shares += count / class_sizes[c]
             n_rows += count
-        if shares > best + SAME_SCORE:
-            picked, best = b, shares
+        if sum_of_shares > largest_sum + SAME_SCORE:
+            shared_bin = b
+            largest_sum = sum_of_shares
+
+    # Count every row as a miss, then take off those in the picked bin.
     for c in range(len(class_sizes)):
-        fullest = 0
-        for b in range(len(bins)):
+        largest_count = 0
+        for b in range(len(tested_bins)):
             misses[c] += counts[c, b]
-            fullest = max(fullest, counts[c, b])
+            largest_count = max(largest_count, counts[c, b])
         if pilz:
-            misses[c] -= fullest
+            misses[c] -= largest_count
         elif n_rows >= SMALLEST_GROUP:
-            misses[c] -= counts[c, picked]
+            misses[c] -= counts[c, shared_bin]
 
 
 @kernel
 def try_combinations(
     binned: Bins, min_share: float, pilz: bool, stronger: Ints, weakest: Ints, shares: Floats
 ) -> None:
-    """Test `stronger` with each of `weakest`; if one passes, fill shares[it, class]."""
-    bits, bin_starts, _, class_sizes, guessing_miss = binned
-    depth, n_classes, most_bins = len(stronger), len(class_sizes), 0
+    """Test each combination of all the `stronger` features with one of the `weakest`.
+
+    `shares` is [len(weakest), class]. If a combination passes, its row is set to each class's
+    share of rows in the picked bins. The other rows are left as they are.
+
+    A test passes if every class's share exceeds `min_share`. pilz's test tries each member in
+    turn. The shared test tries only the weakest, and also requires the class-averaged miss rate
+    to be at most half that of always guessing the commonest bin.
+    """
+    bits = binned.bits
+    bin_starts = binned.bin_starts
+    class_sizes = binned.class_sizes
+    guessing_miss = binned.guessing_miss
+    n_classes = len(class_sizes)
+    n_predictors = len(stronger)
+
+    most_bins = 0
     for feature in range(len(bin_starts) - 1):
         most_bins = max(most_bins, bin_starts[feature + 1] - bin_starts[feature])
-    counts, misses = np.empty((n_classes, most_bins), np.int64), np.empty(n_classes, np.int64)
-    others, next_bin = np.empty(depth, np.int64), np.empty(depth, np.int64)
-    groups = np.empty((depth, bits.shape[1]), np.uint64)
+    counts = np.empty((n_classes, most_bins), np.int64)
+    misses = np.empty(n_classes, np.int64)
 
+    # The state of a depth-first search, with one predictor at each depth. `groups[depth]` holds
+    # the rows that lie in the current bin of every predictor down to that depth.
+    predictors = np.empty(n_predictors, np.int64)
+    next_bin = np.empty(n_predictors, np.int64)
+    groups = np.empty((n_predictors, bits.shape[1]), np.uint64)
+
+    # The members of a combination are numbered with the weakest last, and tested from there back.
+    last_tested = 0 if pilz else n_predictors
     for candidate in range(len(weakest)):
-        for swapped in range(depth, -1 if pilz else depth - 1, -1):
-            tested = stronger[swapped] if swapped < depth else weakest[candidate]
-            for level in range(depth):
-                others[level] = weakest[candidate] if level == swapped else stronger[level]
-            bins = bits[bin_starts[tested] : bin_starts[tested + 1]]
+        for member in range(n_predictors, last_tested - 1, -1):
+            # When a stronger member is tested, the weakest replaces it among the predictors.
+            tested = stronger[member] if member < n_predictors else weakest[candidate]
+            for depth in range(n_predictors):
+                predictors[depth] = weakest[candidate] if depth == member else stronger[depth]
+            tested_bins = bits[bin_starts[tested] : bin_starts[tested + 1]]
             for c in range(n_classes):
                 misses[c] = 0
 
-            # Go through the groups depth first, skipping empty ones, until a class has failed.
-            passes, level, next_bin[0] = True, 0, bin_starts[others[0]]
-            while passes and level >= 0:
-                if next_bin[level] == bin_starts[others[level] + 1]:
-                    level -= 1
+            # Go through the groups, skipping empty ones, until a class has too many misses.
+            passes = True
+            depth = 0
+            next_bin[0] = bin_starts[predictors[0]]
+            while passes and depth >= 0:
+                if next_bin[depth] == bin_starts[predictors[depth] + 1]:
+                    depth -= 1  # this predictor has no more bins
                     continue
-                own, group, occupied = bits[next_bin[level]], groups[level], np.uint64(0)
-                next_bin[level] += 1
-                for word in range(len(own)):
-                    group[word] = own[word] & groups[level - 1, word] if level else own[word]
+                in_bin = bits[next_bin[depth]]
+                next_bin[depth] += 1
+
+                group = groups[depth]
+                occupied = np.uint64(0)
+                for word in range(len(in_bin)):
+                    group[word] = in_bin[word] & groups[depth - 1, word] if depth else in_bin[word]
                     occupied |= group[word]
-                if occupied and level + 1 < depth:
-                    level += 1
-                    next_bin[level] = bin_starts[others[level]]
+
+                if occupied and depth + 1 < n_predictors:
+                    depth += 1
+                    next_bin[depth] = bin_starts[predictors[depth]]
                 elif occupied:
-                    _add_misses(group, bins, binned, pilz, counts, misses)
+                    _add_misses(group, tested_bins, binned, pilz, counts, misses)
                     for c in range(n_classes):
                         passes &= (class_sizes[c] - misses[c]) / class_sizes[c] > min_share
 
