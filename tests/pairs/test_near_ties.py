@@ -21,15 +21,18 @@ RULES_BY_MEANS = [rule for rule in RULES if rule not in ("priority", "target", "
 
 
 def staggered(n_rows, n_columns):
-    """Drifting series, each on a stretch of the rows."""
+    """Return drifting series, each observed on a stretch of the rows."""
     rng = np.random.default_rng(0)
     data = rng.normal(0.2, 1, (n_rows, n_columns)).cumsum(axis=0)
-    starts, rows = rng.integers(n_rows * 3 // 4, size=n_columns), np.arange(n_rows)[:, None]
+    starts = rng.integers(n_rows * 3 // 4, size=n_columns)
+    rows = np.arange(n_rows)[:, None]
     return np.where((rows >= starts) & (rows < starts + n_rows / 2), data, np.nan)
 
 
 def awkward_table(kind, n_rows):
-    data = grouped(n_rows, 24, gaps=0.05 * (kind == "copies with gaps")).to_numpy()
+    """Return an array of the named kind, in which rounding is likely to decide the selection."""
+    missing_share = 0.05 if kind == "copies with missing values" else 0.0
+    data = grouped(n_rows, 24, gaps=missing_share).to_numpy()
     if kind == "dummies":
         data = np.c_[data > 0, data <= 0] * 1.0
     elif kind == "items":
@@ -49,6 +52,7 @@ def awkward_table(kind, n_rows):
 
 
 def from_rs_matrix(data, method, **arguments):
+    """Return the selection from a matrix in which every cell has been replayed."""
     matrix = replayed_matrix(method, data, np.isnan(data).any())
     return fs_correlation(matrix, method="precomputed", **arguments)
 
@@ -56,7 +60,8 @@ def from_rs_matrix(data, method, **arguments):
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
 @pytest.mark.parametrize("n_rows", [6, 300, 9000])
 @pytest.mark.parametrize(
-    "kind", ["dummies", "items", "copies", "copies with gaps", "cohorts", "series", "thin"]
+    "kind",
+    ["dummies", "items", "copies", "copies with missing values", "cohorts", "series", "thin"],
 )
 def test_decisions_are_those_of_rs_matrix(kind, n_rows, method):
     data = awkward_table(kind, n_rows)
@@ -70,9 +75,15 @@ def test_decisions_are_those_of_rs_matrix(kind, n_rows, method):
 
 @pytest.fixture
 def replays(monkeypatch):
-    """The number of cells in each replay."""
-    calls, replay = [], Pearson.replay
-    monkeypatch.setattr(Pearson, "replay", lambda *a: calls.append(len(a[1])) or replay(*a))
+    """Return a list that records the number of cells in each replay."""
+    calls = []
+    replay = Pearson.replay
+
+    def counting_replay(measure, first, second):
+        calls.append(len(first))
+        return replay(measure, first, second)
+
+    monkeypatch.setattr(Pearson, "replay", counting_replay)
     return calls
 
 
@@ -84,6 +95,30 @@ def test_only_near_ties_are_replayed_and_in_one_go(replays):
     assert replays == [6 * 22 - 6 * 5 // 2]
 
 
+def tied_dummies_dropped_by(rule, data):
+    """Return what a rule drops from dummies and their complements if each pair's means tie.
+
+    The complements are the second half of the columns, and no other pairs are flagged.
+    """
+    n_dummies = data.shape[1] // 2
+    if rule == "featr":
+        return list(range(n_dummies, 2 * n_dummies))
+    if rule == "caret_fast":
+        return list(range(n_dummies))
+
+    # caret's exact form, which is also its default for so few columns. The tie puts a dummy just
+    # before its complement, so it is the dummy whose mean is compared with the rest of the matrix.
+    abs_r = pd.DataFrame(data).corr().abs().mask(np.eye(2 * n_dummies, dtype=bool))
+    dropped = []
+    for dummy in abs_r.mean()[:n_dummies].sort_values(ascending=False).index:
+        complement = dummy + n_dummies
+        retained = abs_r.drop(index=dropped, columns=dropped)
+        difference = retained.loc[dummy].mean() - np.nanmean(retained.drop(index=complement))
+        assert abs(difference) > 1e-9  # so this function's own rounding decides nothing
+        dropped.append(dummy if difference > 0 else complement)
+    return dropped
+
+
 @pytest.mark.parametrize("rule", RULES_BY_MEANS)
 @pytest.mark.parametrize("n_rows", [200, 5000])
 def test_past_the_limit_near_ties_are_ties(rule, n_rows, replays, monkeypatch):
@@ -91,15 +126,16 @@ def test_past_the_limit_near_ties_are_ties(rule, n_rows, replays, monkeypatch):
     within = fs_correlation(data, 0.999, rule=rule)
     monkeypatch.setattr(near_ties, "MOST_PRODUCTS", 1000)
     assert fsel.compare(fs_correlation(data, 0.999, rule=rule, as_in_r=True), within, tolerance=0)
+
     replays.clear()
     with pytest.warns(fsel.DiffersFromRWarning, match="as ties.*as_in_r=True") as caught:
         result = fs_correlation(data, 0.999, rule=rule)
     assert (replays, len(caught)) == ([], 1)
     assert (within.details.departures, result.details.departures) == ((), ("ties",))
     assert result.pairs["Var1"].tolist() == list(range(24))
-    by_rule = {"featr": list(range(24, 48)), "caret_fast": list(range(24))}
-    assert result.dropped == by_rule.get(rule, result.dropped)
+    assert result.dropped == tied_dummies_dropped_by(rule, data)
     assert fsel.compare(fs_correlation(data[::-1], 0.999, rule=rule), result)
+
     with pytest.warns(fsel.DiffersFromRWarning) as caught:
         fsel.threshold_path(data, [0.9, 0.99], rule=rule)
     assert len(caught) == 1
@@ -123,7 +159,12 @@ def test_the_limit_is_a_count_of_products(monkeypatch):
 
 def test_a_long_replay_shows_its_progress(monkeypatch, plain_logging):
     bars = []
-    monkeypatch.setattr("tqdm.tqdm", lambda steps, desc, **_: bars.append(desc) or steps)
+
+    def recording_bar(steps, desc, **_):
+        bars.append(desc)
+        return steps
+
+    monkeypatch.setattr("tqdm.tqdm", recording_bar)
     fs_correlation(awkward_table("dummies", 300), 0.9, as_in_r=True, verbose=True)
     assert "Replaying R's sums" in bars
 
@@ -146,18 +187,23 @@ def test_every_container_decides_alike(method, seed, tmp_path):
 
 
 def test_a_near_tie_shows_the_right_value_where_rs_is_noise():
-    x, y = np.array([1.0, 2, 3, 5, 5, 6, 7]), np.array([2.0, 1, 4, 6, 6, 9, 3])
+    x = np.array([1.0, 2, 3, 5, 5, 6, 7])
+    y = np.array([2.0, 1, 4, 6, 6, 9, 3])
     result = fs_correlation(np.c_[x, x, y] + 1e15, 0.5)
-    assert_allclose(result.pairs["Correlation"], [1, *[np.corrcoef(x, y)[0, 1]] * 2], 0, 1e-14)
+    r = np.corrcoef(x, y)[0, 1]
+    assert_allclose(result.pairs["Correlation"], [1, r, r], rtol=0, atol=1e-14)
 
 
 @pytest.mark.parametrize("spoiler", [None, 0.5, 9, np.nan, np.inf])
 @pytest.mark.parametrize("cuts", [[0.5], [0, 1], [-1, 0, 1]])
 def test_bit_counts(cuts, spoiler, monkeypatch):
     data = np.digitize(grouped(300, 60), cuts) - np.arange(60.0) % 3
-    data[:, 7], data[:, 8] = 2, -data[:, 9]
-    data[-1, -1] = spoiler or data[-1, -1]
+    data[:, 7] = 2
+    data[:, 8] = -data[:, 9]
+    if spoiler is not None:
+        data[-1, -1] = spoiler
     expected = fs_correlation(data, 0.4, na_rm=True)
+
     monkeypatch.setattr(bit_planes, "_FEWEST_COLUMNS", 0)
     monkeypatch.setattr(bit_planes, "_LEAST_WORK", 0)
     prepared = measure_of("pearson", data, True).prepared
