@@ -1,6 +1,7 @@
 """Polychoric, polyserial and Pearson correlations together, as `polycor::hetcor()` has them."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,110 +14,158 @@ from fsel._base.messages import (
     pair_listing,
     warn,
 )
-from fsel._base.numerics import SAME_SCORE, Floats, Ints, Mask
+from fsel._base.numerics import SAME_SCORE, Floats, Ints
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels, require_room_for_codes
 from fsel._measures.matrices import repaired
 from fsel._measures.measure import Measure, Schedule, Settings, Stored
 from fsel._measures.pearson.measure import Pearson
 from fsel._measures.polychoric.contingency import Items
-from fsel._measures.polychoric.likelihood import EMPTY_CELL, FAILED, estimate
+from fsel._measures.polychoric.likelihood import polychoric
 from fsel._measures.polychoric.polyserial import polyserial
 from fsel._measures.tiles import Tile, block_of_cells, block_of_two_kinds
 from fsel._tables.columns import Kind
 from fsel._tables.table import MemoryTable
 
 
+class Departures(NamedTuple):
+    """The pairs whose estimates depart from R's, as lists of [2, pair] arrays of columns."""
+
+    search_failed: list[Ints]
+    empty_cell_corrected: list[Ints]
+
+
 class Polychoric(Measure):
-    """The estimates pair by pair, before any repair."""
+    """The estimates pair by pair, before any repair of the matrix.
+
+    They are polychoric between two items, polyserial between an item and a continuous column, and
+    Pearson's between two continuous columns.
+    """
 
     def __init__(self, table: MemoryTable, settings: Settings) -> None:
-        self.n_columns = table.n_columns
-        self.is_item = table.of_kind(Kind.ORDERED)
         n_rows = table.n_rows
-        items, continuous = np.flatnonzero(self.is_item), np.flatnonzero(~self.is_item)
+        self.n_columns = table.n_columns
+        self.as_in_r = settings.as_in_r
+        self.is_item = table.of_kind(Kind.ORDERED)
+        continuous = np.flatnonzero(~self.is_item)
         self.tolerance = near_tie(n_rows) if table.is_weighted or len(continuous) else 0
+
         require_room_for_codes(table, 16)
-        levels, self.as_in_r = Levels.of(table.take_columns(items)), settings.as_in_r
-        fewest_rows = settings.fewest_rows(n_rows)
-        self.items = Items(levels.codes, levels.n_levels.clip(1), table.weights, fewest_rows)
+        levels = Levels.of(table.take_columns(np.flatnonzero(self.is_item)))
+        self.items = Items(
+            codes=levels.codes,
+            n_levels=levels.n_levels.clip(1),
+            weights=table.weights,
+            fewest_rows=settings.fewest_rows(n_rows),
+        )
+
         workers = settings.workers
-        seconds = 1e-9 * n_rows + 2e-6 * (levels.n_levels.sum() / self.n_columns) ** 2
+        mean_levels = levels.n_levels.sum() / self.n_columns
+        seconds_per_cell = 1e-9 * n_rows + 2e-6 * mean_levels**2
         if len(continuous):
             self.continuous = np.array(table.read(continuous), order="C")
             self.pearson = Pearson(table.take_columns(continuous), settings)
-            workers, seconds = table.usable(workers), seconds + 5e-8 * n_rows
-        self.schedule = Schedule.of_a_kernel(workers, self.n_columns, seconds)
+            workers = table.usable(workers)
+            seconds_per_cell += 5e-8 * n_rows
+        self.schedule = Schedule.of_a_kernel(workers, self.n_columns, seconds_per_cell)
 
     def block(self, tile: Tile) -> Floats:
-        return self.noted_block(tile)[0]
+        """Return the tile's correlations."""
+        values, _ = self.block_with_departures(tile)
+        return values
 
     @np.errstate(all="ignore")
-    def noted_block(self, tile: Tile) -> tuple[Floats, Ints]:
-        """The estimates; and [3, pair]: the pairs that depart from R, each with its note."""
-        departures = [np.empty((3, 0), np.intp)]
-
-        def between_items(first: Ints, second: Ints) -> Floats:
-            pairs = np.array([first, second])
-            parts = cached_chunks(len(first), self.items.n_levels[pairs].prod(axis=0).max())
-            rho, notes = np.hstack([estimate(self.items, pairs[:, p], self.as_in_r) for p in parts])
-            columns = np.flatnonzero(self.is_item)[pairs]
-            departures.append(np.vstack([columns, notes])[:, notes > 0].astype(np.intp))
-            return np.asarray(rho)
-
+    def block_with_departures(self, tile: Tile) -> tuple[Floats, Departures]:
+        """Return the tile's correlations, and the pairs in it that depart from R."""
+        departures = Departures([], [])
         values = block_of_two_kinds(
             tile,
             self.is_item,
-            partial(block_of_cells, between_items),
+            partial(block_of_cells, partial(self._polychoric, departures)),
             partial(block_of_cells, self._polyserial),
-            lambda part: self.pearson.block(part).clip(-1, 1),
+            self._pearson,
         )
-        return values, np.hstack(departures)
+        return values, departures
 
-    def _polyserial(self, items: Ints, others: Ints) -> Floats:
-        x = self.continuous
-        parts = cached_chunks(len(items), 2 * x.shape[1])  # its steps hold many arrays of that size
-        return np.hstack([polyserial(self.items, items[p], x[others[p]]) for p in parts])
+    def _polychoric(self, departures: Departures, first: Ints, second: Ints) -> Floats:
+        """Return the correlations of these pairs of items, and add to `departures`."""
+        pairs = np.array([first, second])
+        columns = np.flatnonzero(self.is_item)[pairs]
+        largest_table = self.items.n_levels[pairs].prod(axis=0).max()
+
+        rho = np.empty(len(first))
+        for chunk in cached_chunks(len(first), largest_table):
+            estimates = polychoric(self.items, pairs[:, chunk], self.as_in_r)
+            rho[chunk] = estimates.rho
+            in_chunk = columns[:, chunk]
+            departures.search_failed.append(in_chunk[:, estimates.search_failed])
+            departures.empty_cell_corrected.append(in_chunk[:, estimates.empty_cell_corrected])
+        return rho
+
+    def _polyserial(self, items: Ints, continuous: Ints) -> Floats:
+        """Return the correlations of these pairs of an item and a continuous column."""
+        n_rows = self.continuous.shape[1]
+        rho = np.empty(len(items))
+        # Chunks of half the usual size, since the estimate holds many arrays as large as a chunk.
+        for chunk in cached_chunks(len(items), 2 * n_rows):
+            rho[chunk] = polyserial(self.items, items[chunk], self.continuous[continuous[chunk]])
+        return rho
+
+    def _pearson(self, tile: Tile) -> Floats:
+        """Return a tile of correlations between continuous columns."""
+        return self.pearson.block(tile).clip(-1, 1)
 
 
 def polychoric_matrix(table: MemoryTable, settings: Settings) -> Stored:
-    """All the estimates, made positive definite where R would do so."""
+    """Return the matrix of all the estimates, made positive definite where R would do so."""
     require_memory(
         7 * 8 * table.n_columns**2,
         f"The polychoric matrix of {table.n_columns:,} columns and its repair",
         'Polychoric needs its whole matrix: use method="spearman" with output_format="none".',
     )
-    measure, departures = Polychoric(table, settings), []
+    measure = Polychoric(table, settings)
     matrix = np.empty((table.n_columns, table.n_columns))
-    for tile, (values, noted) in measure.map_upper_half(Polychoric.noted_block):
+    departures = Departures([], [])
+    for tile, (values, in_tile) in measure.map_upper_half(Polychoric.block_with_departures):
         tile.place(values, matrix)
-        departures.append(noted)
+        departures.search_failed.extend(in_tile.search_failed)
+        departures.empty_cell_corrected.extend(in_tile.empty_cell_corrected)
     np.fill_diagonal(matrix, 1)
 
-    first, second, notes = np.unique(np.hstack(departures), axis=1)
-    _warn_of_departures(table.labels, first, second, notes)
-    if not np.isnan(matrix).any() and not (notes & FAILED).any():
+    failed = _flat_positions(departures.search_failed, table.n_columns)
+    corrected = _flat_positions(departures.empty_cell_corrected, table.n_columns)
+    _warn_of_departures(table.labels, failed, corrected)
+    if not np.isnan(matrix).any() and len(failed) == 0:
         matrix = repaired(matrix, table.labels, SAME_SCORE)
-    return Stored(matrix, measure.tolerance, departs_from_r=bool(len(notes)))
+    return Stored(matrix, measure.tolerance, departs_from_r=len(failed) + len(corrected) > 0)
 
 
-def _warn_of_departures(labels: pd.Index, first: Ints, second: Ints, notes: Ints) -> None:
-    def pairs(noted: Mask) -> str:
-        return (
-            f"{counted(noted.sum(), 'pair')}: {pair_listing(labels, first[noted], second[noted])}"
-        )
+def _flat_positions(parts: list[Ints], n_columns: int) -> Ints:
+    """Return the positions in the flattened matrix of the pairs in all the parts, in order."""
+    no_pairs = np.empty((2, 0), np.intp)
+    first, second = np.hstack([no_pairs, *parts])
+    return np.unique(first * n_columns + second)
 
-    if (corrected := (notes & EMPTY_CELL) > 0).any():
+
+def _warn_of_departures(labels: pd.Index, failed: Ints, corrected: Ints) -> None:
+    """Warn of the pairs at these flat positions. A pair of both kinds counts as corrected."""
+
+    def described(positions: Ints) -> str:
+        first, second = np.divmod(positions, len(labels))
+        return f"{counted(len(positions), 'pair')}: {pair_listing(labels, first, second)}"
+
+    if len(corrected):
         warn(
-            f"The 2×2 table has an empty cell, which may be chance, for {pairs(corrected)}. R's "
-            "polychoric search stops anywhere on such a table, so fsel put up to half a row in "
+            f"The 2×2 table has an empty cell, which may be chance, for {described(corrected)}. "
+            "R's polychoric search stops anywhere on such a table, so fsel put up to half a row in "
             "that cell. Pass as_in_r=True for R's result.",
             EmptyCellWarning,
         )
-    if (failed := notes == FAILED).any():
+    only_failed = np.setdiff1d(failed, corrected)
+    if len(only_failed):
         warn(
-            f"R's polychoric search gives NA, or sticks far from the best fit, for "
-            f"{pairs(failed)}. fsel used the maximum-likelihood value. "
+            "R's polychoric search gives NA, or sticks far from the best fit, for "
+            f"{described(only_failed)}. fsel used the maximum-likelihood value. "
             "Pass as_in_r=True for R's result.",
             DiffersFromRWarning,
         )
