@@ -1,11 +1,10 @@
 """Spearman's correlation: Pearson's, on average ranks.
 
-With weights, a value's rank is the weight below it and half of the weight that ties with it.
+With weights, a value's rank is the weight below it plus half of the weight that ties with it.
 """
 
 from collections import deque
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -34,101 +33,140 @@ from fsel._tables.table import MemoryTable
 
 
 class Spearman(Measure):
+    """Spearman's correlation.
+
+    Complete columns are ranked once, and correlated by a matrix product. Under pairwise deletion,
+    a pair with missing values is ranked again within its shared rows.
+    """
+
     def __init__(self, table: MemoryTable, settings: Settings) -> None:
-        self.n_columns, n_rows, self.weights = table.n_columns, table.n_rows, table.weights
-        self.fewest_rows, self.tolerance = settings.fewest_rows(n_rows), near_tie(n_rows)
+        n_rows = table.n_rows
+        self.n_columns = table.n_columns
+        self.weights = table.weights
+        self.fewest_rows = settings.fewest_rows(n_rows)
+        self.tolerance = near_tie(n_rows)
         self.rounding = round_deviations if settings.pairwise else round_variances
-        self.replay_cost = None if table.is_weighted else n_rows / 40  # through BLAS again
-        counts = profile(table).count if settings.pairwise else np.full(self.n_columns, n_rows)
-        self.incomplete = (counts < n_rows) & (counts >= self.fewest_rows)
+        # A replay is cheap, since it is a matrix product too.
+        self.replay_cost = None if table.is_weighted else n_rows / 40
+
+        if settings.pairwise:
+            n_values = profile(table).count
+            self.needs_reranking = (n_values < n_rows) & (n_values >= self.fewest_rows)
+        else:
+            self.needs_reranking = np.zeros(self.n_columns, bool)
 
         require_room_for_codes(table, 8)
-        self.ranks, self.scales = np.empty((self.n_columns, n_rows)), np.empty(self.n_columns)
-        strips = map(self._ranked, sorted_strips(table))
-        seconds = (2e-11 + 2e-9 * self.incomplete.mean()) * n_rows
-        if self.incomplete.any():
+        self.ranks = np.empty((self.n_columns, n_rows))
+        self.inverse_norms = np.empty(self.n_columns)
+        # One sort serves both the ranks and the codes: each strip is ranked as it passes by.
+        strips = map(self._store_ranks, sorted_strips(table))
+        seconds = (2e-11 + 2e-9 * self.needs_reranking.mean()) * n_rows
+        if self.needs_reranking.any():
             self.levels = Levels.of(table, strips)
             self.schedule = Schedule.of_a_kernel(settings.workers, self.n_columns, seconds)
         else:
-            deque(strips, maxlen=0)
+            deque(strips, maxlen=0)  # runs through the strips without holding on to any
             self.schedule = Schedule(settings.workers, seconds_per_cell=seconds, uses_blas=True)
 
-    def _ranked(self, strip: SortedStrip) -> SortedStrip:
-        """Keep these columns' ranks, and 1 / their length; which is NaN for a column with a gap."""
+    def _store_ranks(self, strip: SortedStrip) -> SortedStrip:
+        """Store these columns' centred ranks and inverse norms, and return the strip unchanged.
+
+        The inverse norm is NaN for a column that is constant or has missing values.
+        """
         ranks = self.ranks[strip.columns]
         ranks.reshape(-1)[strip.places] = _centred_ranks(strip, self.weights)
         if self.weights is not None:
             ranks *= np.sqrt(self.weights)
-        is_whole = strip.counts >= max(self.fewest_rows, ranks.shape[1])
-        defined = is_whole & strip.starts_run[:, 1:].any(axis=1)
-        self.scales[strip.columns] = 1 / np.sqrt(np.where(defined, row_sums(ranks, ranks), np.nan))
+
+        is_complete = strip.counts >= max(self.fewest_rows, ranks.shape[1])
+        varies = strip.starts_run[:, 1:].any(axis=1)
+        squared_norms = np.where(is_complete & varies, row_sums(ranks, ranks), np.nan)
+        self.inverse_norms[strip.columns] = 1 / np.sqrt(squared_norms)
         return strip
 
     def block(self, tile: Tile) -> Floats:
-        return block_with_missing(
-            tile, self.incomplete, self._products, partial(block_of_cells, self._reranked)
-        )
+        """Return the tile's correlations."""
+        reranked_block = partial(block_of_cells, self._reranked_cells)
+        return block_with_missing(tile, self.needs_reranking, self._complete_block, reranked_block)
 
-    def _products(self, tile: Tile) -> Floats:
+    def _complete_block(self, tile: Tile) -> Floats:
+        """Return the tile's correlations from the stored ranks; NaN for incomplete columns."""
         values = column_products(self.ranks, tile)
+        right_scales = self.inverse_norms[tile.right]
         for rows in cached_chunks(*tile.shape):
-            values[rows] *= np.multiply.outer(self.scales[tile.left[rows]], self.scales[tile.right])
+            values[rows] *= np.multiply.outer(self.inverse_norms[tile.left[rows]], right_scales)
         return values
 
-    def _reranked(self, first: Ints, second: Ints) -> Floats:
-        """Pairs that are ranked again within their shared rows. Unweighted, these are exact."""
+    def _reranked_cells(self, first: Ints, second: Ints) -> Floats:
+        """Return these pairs' correlations, ranking each pair again within its shared rows.
+
+        Without weights, they are R's to the bit.
+        """
         from fsel._measures.rank.spearman_kernel import rank_sums, weighted_rank_sums  # loads numba
 
-        n_codes, shape = self.ranks.shape[1] + 1, (4, 2, len(first))
         if self.weights is None:
-            out: Any = np.zeros(shape, np.int64)
-            rank_sums(self.levels, first, second, np.zeros((2, n_codes), np.int32), out)
+            n_shared, high, low = rank_sums(self.levels, first, second)
+            sums = wide(high * 2.0**32) + wide(low)
         else:
-            out = np.zeros(shape)
-            weighted_rank_sums(
-                self.levels, self.weights, first, second, np.zeros((5, n_codes)), out
-            )
-        return self._rounded(
-            out[0, 1], *(wide(high * 2.0**32) + wide(low) for high, low in out[1:])
-        )
-
-    def _rounded(self, n_shared: Floats, *sums: Wide) -> Floats:
-        divisor = wide(np.maximum(n_shared - 1, 1))
-        values = rounded_correlation(self.rounding, *(total / divisor for total in sums))
-        return np.where(n_shared < self.fewest_rows, np.nan, values)
+            n_shared, weighted_sums = weighted_rank_sums(self.levels, self.weights, first, second)
+            sums = wide(weighted_sums)
+        return self._correlations(n_shared, sums)
 
     def replay(self, first: Ints, second: Ints) -> Floats:
-        """R's sums of ranks are exact, and so are these."""
-        values, gappy = np.empty(len(first)), self.incomplete[first] | self.incomplete[second]
-        if gappy.any():
-            values[gappy] = self._reranked(first[gappy], second[gappy])
-        complete, n_rows = np.flatnonzero(~gappy), self.ranks.shape[1]
+        """Return these pairs' correlations, to the bit as in R, whose sums of ranks are exact."""
+        values = np.empty(len(first))
+        is_reranked = self.needs_reranking[first] | self.needs_reranking[second]
+        if is_reranked.any():
+            values[is_reranked] = self._reranked_cells(first[is_reranked], second[is_reranked])
+
+        complete = np.flatnonzero(~is_reranked)
+        n_rows = self.ranks.shape[1]
+        # Each term is under n², so a double holds the sum of this many exactly.
+        rows_at_once = max(LARGEST_EXACT // n_rows**2, 256)
         for tile, pairs, i, j in covering_tiles(first[complete], second[complete]):
-            totals = wide(np.zeros((3, len(pairs))))
-            # Each term is under n², so doubles hold the sum of so many exactly.
-            for rows in chunks(n_rows, max(LARGEST_EXACT // n_rows**2, 256)):
-                x, y = self.ranks[tile.left, rows], self.ranks[tile.right, rows]
-                totals = totals + wide([(x @ y.T)[i, j], row_sums(x, x)[i], row_sums(y, y)[j]])
-            values[complete[pairs]] = self._rounded(
-                np.array(n_rows), totals[0], totals[1], totals[2]
-            )
+            sums = wide(np.zeros((3, len(pairs))))
+            for rows in chunks(n_rows, rows_at_once):
+                x = self.ranks[tile.left, rows]
+                y = self.ranks[tile.right, rows]
+                sums = sums + wide([(x @ y.T)[i, j], row_sums(x, x)[i], row_sums(y, y)[j]])
+            values[complete[pairs]] = self._correlations(np.array(n_rows), sums)
         return values
+
+    def _correlations(self, n_shared: Ints, sums: Wide) -> Floats:
+        """Return correlations, rounded as in R, from `sums`: Σxy, Σx² and Σy², as [3, pair]."""
+        divisor = wide(np.maximum(n_shared - 1, 1))
+        covariance = sums[0] / divisor
+        x_variance = sums[1] / divisor
+        y_variance = sums[2] / divisor
+        values = rounded_correlation(self.rounding, covariance, x_variance, y_variance)
+        return np.where(n_shared < self.fewest_rows, np.nan, values)
 
 
 def _centred_ranks(strip: SortedStrip, weights: Floats | None) -> Floats:
-    """In sorted order: twice the average rank, less its mean. Unweighted, a whole number."""
-    n_rows, has_ties = strip.order.shape[1], not strip.starts_run.all()
-    if weights is None and not has_ties:
-        return np.arange(1.0 - n_rows, n_rows, 2)
+    """Return the strip's doubled and centred ranks, in sorted order.
+
+    Such a rank is the weight below a value less the weight above it, so without weights it is a
+    whole number. The result broadcasts to the strip's shape.
+    """
+    shape = strip.order.shape
+    n_rows = shape[1]
+    has_ties = not strip.starts_run.all()
+
     if weights is None:
-        starts, lengths = strip.runs()
-        return np.repeat(2.0 * starts + lengths - n_rows, lengths).reshape(strip.order.shape)
-    # Summed from either end: the total less the weight below would lose the lightest rows.
-    in_order, (below, above) = weights[strip.order], np.zeros((2, *strip.order.shape))
-    np.cumsum(in_order[:, :-1], axis=1, out=below[:, 1:])
-    np.cumsum(in_order[:, :0:-1], axis=1, out=above[:, -2::-1])
+        if not has_ties:
+            return np.arange(1.0 - n_rows, n_rows, 2)
+        run_starts, run_lengths = strip.runs()
+        return np.repeat(2.0 * run_starts + run_lengths - n_rows, run_lengths).reshape(shape)
+
+    # Each is summed from its own end: the total less the weight below would lose the lightest rows.
+    sorted_weights = weights[strip.order]
+    below, above = np.zeros((2, *shape))
+    np.cumsum(sorted_weights[:, :-1], axis=1, out=below[:, 1:])
+    np.cumsum(sorted_weights[:, :0:-1], axis=1, out=above[:, -2::-1])
     if not has_ties:
         return np.asarray(below - above)
-    firsts, lengths = np.flatnonzero(strip.starts_run), strip.runs()[1]
-    of_runs = below.take(firsts) - above.take(firsts + lengths - 1)
-    return np.repeat(of_runs, lengths).reshape(strip.order.shape)
+
+    first_of_run = np.flatnonzero(strip.starts_run)
+    run_lengths = strip.runs()[1]
+    run_ranks = below.take(first_of_run) - above.take(first_of_run + run_lengths - 1)
+    return np.repeat(run_ranks, run_lengths).reshape(shape)
