@@ -1,4 +1,4 @@
-"""Finding columns by their labels."""
+"""Converting between the labels (names) of columns and their positions."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -10,22 +10,29 @@ from fsel._base.numerics import Ints, Mask
 
 
 def label_key(label: Hashable) -> Hashable:
-    """What to compare. A level of a MultiIndex may hold NaN, which would not equal itself."""
+    """Return a form of `label` that can be compared and looked up in a dict.
+
+    The label of a MultiIndex is a tuple, whose parts may be missing. NaN does not equal itself, so
+    missing parts become None.
+    """
     if not isinstance(label, tuple):
         return label
     return tuple(None if part is pd.NA or part != part else label_key(part) for part in label)
 
 
 def label_positions(wanted: Iterable[Hashable], labels: Iterable[Hashable]) -> Ints:
-    """Where each wanted label stands among the labels; −1 if it does not."""
-    # pandas hands over a list ten times sooner than its items one by one.
-    wanted, labels = (x.tolist() if isinstance(x, pd.Index) else x for x in (wanted, labels))
-    place = {label_key(label): position for position, label in enumerate(labels)}
-    return np.array([place.get(label_key(label), -1) for label in wanted], np.intp)
+    """Return the position in `labels` of each wanted label, or −1 where it is absent."""
+    # Converting an Index to a list is ten times faster than iterating over it.
+    if isinstance(wanted, pd.Index):
+        wanted = wanted.tolist()
+    if isinstance(labels, pd.Index):
+        labels = labels.tolist()
+    position_of = {label_key(label): position for position, label in enumerate(labels)}
+    return np.array([position_of.get(label_key(label), -1) for label in wanted], np.intp)
 
 
 def label_column(labels: pd.Index, positions: Ints) -> Any:
-    """These labels as a column of a table; None for −1."""
+    """Return the labels at `positions` as a column for a DataFrame, with None for −1."""
     column = labels.to_flat_index().array.take(positions)
     if (positions < 0).any():
         return pd.Series(column, dtype=object).where(positions >= 0, None)
@@ -33,5 +40,6 @@ def label_column(labels: pd.Index, positions: Ints) -> Any:
 
 
 def label_list(labels: pd.Index, which: Ints | Mask) -> list[Any]:
-    """Indexing a MultiIndex first could change the types within its labels."""
+    """Return the labels that `which` selects, as a list."""
+    # Convert first: indexing a MultiIndex could change the types within its labels.
     return list(labels.to_numpy(object)[which])
