@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fsel
-from fsel._tables.rows import sample_rows
+from fsel._tables.sampling import sample_rows
 
 from ..helpers import MOMENT_AND_RANK, decisions, grouped, replayed_matrix
 from . import bridge, sweep

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import fsel
-from fsel._tables.rows import sample_rows
+from fsel._tables.sampling import sample_rows
 
 from .recordings import case_name, load_table, numbers, records, table_of_counts
 
