@@ -1,9 +1,9 @@
-"""The containers that people hold tables in, behind one face."""
+"""One interface to the containers that people hold tables in: pandas, NumPy, dicts and others."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sized
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -25,54 +25,78 @@ from fsel._tables.columns import (
 )
 from fsel._tables.table import Table
 
+if TYPE_CHECKING:
+    import narwhals as nw
+
+# "b", "i" or "f", by the class of each of NumPy's boolean, integer and floating-point dtypes.
 _PLAIN_KINDS = {
-    type(dtype): dtype.kind.replace("u", "i")
-    for dtype in map(np.dtype, "?" + np.typecodes["AllInteger"] + np.typecodes["Float"])
+    type(np.dtype(code)): np.dtype(code).kind.replace("u", "i")
+    for code in "?" + np.typecodes["AllInteger"] + np.typecodes["Float"]
 }
+
+# Up to this size, pandas copies a frame into one array faster than it hands over its columns.
+_MOST_ROWS_TO_COPY = 8192
+_MOST_VALUES_TO_COPY = 2**23
 
 
 class Container(ABC):
-    labels: pd.Index
+    """The caller's `data`, in whatever form it came. Columns are addressed by position."""
+
+    labels: pd.Index  # the column names
     n_rows: int
     index: pd.Index | None = None  # the row labels, where the container has them
     is_named = True  # if not, the labels only number the columns
-    matrix: NDArray[Any] | None = None  # the whole table as one array, if that takes no copy
+    matrix: NDArray[Any] | None = None  # (n_rows, n_columns), if that takes no copy
 
     @abstractmethod
-    def column(self, position: int) -> "pd.Series[Any]": ...
+    def column(self, position: int) -> "pd.Series[Any]":
+        """Return one column as a pandas Series."""
 
     @abstractmethod
     def select(self, columns: Ints) -> Any:
-        """These columns, in a container of the same kind."""
+        """Return these columns, in the same type of object as the caller passed."""
 
     def columns(self, columns: Ints) -> "Iterable[pd.Series[Any]]":
-        return map(self.column, columns.tolist())
+        """Yield each of these columns as a pandas Series."""
+        return (self.column(position) for position in columns.tolist())
 
     def _read(self, columns: Ints) -> list[Column]:
+        """Return each of these columns as numbers and a type."""
         return [read_column(series) for series in self.columns(columns)]
 
     def table(self, columns: Ints) -> Table:
-        whole = len(columns) == len(self.labels)
-        if (matrix := self.matrix) is not None and (type_ := plain_type(matrix)):
-            table = ArrayTable(labels=self.labels, types=[type_] * len(self.labels), store=matrix.T)
-            return table if whole else table.take_columns(columns)
-        return _table_of(self.labels if whole else self.labels[columns], self._read(columns))
+        """Return these columns as a table, without a copy if they are one array of numbers."""
+        is_every_column = len(columns) == len(self.labels)
+        matrix = self.matrix
+        if matrix is not None:
+            type_ = plain_type(matrix)
+            if type_ is not None:
+                types = [type_] * len(self.labels)
+                table = ArrayTable(labels=self.labels, types=types, store=matrix.T)
+                return table if is_every_column else table.take_columns(columns)
+
+        labels = self.labels if is_every_column else self.labels[columns]
+        return _table_of(labels, self._read(columns))
 
     def vector_table(self, name: str, value: Any) -> tuple[Table, Ints]:
-        """`vector`, as a table of one column."""
+        """Return what `vector` does, but with the values as a table of one column."""
         if is_name(value, self.labels):
-            own = positions(name, value, self.labels)
-            return self.table(own), own
-        series, own = self.vector(name, value)
-        return _table_of(pd.Index([name]), [read_column(series)]), own
+            position = positions(name, value, self.labels)
+            return self.table(position), position
+        series, no_position = self.vector(name, value)
+        return _table_of(pd.Index([name]), [read_column(series)]), no_position
 
     def vector(self, name: str, value: Any) -> "tuple[pd.Series[Any], Ints]":
-        """An argument that is a column's name or a value per row; and the column, if it is one."""
+        """Read the argument `name`, whose `value` is a column's name or has a value for each row.
+
+        Return the values, and an array with the position of the named column. That array is empty
+        if the values were passed directly.
+        """
         if is_name(value, self.labels):
-            own = positions(name, value, self.labels)
-            return self.column(int(own[0])), own
-        shape = getattr(value, "shape", (0,))
-        if len(shape) != 1 or isinstance(value, Mapping | set) or not isinstance(value, Sized):
+            position = positions(name, value, self.labels)
+            return self.column(int(position[0])), position
+
+        if not _is_one_dimensional(value):
             raise TypeError(refusal(name, "a column's name or a one-dimensional vector", value))
         if len(value) != self.n_rows:
             raise ValueError(
@@ -84,12 +108,23 @@ class Container(ABC):
         return as_series(value), np.empty(0, np.intp)
 
 
+def _is_one_dimensional(value: object) -> bool:
+    """Return whether `value` is a sequence or a one-dimensional array."""
+    if isinstance(value, Mapping | set) or not isinstance(value, Sized):
+        return False
+    shape = getattr(value, "shape", (0,))  # a list has no shape, and counts as one dimension
+    return len(shape) == 1
+
+
 def _table_of(labels: pd.Index, columns: list[Column]) -> Table:
-    types, store = [column.type for column in columns], [column.values for column in columns]
+    """Return the table that holds these columns, each in its own array."""
+    types = [column.type for column in columns]
+    store = [column.values for column in columns]
     return ArrayTable(labels=labels, types=types, store=store)
 
 
 def _aligned(name: str, series: "pd.Series[Any]", index: pd.Index) -> "pd.Series[Any]":
+    """Return `series` in the order of `index`. Raise an error if their rows cannot be paired."""
     if series.index.equals(index):
         return series
     if series.index.is_unique and index.is_unique and index.isin(series.index).all():
@@ -101,30 +136,51 @@ def _aligned(name: str, series: "pd.Series[Any]", index: pd.Index) -> "pd.Series
 
 
 class _Pandas(Container):
+    """A pandas DataFrame."""
+
     def __init__(self, frame: pd.DataFrame) -> None:
         self.frame = frame
-        self.labels, self.index, self.n_rows = frame.columns, frame.index, len(frame)
+        self.labels = frame.columns
+        self.index = frame.index
+        self.n_rows = len(frame)
 
     def column(self, position: int) -> "pd.Series[Any]":
         return self.frame.iloc[:, position]
 
     def columns(self, columns: Ints) -> "Iterable[pd.Series[Any]]":
+        # For a quarter of the columns or more, iterating over them all is faster than `iloc`.
         if 4 * len(columns) < len(self.labels):
             return super().columns(columns)
-        every = [series for _, series in self.frame.items()]
-        return (every[position] for position in columns.tolist())
+        every_column = [series for _, series in self.frame.items()]
+        return (every_column[position] for position in columns.tolist())
 
     def table(self, columns: Ints) -> Table:
-        # Short columns are copied together sooner than pandas hands them over one by one.
-        is_small = self.n_rows <= 8192 and 0 < self.n_rows * len(columns) <= 2**23
+        if not self._is_faster_to_copy(columns):
+            return super().table(columns)
+
+        frame = self.frame if len(columns) == len(self.labels) else self.select(columns)
+        store = frame.to_numpy(np.float64).T
         kinds = self._kinds[columns]
-        if is_small and "O" not in kinds and ("f" in kinds or self.matrix is None):
-            frame = self.frame if len(columns) == len(self.labels) else self.select(columns)
-            store = frame.to_numpy(np.float64).T
-            if not (row_sums(store, store)[kinds == "i"] >= float(LARGEST_EXACT) ** 2).any():
-                types = [BOOLEAN if kind == "b" else NUMBER for kind in kinds.tolist()]
-                return ArrayTable(labels=frame.columns, types=types, store=store)
-        return super().table(columns)
+
+        # The copy may have rounded huge integers. A sum of squares is a fast bound on the largest.
+        sums_of_squares = row_sums(store, store)
+        if (sums_of_squares[kinds == "i"] >= float(LARGEST_EXACT) ** 2).any():
+            return super().table(columns)
+
+        types = [BOOLEAN if kind == "b" else NUMBER for kind in kinds.tolist()]
+        return ArrayTable(labels=frame.columns, types=types, store=store)
+
+    def _is_faster_to_copy(self, columns: Ints) -> bool:
+        """Return whether these columns are best copied together into one array of doubles."""
+        n_values = self.n_rows * len(columns)
+        is_small = self.n_rows <= _MOST_ROWS_TO_COPY and 0 < n_values <= _MOST_VALUES_TO_COPY
+        if not is_small:
+            return False
+        kinds = self._kinds[columns]
+        if "O" in kinds:
+            return False
+        # Integers or booleans that are one array already are used as they are.
+        return "f" in kinds or self.matrix is None
 
     def select(self, columns: Ints) -> pd.DataFrame:
         return self.frame.take(columns, axis=1)
@@ -137,20 +193,26 @@ class _Pandas(Container):
 
     @cached_property
     def matrix(self) -> NDArray[Any] | None:  # type: ignore[override]
-        if not len(kinds := self._kinds) or kinds[0] == "O" or (kinds != kinds[0]).any():
+        """The frame's own array, if it holds all its columns in a single one."""
+        kinds = self._kinds
+        if not len(kinds) or kinds[0] == "O" or (kinds != kinds[0]).any():
             return None
         # One row shows whether pandas would hand over its own memory or assemble a copy.
-        head = self.frame.iloc[:1]
-        is_view = np.may_share_memory(head.to_numpy(), head.to_numpy())
+        first_row = self.frame.iloc[:1]
+        is_view = np.may_share_memory(first_row.to_numpy(), first_row.to_numpy())
         return self.frame.to_numpy() if is_view else None
 
 
 class _Array(Container):
+    """A two-dimensional NumPy array, which may be masked."""
+
     is_named = False
 
     def __init__(self, array: NDArray[Any]) -> None:
-        self.array = self.matrix = array if hasattr(array, "mask") else np.asarray(array)
-        self.labels, self.n_rows = pd.RangeIndex(array.shape[1]), len(array)
+        self.array = array if hasattr(array, "mask") else np.asarray(array)
+        self.matrix = self.array
+        self.labels = pd.RangeIndex(array.shape[1])
+        self.n_rows = len(array)
 
     def column(self, position: int) -> "pd.Series[Any]":
         return as_series(self.array[:, position])
@@ -160,40 +222,51 @@ class _Array(Container):
 
 
 class _Dict(Container):
+    """A mapping from column names to lists, arrays or Series."""
+
     def __init__(self, columns: Mapping[Any, Any]) -> None:
         self.items = list(columns.items())
         self.labels = pd.Index(list(columns), tupleize_cols=False)
-        if flat := [
+
+        not_vectors = [
             label
             for label, values in self.items
-            if isinstance(values, str | Mapping | set)
-            or not isinstance(values, Sized)
-            or len(getattr(values, "shape", (0,))) != 1
-        ]:
+            if isinstance(values, str) or not _is_one_dimensional(values)
+        ]
+        if not_vectors:
             raise TypeError(
                 f"Each entry of `data` must be a list or a one-dimensional array; "
-                f"these are not: {listing(flat)}."
+                f"these are not: {listing(not_vectors)}."
             )
-        self.n_rows = len(self.items[0][1]) if self.items else 0
-        if uneven := [label for label, values in self.items if len(values) != self.n_rows]:
+
+        first_label, first_values = self.items[0] if self.items else (None, [])
+        self.n_rows = len(first_values)
+        of_other_length = [label for label, values in self.items if len(values) != self.n_rows]
+        if of_other_length:
             raise ValueError(
-                f"The columns of `data` must have one length; {show(self.items[0][0])} has "
-                f"{self.n_rows:,} values, unlike {listing(uneven)}."
+                f"The columns of `data` must have one length; {show(first_label)} has "
+                f"{self.n_rows:,} values, unlike {listing(of_other_length)}."
             )
+
+        # The first Series labels the rows, and any others are aligned with it.
         indexes = (values.index for _, values in self.items if isinstance(values, pd.Series))
         self.index = next(indexes, None)
 
     def column(self, position: int) -> "pd.Series[Any]":
         label, values = self.items[position]
-        return self.vector(f"data[{show(label)}]", values)[0]
+        series, _ = self.vector(f"data[{show(label)}]", values)
+        return series
 
     def select(self, columns: Ints) -> dict[Any, Any]:
-        return dict(self.items[column] for column in columns)
+        return dict(self.items[position] for position in columns)
 
 
 class _Records(_Dict):
+    """A structured NumPy array, whose fields are the columns."""
+
     def __init__(self, array: NDArray[Any]) -> None:
-        super().__init__({name: array[name] for name in array.dtype.names or ()})
+        assert array.dtype.names is not None
+        super().__init__({name: array[name] for name in array.dtype.names})
         self.array = array
 
     def select(self, columns: Ints) -> Any:
@@ -201,33 +274,37 @@ class _Records(_Dict):
 
 
 class _OtherFrame(Container):
-    """polars, pyarrow, and whatever else narwhals wraps."""
+    """A table from polars, pyarrow or any other library that narwhals wraps."""
 
     def __init__(self, frame: Any) -> None:
-        self.frame, self.labels, self.n_rows = frame, pd.Index(frame.columns), len(frame)
+        self.frame = frame
+        self.labels = pd.Index(frame.columns)
+        self.n_rows = len(frame)
 
     def column(self, position: int) -> "pd.Series[Any]":
         return as_series(self.frame.get_column(self.labels[position]).to_native())
 
     def _read(self, columns: Ints) -> list[Column]:
-        every = list(self.frame.iter_columns())
+        every_column = list(self.frame.iter_columns())
+        return [self._read_one(position, every_column[position]) for position in columns.tolist()]
 
-        def read(position: int) -> Column:
-            column = every[position]
-            whole = column.dtype.is_integer() and not str(column.dtype).endswith("128")
-            if column.dtype.is_float() or (whole and not column.null_count()):
-                values = column.to_numpy()  # pandas would take thrice as long
-                if type_ := plain_type(values):
-                    return Column(values, type_)
-            return read_column(self.column(position))
-
-        return list(map(read, columns.tolist()))
+    def _read_one(self, position: int, column: "nw.Series[Any]") -> Column:
+        """Read plain numbers directly, which is three times as fast, and the rest via pandas."""
+        dtype = column.dtype
+        is_numpy_integer = dtype.is_integer() and not str(dtype).endswith("128")
+        if dtype.is_float() or (is_numpy_integer and not column.null_count()):
+            values = column.to_numpy()
+            type_ = plain_type(values)
+            if type_ is not None:
+                return Column(values, type_)
+        return read_column(self.column(position))
 
     def select(self, columns: Ints) -> Any:
         return self.frame[:, columns.tolist()].to_native()
 
 
 def in_memory_container(data: Any, name: str = "data") -> Container:
+    """Wrap a dense table in memory in the container for its type. `name` is used in errors."""
     if isinstance(data, pd.DataFrame):
         return _Pandas(data)
     if isinstance(data, np.ndarray):
@@ -240,6 +317,7 @@ def in_memory_container(data: Any, name: str = "data") -> Container:
         return _Dict(data)
     if hasattr(type(data), "collect"):
         raise TypeError(f"`{name}` is a lazy frame. Load it with `{name}.collect()`.")
+
     import narwhals as nw
 
     try:
@@ -248,8 +326,9 @@ def in_memory_container(data: Any, name: str = "data") -> Container:
         raise ValueError(f"The column names of `{name}` must be unique. {error}") from None
     if isinstance(frame, nw.DataFrame):
         return _OtherFrame(frame)
-    tables = "a pandas, polars, pyarrow or Dask table, a dict of columns or a 2-D array"
+
+    accepted = "a pandas, polars, pyarrow or Dask table, a dict of columns or a 2-D array"
     raise TypeError(
-        refusal(name, tables, data)
+        refusal(name, accepted, data)
         + " Make one with `pd.DataFrame(...)`, or read a file with `pd.read_csv(...)`."
     )
