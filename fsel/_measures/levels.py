@@ -1,4 +1,4 @@
-"""Each column's distinct values as codes, from one sort."""
+"""Sorting each column once, to number its distinct values (its levels) in ascending order."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -13,21 +13,29 @@ from fsel._tables.table import MemoryTable, Table
 
 
 class SortedStrip(NamedTuple):
-    """Some columns, each in ascending order with its gaps last. The arrays are [column, place]."""
+    """A range of columns, each sorted in ascending order with its missing values last.
+
+    `order`, `places` and `starts_run` have the shape (n_columns, n_rows), in sorted order.
+    """
 
     columns: slice
-    order: Ints  # the row at each place
+    order: Ints  # the row that each sorted value came from
     places: Ints  # the same, as indices into the flattened strip
-    starts_run: Mask  # whether the value differs from the one before; every gap does
-    counts: Ints  # [column]: values that are not gaps
+    starts_run: Mask  # whether a value differs from the one before it; a missing value always does
+    counts: Ints  # (n_columns,): the number of values that are not missing
 
     def runs(self) -> tuple[Ints, Ints]:
-        """The place in its column at which each run of equal values starts, and its length."""
-        starts = np.flatnonzero(self.starts_run)
-        return starts % self.order.shape[1], np.diff(starts, append=self.starts_run.size)
+        """Return where each run of equal values starts in its sorted column, and its length.
+
+        Both arrays hold the runs of the first column, then those of the second, and so on.
+        """
+        n_rows = self.order.shape[1]
+        flat_starts = np.flatnonzero(self.starts_run)
+        return flat_starts % n_rows, np.diff(flat_starts, append=self.starts_run.size)
 
 
 def require_room_for_codes(table: Table, bytes_per_value: int) -> None:
+    """Raise a MemoryError unless this many bytes fit in memory for each value of the table."""
     require_memory(
         bytes_per_value * table.n_rows * table.n_columns,
         f"The ranks or codes of {table.n_rows:,} × {table.n_columns:,} values",
@@ -36,55 +44,85 @@ def require_room_for_codes(table: Table, bytes_per_value: int) -> None:
 
 
 def sorted_strips(table: MemoryTable) -> Iterator[SortedStrip]:
+    """Sort every column, and yield them in strips that are small enough to stay in the cache."""
     n_rows = table.n_rows
     for strip in progress(cached_chunks(table.n_columns, n_rows), "Ranking"):
         values = table.read(table.columns[strip])
         counts = n_rows - Batch(values).counts(np.isnan(values))
-        # NumPy's fast sort gives up on NaN, so sort gaps as infinity unless that is a value.
-        is_plain = counts.min() == n_rows or (values == np.inf).any()
-        keys = values if is_plain else np.fmin(values, np.inf)
-        if (small := as_bytes(keys[:, :64])) is not None:
-            small = as_bytes(keys)
-        # It sorts bytes in linear time.
-        order = np.argsort(keys) if small is None else np.argsort(small, kind="stable")
-        places = order + n_rows * np.arange(len(values))[:, None]
-        ascending = values.take(places)
+
+        order = _argsort(values, has_missing=counts.min() < n_rows)
+        flat_order = order + n_rows * np.arange(len(values))[:, None]
+        ascending = values.take(flat_order)
+
         starts_run = np.ones(values.shape, bool)
         np.not_equal(ascending[:, 1:], ascending[:, :-1], out=starts_run[:, 1:])
-        yield SortedStrip(strip, order, places, starts_run, counts)
+        yield SortedStrip(strip, order, flat_order, starts_run, counts)
+
+
+def _argsort(values: Floats, has_missing: bool) -> Ints:
+    """Return the order that sorts each column of `values`, (n_columns, n_rows), with NaN last."""
+    # NumPy's fast sort gives up on NaN. So sort NaN as infinity, unless that is a value too.
+    keys = values
+    if has_missing and not (values == np.inf).any():
+        keys = np.fmin(values, np.inf)
+
+    # NumPy's stable sort takes linear time on bytes. The first rows rule out most other columns.
+    if as_bytes(keys[:, :64]) is not None:
+        byte_keys = as_bytes(keys)
+        if byte_keys is not None:
+            return np.argsort(byte_keys, kind="stable")
+    return np.argsort(keys)
 
 
 @np.errstate(all="ignore")
 def as_bytes(values: Floats) -> Bytes | None:
-    """None if that would change a value."""
-    small = values.astype(np.int8)
-    return small if (small == values).all() else None
+    """Return `values` as int8, or None if that would change any of them."""
+    converted = values.astype(np.int8)
+    return converted if (converted == values).all() else None
 
 
 class Levels(NamedTuple):
-    """Each column's distinct values as the codes 1, 2, ... in ascending order; 0 is a gap."""
+    """Each column's distinct values as the codes 1, 2, ... in ascending order; 0 means missing.
 
-    codes: Codes  # [column, row]
-    order: Codes  # [column, place]: the rows by code, and last the gaps
-    ends: Codes  # the place after each code's rows, from code 0, column after column
-    starts: Ints  # [column]: where each column's `ends` start; and then their length
+    With `own_ends = ends[starts[j] : starts[j + 1]]`, the rows where column j has the code k are
+    `order[j, own_ends[k - 1] : own_ends[k]]`. So `own_ends` begins with 0, and ends with the
+    number of values that are not missing.
+    """
+
+    codes: Codes  # (n_columns, n_rows)
+    order: Codes  # (n_columns, n_rows): the rows sorted by code, with the missing values last
+    ends: Codes  # where each code's rows end in `order`, for one column after another
+    starts: Ints  # (n_columns + 1,): where each column's part of `ends` starts
 
     @classmethod
     def of(cls, table: MemoryTable, strips: Iterable[SortedStrip] | None = None) -> "Levels":
+        """Return the levels of a table. Pass its `strips` if they are being sorted anyway."""
         require_room_for_codes(table, 12)
+        if strips is None:
+            strips = sorted_strips(table)
+
         codes, order = np.empty((2, table.n_columns, table.n_rows), np.uint32)
-        ends, starts = [np.empty(0, np.uint32)], np.zeros(table.n_columns + 1, np.int64)
-        for strip in strips or sorted_strips(table):
-            is_value = np.arange(table.n_rows) < strip.counts[:, None]
-            firsts = strip.starts_run & is_value
-            codes[strip.columns].reshape(-1)[strip.places] = firsts.cumsum(1, np.uint32) * is_value
+        ends = [np.empty(0, np.uint32)]
+        n_ends = np.zeros(table.n_columns, np.int64)
+        for strip in strips:
+            is_present = np.arange(table.n_rows) < strip.counts[:, None]
+            starts_level = strip.starts_run & is_present
+            # In sorted order, a value's code is the number of levels that have started so far.
+            flat_codes = codes[strip.columns].reshape(-1)
+            flat_codes[strip.places] = starts_level.cumsum(axis=1, dtype=np.uint32) * is_present
             order[strip.columns] = strip.order
-            is_end = np.c_[firsts, np.zeros(len(firsts), bool)]
-            is_end[np.arange(len(firsts)), strip.counts] = True
+
+            # A level ends where the next one starts, and the last ends after the last value.
+            width = len(starts_level)
+            is_end = np.c_[starts_level, np.zeros(width, bool)]
+            is_end[np.arange(width), strip.counts] = True
             ends.append((np.flatnonzero(is_end) % is_end.shape[1]).astype(np.uint32))
-            starts[1:][strip.columns] = np.count_nonzero(is_end, axis=1)
-        return cls(codes, order, np.concatenate(ends), starts.cumsum())
+            n_ends[strip.columns] = np.count_nonzero(is_end, axis=1)
+
+        starts = np.append(0, n_ends).cumsum()
+        return cls(codes, order, np.concatenate(ends), starts)
 
     @property
     def n_levels(self) -> Ints:
+        """The number of distinct values in each column, apart from missing ones."""
         return np.diff(self.starts) - 1

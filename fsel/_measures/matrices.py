@@ -1,4 +1,4 @@
-"""Whole matrices: the caller's own, under method="precomputed", and the repair of one."""
+"""Whole correlation matrices: checking one that the caller passed, and repairing one."""
 
 from contextlib import suppress
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from fsel._base.memory import chunks
 from fsel._base.messages import RepairedMatrixWarning, listing, pair_listing, progress, show, warn
-from fsel._base.numerics import Floats, Ints
+from fsel._base.numerics import Floats, Ints, Mask
 from fsel._measures.measure import Settings, Stored
 from fsel._measures.method import are_numeric
 from fsel._tables.containers import Container
@@ -15,21 +15,32 @@ from fsel._tables.table import MemoryTable, Table
 
 _ROUNDING_SLACK = 1e-6  # enough for a matrix that was computed in single precision
 
+# The defaults of R's `Matrix::nearPD`. The tolerances of eigenvalues are relative to the largest.
+_MOST_ITERATIONS = 100
+_CONVERGED = 1e-7  # the relative change of the matrix, in the infinity norm
+_NEGLIGIBLE_EIGENVALUE = 1e-6
+_SMALLEST_EIGENVALUE = 1e-8
+
 
 def rows_of_the_columns(container: Container, table: Table, left_out: Ints) -> Table:
-    """The square part of the matrix that has the examined columns, its rows in their order."""
-    labels, index = container.labels, container.index
+    """Return the square part of a precomputed matrix that belongs to the examined columns.
+
+    `table` has all the rows, but lacks the columns at the positions `left_out`. The rows of the
+    result are in the order of its columns.
+    """
+    labels = container.labels
     if table.n_rows != len(labels):
         raise ValueError(
             f'Under method="precomputed", `data` must be a square matrix; got '
             f"{table.n_rows:,} × {len(labels):,}. For a table of rows, choose another method."
         )
+
     rows = np.arange(len(labels))
-    # A default index only numbers the rows.
+    index = container.index
     if index is not None and not index.equals(labels):
         if index.is_unique and labels.isin(index).all():
             rows = index.get_indexer(labels)
-        elif not np.array_equal(index, rows):
+        elif not np.array_equal(index, rows):  # a default index only numbers the rows
             raise ValueError(
                 f'Under method="precomputed", the rows of `data` must have the labels of its '
                 f"columns; no row for {listing(labels[~labels.isin(index)])}."
@@ -38,7 +49,15 @@ def rows_of_the_columns(container: Container, table: Table, left_out: Ints) -> T
 
 
 def symmetric_matrix(table: MemoryTable, _: Settings) -> Stored:
-    def refuse(rule: str, strip: slice, cells: Ints, cure: str) -> None:
+    """Check a precomputed correlation matrix, and return it as a measure.
+
+    Rounding errors are removed: the lower triangle is mirrored, and values are clipped to [−1, 1].
+    The diagonal is ignored, and set to 0.
+    """
+
+    def refuse_any(fails: Mask, strip: slice, rule: str, cure: str) -> None:
+        """Raise a ValueError if any cell in these rows of the matrix breaks the rule."""
+        cells = np.argwhere(fails)
         if cells.size:
             where = pair_listing(table.labels, cells[:, 0] + strip.start, cells[:, 1])
             raise ValueError(
@@ -47,41 +66,46 @@ def symmetric_matrix(table: MemoryTable, _: Settings) -> Stored:
 
     matrix = np.array(table.read(table.columns))
     np.fill_diagonal(matrix, 0)
+
+    # Working on a strip of rows at a time keeps the temporary arrays small.
     for strip in chunks(len(matrix), 256):
-        lower, upper = matrix[strip, : strip.stop], matrix[: strip.stop, strip].T
+        lower = matrix[strip, : strip.stop]
+        upper = matrix[: strip.stop, strip].T
+
+        out_of_range = np.abs(lower) > 1 + _ROUNDING_SLACK
         cure = "Scale it first; for a covariance matrix, divide by the standard deviations."
-        beyond = np.abs(lower) > 1 + _ROUNDING_SLACK
-        refuse("hold values from -1 to 1", strip, np.argwhere(beyond), cure)
-        close = np.isclose(lower, upper, rtol=0, atol=_ROUNDING_SLACK, equal_nan=True)
-        refuse("be symmetric", strip, np.argwhere(~close), "Average it with its transpose.")
-        corner = np.tril(matrix[strip, strip])
+        refuse_any(out_of_range, strip, "hold values from -1 to 1", cure)
+        is_close = np.isclose(lower, upper, rtol=0, atol=_ROUNDING_SLACK, equal_nan=True)
+        refuse_any(~is_close, strip, "be symmetric", "Average it with its transpose.")
+
+        diagonal_block = np.tril(matrix[strip, strip])
         matrix[: strip.start, strip] = lower[:, : strip.start].T
-        matrix[strip, strip] = corner + corner.T
+        matrix[strip, strip] = diagonal_block + diagonal_block.T
     return Stored(np.clip(matrix, -1, 1, out=matrix))
 
 
 def refuse_a_correlation_matrix(container: Container, table: Table, left_out: Ints) -> None:
-    """Correlating the columns of a correlation matrix is nearly always a slip."""
+    """Raise a ValueError if `data` looks like a correlation matrix instead of a table of rows.
+
+    Correlating the columns of a correlation matrix is nearly always a mistake.
+    """
     size = len(container.labels)
     if table.n_rows == size:
         table = table.take_rows(np.delete(np.arange(size), left_out))
     if table.n_rows != table.n_columns or not are_numeric(table).all():
         return
-    labelled = container.index is not None and container.index.equals(container.labels)
-    # A corner settles it for nearly every table of rows.
+
+    # A small corner rules out nearly every table of rows, so it is read before a large one.
     for columns in (table.columns[:8], table.columns[:2000]):
-        matrix = table.gathered().read(columns, slice(len(columns)))
-        if (np.abs(matrix) > 1 + _ROUNDING_SLACK).any():
+        corner = table.gathered().read(columns, slice(len(columns)))
+        if (np.abs(corner) > 1 + _ROUNDING_SLACK).any():
             return
-        if not np.allclose(matrix, matrix.T, rtol=0, atol=_ROUNDING_SLACK, equal_nan=True):
+        if not np.allclose(corner, corner.T, rtol=0, atol=_ROUNDING_SLACK, equal_nan=True):
             return
-    diagonal = matrix.diagonal()
-    is_unit = not (np.abs(diagonal - 1) > _ROUNDING_SLACK).any() and not np.isnan(diagonal).all()
-    is_blanked = (
-        labelled and container.labels.dtype.kind != "i" and not (np.abs(diagonal) > 0).any()
-    )
-    has_fractions = (np.abs(matrix - np.rint(matrix)) > _ROUNDING_SLACK).any()
-    if (is_unit or is_blanked) and has_fractions:
+
+    # A symmetric table of −1, 0 and 1, such as an identity matrix, may well be data.
+    has_fractions = (np.abs(corner - np.rint(corner)) > _ROUNDING_SLACK).any()
+    if has_fractions and _is_diagonal_of_correlations(corner.diagonal(), container):
         raise ValueError(
             "`data` is a correlation matrix, not a table of rows. Pass the table itself, or "
             'method="precomputed". To correlate the columns of the matrix, as R would, pass '
@@ -89,15 +113,32 @@ def refuse_a_correlation_matrix(container: Container, table: Table, left_out: In
         )
 
 
-def repaired(matrix: Floats, labels: pd.Index, slack: float) -> Floats:
-    """The nearest positive-definite matrix, with a warning, if an eigenvalue is below −`slack`.
+def _is_diagonal_of_correlations(diagonal: Floats, container: Container) -> bool:
+    """Return whether the diagonal holds ones, or seems to have been blanked with 0 or NaN."""
+    differs_from_one = np.abs(diagonal - 1) > _ROUNDING_SLACK  # false for NaN
+    if not differs_from_one.any() and not np.isnan(diagonal).all():
+        return True
 
-    Copies leave an eigenvalue of 0, to which rounding gives either sign.
+    # A blank diagonal says less, so the rows must also be named after the columns. Integers do not
+    # count as names, since default labels match by themselves.
+    labels = container.labels
+    if container.index is None or not container.index.equals(labels) or labels.dtype.kind == "i":
+        return False
+    return not (np.abs(diagonal) > 0).any()
+
+
+def repaired(matrix: Floats, labels: pd.Index, slack: float) -> Floats:
+    """Return `matrix`, or with a warning the nearest positive-definite one if it is indefinite.
+
+    It counts as indefinite if an eigenvalue is below −`slack`. The slack is needed because copies
+    of a column give an eigenvalue of 0, which rounding can make negative.
     """
     with suppress(np.linalg.LinAlgError):
         np.linalg.cholesky(matrix + np.diag(np.full(len(matrix), slack)))
         return matrix
-    change = np.abs((nearest := nearest_correlation(matrix)) - matrix)
+
+    nearest = nearest_correlation(matrix)
+    change = np.abs(nearest - matrix)
     i, j = divmod(int(change.argmax()), len(matrix))
     warn(
         "The correlations did not form a positive-definite matrix, so the nearest one is used. The "
@@ -108,21 +149,34 @@ def repaired(matrix: Floats, labels: pd.Index, slack: float) -> Floats:
 
 
 def nearest_correlation(matrix: Floats) -> Floats:
-    """Higham's (2002) alternating projections, with Dykstra's correction.
+    """Return the positive-definite correlation matrix that is nearest to a symmetric `matrix`.
 
-    The cut-offs and the limit of 100 rounds are those of R's `Matrix::nearPD(corr = TRUE)`.
+    This is Higham's (2002) method of alternating projections with Dykstra's correction, with the
+    tolerances of R's `Matrix::nearPD(corr = TRUE)`.
     """
     correction = np.zeros_like(matrix)
-    for _ in progress(range(100), "Repairing the matrix"):
-        previous, corrected = matrix, matrix - correction
-        values, vectors = np.linalg.eigh(corrected)
-        matrix = (vectors * np.where(values > 1e-6 * values[-1], values, 0)) @ vectors.T
+    for _ in progress(range(_MOST_ITERATIONS), "Repairing the matrix"):
+        previous = matrix
+
+        # Project onto the positive-semidefinite matrices.
+        corrected = matrix - correction
+        eigenvalues, eigenvectors = np.linalg.eigh(corrected)
+        is_kept = eigenvalues > _NEGLIGIBLE_EIGENVALUE * eigenvalues[-1]
+        matrix = (eigenvectors * np.where(is_kept, eigenvalues, 0)) @ eigenvectors.T
         correction = matrix - corrected
+
+        # Project onto the matrices with a unit diagonal.
         np.fill_diagonal(matrix, 1)
-        if np.linalg.norm(previous - matrix, np.inf) <= 1e-7 * np.linalg.norm(previous, np.inf):
+
+        change = np.linalg.norm(previous - matrix, np.inf)
+        if change <= _CONVERGED * np.linalg.norm(previous, np.inf):
             break
 
-    values, vectors = np.linalg.eigh(matrix)
-    matrix = (vectors * np.maximum(values, 1e-8 * values[-1])) @ vectors.T
+    # Make every eigenvalue strictly positive.
+    eigenvalues, eigenvectors = np.linalg.eigh(matrix)
+    eigenvalues = np.maximum(eigenvalues, _SMALLEST_EIGENVALUE * eigenvalues[-1])
+    matrix = (eigenvectors * eigenvalues) @ eigenvectors.T
+
+    # Restore exact symmetry, and scale the diagonal back to 1.
     deviations = np.sqrt(matrix.diagonal())
     return np.asarray((matrix + matrix.T) / (2 * np.outer(deviations, deviations)))
