@@ -1,1 +1,1 @@
-"""Association between numbers, scales and labels."""
+"""Association between numeric, ordered and categorical columns."""

@@ -1,4 +1,7 @@
-"""Pearson's r between numbers, and a bias-corrected Cramér's V wherever a label takes part."""
+"""Pearson's r between numeric columns, and a bias-corrected Cramér's V for all other pairs.
+
+Ordered columns count as numeric here.
+"""
 
 from functools import partial
 
@@ -14,58 +17,94 @@ from fsel._measures.tiles import Tile, block_of_cells, block_of_two_kinds
 from fsel._tables.columns import Kind
 from fsel._tables.table import MemoryTable
 
-_MOST_LEVELS_TOGETHER = 500  # a label with more would slow down the others that are summed with it
+# A categorical column with more levels would slow down the others that are summed with it.
+_MOST_LEVELS_TOGETHER = 500
 
 
 @np.errstate(all="ignore")
 def corrected_association(
-    phi2: Floats, x_size: Floats | int, y_size: Floats, n_rows: Floats
+    phi_squared: Floats, x_size: Floats | int, y_size: Floats, n_rows: Floats
 ) -> Floats:
-    """√(max(0, φ² − ab/m) / (a − a²/m)), with the sizes a ≤ b and m = n − 1 (Bergsma 2013)."""
-    a, b, m = np.minimum(x_size, y_size), np.maximum(x_size, y_size), n_rows - 1
-    excess, most = phi2 - a * b / m, a - a * a / m
+    """Return Cramér's V with the bias correction of Bergsma (2013).
+
+    V = √(max(0, φ² − ab/m) / (a − a²/m)), where m = n − 1, and a ≤ b are the two sizes. A column's
+    size is its degrees of freedom: one less than its number of levels, or 1 if it is numeric.
+    """
+    a = np.minimum(x_size, y_size)
+    b = np.maximum(x_size, y_size)
+    m = n_rows - 1
+    excess = phi_squared - a * b / m
+    largest = a - a * a / m
+
     # The root would turn what rounding leaves of a zero into 1e-8.
-    excess, most = (np.where(term < SAME_SCORE * a, 0, term) for term in (excess, most))
-    return np.where((most > 0) & (m > 0), np.sqrt(np.minimum(excess / most, 1)), np.nan)
+    excess = np.where(excess < SAME_SCORE * a, 0, excess)
+    largest = np.where(largest < SAME_SCORE * a, 0, largest)
+
+    is_defined = (largest > 0) & (m > 0)
+    return np.where(is_defined, np.sqrt(np.minimum(excess / largest, 1)), np.nan)
 
 
 class Mixed(Measure):
+    """The association of any two columns, by the measure that suits their kinds."""
+
     def __init__(self, table: MemoryTable, settings: Settings) -> None:
-        self.table, self.n_columns, self.tolerance = table, table.n_columns, near_tie(table.n_rows)
+        self.table = table
+        self.n_columns = table.n_columns
+        self.tolerance = near_tie(table.n_rows)
         self.fewest_rows = settings.fewest_rows(table.n_rows)
-        self.nominal = table.of_kind(Kind.NOMINAL)
-        self.labels, self.numbers = np.flatnonzero(self.nominal), np.flatnonzero(~self.nominal)
-        self.pearson = Pearson(table.take_columns(self.numbers), settings)
-        self.levels = Levels.of(table.take_columns(self.labels))
+
+        self.is_categorical = table.of_kind(Kind.NOMINAL)
+        self.categorical = np.flatnonzero(self.is_categorical)
+        self.numeric = np.flatnonzero(~self.is_categorical)
+        self.pearson = Pearson(table.take_columns(self.numeric), settings)
+        self.levels = Levels.of(table.take_columns(self.categorical))
         self.sizes = np.ones(self.n_columns, np.int64)
-        self.sizes[self.labels] = self.levels.n_levels - 1
-        seconds = 1e-9 * table.n_rows + 1e-7
-        schedule = Schedule.of_a_kernel(table.usable(settings.workers), self.n_columns, seconds)
+        self.sizes[self.categorical] = self.levels.n_levels - 1
+
+        workers = table.usable(settings.workers)
+        seconds_per_cell = 1e-9 * table.n_rows + 1e-7
+        schedule = Schedule.of_a_kernel(workers, self.n_columns, seconds_per_cell)
         self.schedule = schedule._replace(tile_width=2 * schedule.tile_width)
 
     def block(self, tile: Tile) -> Floats:
-        within, others = partial(block_of_cells, self._between_labels), self.pearson.block
-        return block_of_two_kinds(tile, self.nominal, within, self._labels_with_numbers, others)
+        """Return the tile's associations, as [left, right]."""
+        return block_of_two_kinds(
+            tile,
+            self.is_categorical,
+            within=partial(block_of_cells, self._between_categorical),
+            across=self._categorical_with_numeric,
+            others=self.pearson.block,
+        )
 
-    def _between_labels(self, first: Ints, second: Ints) -> Floats:
+    def _between_categorical(self, first: Ints, second: Ints) -> Floats:
+        """Return the corrected V of each pair, given as positions among the categorical columns."""
         from fsel._measures.mixed.kernel import cross_pairs  # loads numba
 
-        found = np.empty((5, len(first)))
         # Empty for no weights, so that the kernel is compiled just once.
         weights = np.empty(0) if self.table.weights is None else self.table.weights
-        cross_pairs(self.levels, weights, first, second, found)
-        phi_squared, x_levels, y_levels, n_rows, effective_rows = found
+        statistics = np.empty((5, len(first)))
+        cross_pairs(self.levels, weights, first, second, statistics)
+        phi_squared, x_levels, y_levels, n_rows, effective_rows = statistics
+
         values = corrected_association(phi_squared, x_levels - 1, y_levels - 1, effective_rows)
         return np.where(n_rows >= self.fewest_rows, values, np.nan)
 
-    def _labels_with_numbers(self, tile: Tile) -> Floats:
+    def _categorical_with_numeric(self, tile: Tile) -> Floats:
+        """Return the corrected V, with η² for φ², as [categorical column, numeric column]."""
+        has_many_levels = self.levels.n_levels[tile.left] > _MOST_LEVELS_TOGETHER
+        groups = []  # of the block's rows that are computed together
+        if not has_many_levels.all():
+            groups.append(np.flatnonzero(~has_many_levels))
+        for row in np.flatnonzero(has_many_levels):
+            groups.append(np.array([row]))
+
+        numeric = self.numeric[tile.right]
         values = np.empty(tile.shape)
-        alone = self.levels.n_levels[tile.left] > _MOST_LEVELS_TOGETHER
-        for rows in filter(len, [np.flatnonzero(~alone), *np.flatnonzero(alone)[:, None]]):
-            labels, numbers = self.labels[tile.left[rows]], self.numbers[tile.right]
-            share, n_levels, n_rows, effective_rows = explained_by_levels(
-                self.table, labels, numbers
+        for rows in groups:
+            categorical = self.categorical[tile.left[rows]]
+            explained = explained_by_levels(self.table, categorical, numeric)
+            corrected = corrected_association(
+                explained.eta_squared, 1, explained.n_levels - 1, explained.effective_rows
             )
-            corrected = corrected_association(share, 1, n_levels - 1, effective_rows)
-            values[rows] = np.where(n_rows >= self.fewest_rows, corrected, np.nan)
+            values[rows] = np.where(explained.n_rows >= self.fewest_rows, corrected, np.nan)
         return values

@@ -1,6 +1,10 @@
-"""Flags and genotypes: the products of whole numbers from 0 to 3 are counts of shared bits."""
+"""Pearson's r for binary columns and genotypes.
+
+Whole numbers from 0 to 3 fit in two bits, so their sums of products are counts of shared bits.
+"""
 
 from functools import partial
+from math import ceil
 
 import numpy as np
 
@@ -13,27 +17,39 @@ from fsel._tables.table import MemoryTable
 
 _FEWEST_COLUMNS = 1000  # with fewer, packing the bits takes as long as the product
 _LEAST_WORK = 2e10  # rows × columns²; less does not repay loading numba
-_LONGEST = 2**24  # rows; n Σxy is exact up to here
+_FEWEST_ROWS = 256
+_MOST_ROWS = 2**24  # n Σxy is exact up to here
 
 
 class BitPlanes:
-    def __init__(self, planes: Words, n_rows: int) -> None:
-        from fsel._measures.pearson.bit_kernel import moments  # loads numba
+    """A table packed into two bits a value. `planes` is [word of 64 rows, bit, column]."""
 
-        self.planes, self.n_rows, self.moments = planes, n_rows, np.empty((3, planes.shape[2]))
+    def __init__(self, planes: Words, n_rows: int) -> None:
+        from fsel._measures.pearson.bit_kernel import fill_moments  # loads numba
+
+        self.planes = planes
+        self.n_rows = n_rows
         self.has_threes = bool((planes[:, 0] & planes[:, 1]).any())
-        moments(planes, n_rows, self.moments)
+        self.moments = np.empty((3, planes.shape[2]))
+        fill_moments(planes, n_rows, self.moments)
 
     @classmethod
     def of(cls, table: MemoryTable) -> "BitPlanes | None":
-        """If every column spans at most four whole numbers, and the table is large enough."""
-        n_rows, n_columns = table.n_rows, table.n_columns
+        """Return the table packed, or None if that is impossible or not worth the time.
+
+        Every column must span at most four whole numbers, with no missing value.
+        """
+        n_rows = table.n_rows
+        n_columns = table.n_columns
         is_large = n_columns >= _FEWEST_COLUMNS and n_rows * n_columns**2 >= _LEAST_WORK
-        if not is_large or not 256 <= n_rows <= _LONGEST or table.is_weighted:
+        if not is_large or not _FEWEST_ROWS <= n_rows <= _MOST_ROWS or table.is_weighted:
             return None
+        # The first column rules out most tables, before any thread starts.
         if _packed(table, slice(1)) is None:
             return None
-        parts, strips = [], chunks(n_columns, max(16, CACHED_VALUES // n_rows))
+
+        strips = chunks(n_columns, max(16, CACHED_VALUES // n_rows))
+        parts = []
         for part in on_blas_threads(partial(_packed, table), strips):
             if part is None:
                 return None
@@ -41,23 +57,32 @@ class BitPlanes:
         return cls(np.ascontiguousarray(np.concatenate(parts).T), n_rows)
 
     def block(self, tile: Tile) -> Floats:
-        from fsel._measures.pearson.bit_kernel import correlate_planes
+        """Return the tile's correlations, as [left, right]."""
+        from fsel._measures.pearson.bit_kernel import correlate_planes  # loads numba
 
+        left = self.planes.take(tile.left, axis=2)
+        right = self.planes.take(tile.right, axis=2)
+        left_moments = self.moments.take(tile.left, axis=1)
+        right_moments = self.moments.take(tile.right, axis=1)
         values = np.empty(tile.shape)
-        left, right = self.planes.take(tile.left, axis=2), self.planes.take(tile.right, axis=2)
-        x, y = self.moments.take(tile.left, axis=1), self.moments.take(tile.right, axis=1)
-        correlate_planes(left, right, self.n_rows, self.has_threes, x, y, values)
+        correlate_planes(
+            left, right, self.n_rows, self.has_threes, left_moments, right_moments, values
+        )
         return values
 
 
 def _packed(table: MemoryTable, strip: slice) -> Words | None:
-    """[column, bit of the value, word of the rows]; None if two bits will not do."""
-    if (values := as_bytes(table.read(table.columns[strip]))) is None:
+    """Return a strip of columns as [column, bit, word], or None if two bits are not enough."""
+    values = as_bytes(table.read(table.columns[strip]))
+    if values is None:
         return None
+    # A difference beyond 127 wraps around, and is right again when read as unsigned.
     codes = (values - values.min(axis=1, keepdims=True)).view(np.uint8)
     if codes.max() > 3:
         return None
-    planes = np.zeros((len(codes), 2, 8 * -(-table.n_rows // 64)), np.uint8)
+
+    n_words = ceil(table.n_rows / 64)
+    planes = np.zeros((len(codes), 2, 8 * n_words), np.uint8)
     for bit in range(2):
         packed = np.packbits(codes & (1 << bit), axis=1)
         planes[:, bit, : packed.shape[1]] = packed

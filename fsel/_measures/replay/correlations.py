@@ -1,7 +1,8 @@
-"""Correlations to the bit, as R's `cor()` has them on x86."""
+"""Correlations to the last bit, as R's `cor()` has them on x86."""
 
 from collections.abc import Callable
 from functools import partial
+from math import ceil
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,105 +20,179 @@ from fsel._tables.batch import BatchReader
 from fsel._tables.statistics import profile, safe_exponents
 from fsel._tables.table import Table
 
-# From the covariance c and the variances a and b to r. R has three ways, by method and `use=`.
+# A way from a covariance and two variances to r. R has three, chosen by the method and by `use=`.
+# They differ in where they round to doubles.
 Rounding: TypeAlias = Callable[[Wide, Wide, Wide], Floats]
 
-_MOST_CELLS = 4096  # in a task, whose running sums and factors then stay in a core's cache
+_MOST_CELLS = 4096  # in a task, whose running sums and factors then fit in a core's cache
 
 
-def round_variances(c: Wide, a: Wide, b: Wide) -> Floats:
-    """For a whole matrix without gaps."""
-    return np.asarray(fl(c) / (np.sqrt(fl(a)) * np.sqrt(fl(b))))
+def round_variances(covariance: Wide, x_variance: Wide, y_variance: Wide) -> Floats:
+    """Return r as R does for a whole matrix with no missing values: rounding before the roots."""
+    return np.asarray(fl(covariance) / (np.sqrt(fl(x_variance)) * np.sqrt(fl(y_variance))))
 
 
-def round_deviations(c: Wide, a: Wide, b: Wide) -> Floats:
-    """For one pair of vectors at a time."""
-    return fl(c) / (fl(np.sqrt(a)) * fl(np.sqrt(b)))
+def round_deviations(covariance: Wide, x_variance: Wide, y_variance: Wide) -> Floats:
+    """Return r as R does for one pair of vectors: rounding the standard deviations."""
+    return fl(covariance) / (fl(np.sqrt(x_variance)) * fl(np.sqrt(y_variance)))
 
 
-def round_once(c: Wide, a: Wide, b: Wide) -> Floats:
-    """For pairwise Pearson, which does not correct or round its means either."""
-    return fl(c / (np.sqrt(a) * np.sqrt(b)))
+def round_once(covariance: Wide, x_variance: Wide, y_variance: Wide) -> Floats:
+    """Return r as R does for pairwise Pearson: rounding only the result.
+
+    In this case R neither corrects nor rounds the means.
+    """
+    return fl(covariance / (np.sqrt(x_variance) * np.sqrt(y_variance)))
 
 
 @np.errstate(all="ignore")
-def rounded_correlation(rounding: Rounding, c: Wide, a: Wide, b: Wide) -> Floats:
-    """NaN where a variance is zero, since the covariance then is too."""
-    return np.clip(rounding(c, a, b), -1, 1)
+def rounded_correlation(
+    rounding: Rounding, covariance: Wide, x_variance: Wide, y_variance: Wide
+) -> Floats:
+    """Return r, clamped to ±1. Where a variance is zero so is the covariance, and r is NaN."""
+    return np.clip(rounding(covariance, x_variance, y_variance), -1, 1)
 
 
 class _Task:
-    """Some cells. A column's lane is shared by all its partners that have no gaps."""
+    """Some cells to replay together, with the lanes (see `sums.py`) that they need.
 
-    def __init__(self, cells: Ints, gappy: Mask, exponents: Ints, compiled: bool) -> None:
-        first, second, n_shared = cells
-        self.columns, places = distinct_columns(first, second)
-        own, other = np.concatenate([first, second]), np.concatenate([second, first])
-        keys = places[own] * len(self.columns) + places[np.where(gappy[other], other, own)]
-        lane_of, distinct = pd.factorize(keys)
-        self.lanes = np.array(np.divmod(distinct, len(self.columns)))
-        # The lanes of each cell, and then each lane with itself.
-        self.pairs = np.hstack([lane_of.reshape(2, -1), np.tile(np.arange(len(distinct)), (2, 1))])
-        self.counts = np.empty(len(distinct))  # each lane's rows
-        self.counts[lane_of.reshape(2, -1)] = n_shared
+    Each side of a cell is a lane. A partner with no missing values takes no rows away, so a column
+    has a single lane, with one mean and one variance, for all such partners.
+
+    Attributes
+    ----------
+    columns
+        The columns to read.
+    lanes
+        [2, lane]: each lane's column and partner, as positions in `columns`.
+    counts
+        [lane]: the number of rows in each lane.
+    pairs
+        [2, product]: the two lanes of each cell, for its covariance; and then each lane with
+        itself, for its variance.
+    """
+
+    def __init__(
+        self,
+        first: Ints,
+        second: Ints,
+        n_shared: Ints,
+        has_missing: Mask,
+        exponents: Ints,
+        compiled: bool,
+    ) -> None:
+        self.n_cells = len(first)
+        self.columns, positions = distinct_columns(first, second)
         # Scaling by a power of two changes no rounding, and prevents overflow.
-        self.exponents, self.compiled = exponents[self.columns, None], compiled
+        self.exponents = exponents[self.columns, None]
+        self.compiled = compiled
 
-    def correlations(self, sums: "_Sums", rounding: Rounding) -> Floats:
-        moments = sums.totals / wide(self.counts[self.pairs[0]] - 1)
-        n_cells = self.pairs.shape[1] - len(self.counts)
-        a, b = (moments[n_cells + lanes] for lanes in self.pairs[:, :n_cells])
-        return rounded_correlation(rounding, moments[:n_cells], a, b)
+        # List both sides of every cell, and number the distinct (column, partner) among them.
+        own = np.concatenate([first, second])
+        other = np.concatenate([second, first])
+        partner = np.where(has_missing[other], other, own)
+        keys = positions[own] * len(self.columns) + positions[partner]
+        lane_of_side, distinct_keys = pd.factorize(keys)
+        self.lanes = np.array(np.divmod(distinct_keys, len(self.columns)))
+        self.n_lanes = len(distinct_keys)
+
+        cell_lanes = lane_of_side.reshape(2, self.n_cells)
+        self.counts = np.empty(self.n_lanes)
+        self.counts[cell_lanes] = n_shared
+
+        each_with_itself = np.tile(np.arange(self.n_lanes), (2, 1))
+        self.pairs = np.hstack([cell_lanes, each_with_itself])
+
+    def correlations(self, products: Wide, rounding: Rounding) -> Floats:
+        """Return each cell's r, given the sums of products of deviations for `pairs`."""
+        moments = products / wide(self.counts[self.pairs[0]] - 1)
+        covariances = moments[: self.n_cells]
+        variances = moments[self.n_cells :]
+        x_lanes, y_lanes = self.pairs[:, : self.n_cells]
+        return rounded_correlation(rounding, covariances, variances[x_lanes], variances[y_lanes])
 
 
 class _Sums(NamedTuple):
-    """A task's running sums in one pass over the rows: of `pairs` of lanes, or of the lanes."""
+    """A task's running sums in one pass over the rows. The fields are as for `accumulate`."""
 
     task: _Task
     centres: Wide
     pairs: Ints | None = None
-    totals: Wide = None
+    totals: Wide | None = None
 
     def continued(self, read: BatchReader) -> "_Sums":
-        task, values = self.task, read(self.task.columns).values
-        values = np.ldexp(values, task.exponents) if task.exponents.any() else values
+        """Return these sums with the next batch of rows added."""
+        task = self.task
+        values = read(task.columns).values
+        if task.exponents.any():
+            values = np.ldexp(values, task.exponents)
         totals = accumulate(
             values, task.lanes, self.centres, self.pairs, self.totals, task.compiled
         )
         return self._replace(totals=totals)
 
-    @property
     def means(self) -> Wide:
+        """Return each lane's centre + Σ(x − centre) / n, after a pass without `pairs`."""
         return self.centres + self.totals / wide(self.task.counts)
 
 
-def _continued(sums: list[_Sums], read: BatchReader) -> list[_Sums]:
-    return list(on_blas_threads(partial(_Sums.continued, read=read), sums))
+def _all_continued(running: list[_Sums], read: BatchReader) -> list[_Sums]:
+    """Return every task's sums with the next batch of rows added."""
+    return list(on_blas_threads(partial(_Sums.continued, read=read), running))
+
+
+@np.errstate(all="ignore")
+def _replay_tasks(table: Table, tasks: list[_Task], rounding: Rounding) -> list[Floats]:
+    """Return each task's correlations. The tasks share their passes over the rows."""
+    width = max(len(task.columns) for task in tasks)
+
+    def one_pass(start: list[_Sums]) -> list[_Sums]:
+        return table.fold_batches(_all_continued, start, width)
+
+    # The rough means, t = Σx / n.
+    passed = one_pass([_Sums(task, wide(np.zeros(task.n_lanes))) for task in tasks])
+    centred = [_Sums(sums.task, sums.means()) for sums in passed]
+
+    if rounding is not round_once:
+        # R corrects them in a second pass, and stores them as doubles: fl(t + Σ(x − t) / n).
+        centred = [_Sums(sums.task, wide(fl(sums.means()))) for sums in one_pass(centred)]
+
+    # The sums of products of deviations from the means.
+    passed = one_pass([_Sums(sums.task, sums.centres, sums.task.pairs) for sums in centred])
+    return [sums.task.correlations(sums.totals, rounding) for sums in passed]
 
 
 def replay(table: Table, first: Ints, second: Ints, rounding: Rounding) -> Floats:
-    """R's value for each of these defined cells. Neighbours in the list should share columns.
+    """Return R's value for each pair `(first[k], second[k])`. All must be defined.
 
-    It takes three passes over the rows, or two for pairwise Pearson.
+    It takes three passes over the rows, or two for pairwise Pearson. It is fastest if neighbours in
+    the list share columns.
     """
-    facts, cells = profile(table), np.array([first, second, shared_rows(table, first, second)])
-    gappy, exponents = facts.count < table.n_rows, safe_exponents(facts.low, facts.high)
-    n_sums = len(first) + 4 * len(distinct_columns(first, second)[0])
+    summary = profile(table)
+    has_missing = summary.count < table.n_rows
+    exponents = safe_exponents(summary.low, summary.high)
+    n_shared = shared_rows(table, first, second)
+
+    columns, _ = distinct_columns(first, second)
+    n_sums = len(first) + 4 * len(columns)
     compiled = repays_compiling(table.n_rows * n_sums, 3 * table.n_rows)
-    longest = min(_MOST_CELLS, -(-len(first) // max(1, blas_threads() * compiled)))
-    parts = chunks(len(first), longest)
 
-    @np.errstate(all="ignore")
-    def of_group(group: slice) -> list[Floats]:
-        tasks = [_Task(cells[:, part], gappy, exponents, compiled) for part in parts[group]]
-        fold = partial(table.fold_batches, _continued, width=max(len(t.columns) for t in tasks))
-        sums = fold([_Sums(task, wide(np.zeros(task.lanes.shape[1]))) for task in tasks])
-        means = [found.means for found in sums]
-        if rounding is not round_once:
-            means = [wide(fl(found.means)) for found in fold(list(map(_Sums, tasks, means)))]
-        sums = fold(list(map(_Sums, tasks, means, [task.pairs for task in tasks])))
-        return [found.task.correlations(found, rounding) for found in sums]
+    # Only the compiled kernel gains from threads.
+    n_threads = max(1, blas_threads()) if compiled else 1
+    cells_per_task = min(_MOST_CELLS, ceil(len(first) / n_threads))
+    parts = chunks(len(first), cells_per_task)
 
+    def replay_group(group: slice) -> list[Floats]:
+        tasks = [
+            _Task(first[part], second[part], n_shared[part], has_missing, exponents, compiled)
+            for part in parts[group]
+        ]
+        return _replay_tasks(table, tasks, rounding)
+
+    # Each task makes its own passes, unless passes are expensive: then all tasks share them.
     groups = chunks(len(parts), table.per_pass(1))
-    found = progress(on_blas_threads(of_group, groups), "Replaying R's sums", len(groups))
-    return np.concatenate([values for group in found for values in group])
+    outcomes = on_blas_threads(replay_group, groups)
+    values = []
+    for outcome in progress(outcomes, "Replaying R's sums", len(groups)):
+        values.extend(outcome)
+    return np.concatenate(values)

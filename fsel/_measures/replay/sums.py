@@ -1,4 +1,8 @@
-"""Sums and means as R takes them: term by term, in order, in extended precision."""
+"""Sums and means as R takes them: term by term, in order, in extended precision.
+
+A *lane* is a column restricted to the rows in which a partner column has a value too. A column that
+is its own partner keeps all of its values.
+"""
 
 import numpy as np
 
@@ -12,48 +16,87 @@ _COMPILATION = Compilation()
 
 
 def repays_compiling(n_terms: float, n_steps: float) -> bool:
-    """For so many terms, in sums of which the longest has `n_steps`. The bits are the same."""
-    seconds = 1e-8 * n_terms if extended.IS_NATIVE else 4e-8 * n_terms + 1e-5 * n_steps
-    return _COMPILATION.repays(seconds)
+    """Return whether the compiled kernel is worth loading. It gives the same bits as NumPy.
+
+    The work has `n_terms` terms in all, and its longest sum has `n_steps`.
+    """
+    seconds_in_numpy = 1e-8 * n_terms if extended.IS_NATIVE else 4e-8 * n_terms + 1e-5 * n_steps
+    return _COMPILATION.repays(seconds_in_numpy)
 
 
 @np.errstate(all="ignore")
 def accumulate(
-    values: Floats, lanes: Ints, centres: Wide, pairs: Ints | None, totals: Wide, compiled: bool
+    values: Floats,
+    lanes: Ints,
+    centres: Wide,
+    pairs: Ints | None,
+    totals: Wide | None,
+    compiled: bool,
 ) -> Wide:
-    """Add, row by row, each lane's deviation from its centre; or the products of pairs of them.
+    """Return `totals` plus, row by row, the lanes' deviations or the products of pairs of them.
 
-    `values` is [column, row]. `lanes` is [2, lane]: a column, and a partner, perhaps itself, which
-    must have a value too. `pairs` is [2, product], and numbers the lanes. `totals` has an item for
-    each lane or product, or is None at the start. A gap adds 0, which changes no sum.
+    Parameters
+    ----------
+    values
+        [column, row]. A row that a lane lacks adds 0, which changes no sum.
+    lanes
+        [2, lane]: each lane's column and its partner.
+    centres
+        [lane]: what the deviations are taken from.
+    pairs
+        [2, product]: the two lanes of each product. None sums the deviations themselves.
+    totals
+        The sums so far, one for each lane or product. None starts from 0.
+    compiled
+        Whether to use the compiled kernel.
     """
-    summed = lanes if pairs is None else pairs
-    totals = wide(np.zeros(summed.shape[1])) if totals is None else totals
+    n_sums = lanes.shape[1] if pairs is None else pairs.shape[1]
+    if totals is None:
+        totals = wide(np.zeros(n_sums))
+
     if compiled:
         from fsel._measures.replay.kernel import accumulate_compiled  # loads numba
 
-        centres, sums = (np.array([fl(x), fl(x - wide(fl(x)))]) for x in (centres, totals))
-        pairs = np.empty((2, 0), np.int64) if pairs is None else pairs
-        accumulate_compiled(np.array(values, order="C"), lanes, centres, pairs, sums)
+        if pairs is None:
+            pairs = np.empty((2, 0), np.int64)
+        sums = _high_and_low(totals)
+        accumulate_compiled(np.array(values, order="C"), lanes, _high_and_low(centres), pairs, sums)
         return wide(sums[0]) + wide(sums[1])
-    for rows in cached_chunks(values.shape[1], summed.size):
-        own = values[lanes[0], rows]
-        terms = wide(own) - centres[:, None]
-        terms[np.isnan(own) | np.isnan(values[lanes[1], rows])] = wide(0)
-        totals = add_in_order(totals, terms if pairs is None else terms[pairs[0]] * terms[pairs[1]])
+
+    columns, partners = lanes
+    # A long double takes the room of two doubles.
+    for rows in cached_chunks(values.shape[1], 2 * n_sums):
+        own = values[columns, rows]
+        deviations = wide(own) - centres[:, None]
+        deviations[np.isnan(own) | np.isnan(values[partners, rows])] = wide(0)
+        if pairs is None:
+            totals = add_in_order(totals, deviations)
+        else:
+            totals = add_in_order(totals, deviations[pairs[0]] * deviations[pairs[1]])
     return totals
 
 
-def r_sums(values: Floats, centres: Wide = None) -> Wide:
-    """R's `sum` of each row of an array, before it is stored; less a centre for each term."""
-    lanes = np.tile(np.arange(len(values)), (2, 1))
+def _high_and_low(numbers: Wide) -> Floats:
+    """Return [2, number]: two doubles that add up to each number exactly."""
+    high = fl(numbers)
+    low = fl(numbers - wide(high))
+    return np.array([high, low])
+
+
+def r_sums(values: Floats, centres: Wide | None = None) -> Wide:
+    """Return R's `sum(x - centre, na.rm = TRUE)` for each row x, not yet rounded to a double.
+
+    The differences are taken in extended precision too. By default the centres are 0.
+    """
+    if centres is None:
+        centres = wide(np.zeros(len(values)))
+    lanes = np.tile(np.arange(len(values)), (2, 1))  # each is its own partner
     compiled = repays_compiling(values.size, values.shape[1])
-    centres = wide(np.zeros(len(values))) if centres is None else centres
-    return accumulate(values, lanes, centres, None, None, compiled)
+    return accumulate(values, lanes, centres, pairs=None, totals=None, compiled=compiled)
 
 
 def r_means(values: Floats) -> Floats:
-    """R's `mean(..., na.rm = TRUE)` of each row of an array, which corrects a first mean."""
+    """Return R's `mean(x, na.rm = TRUE)` for each row x: t + Σ(x − t) / n, where t = Σx / n."""
     counts = wide(np.count_nonzero(~np.isnan(values), axis=1))
     rough = r_sums(values) / counts
     return fl(rough + r_sums(values, rough) / counts)
