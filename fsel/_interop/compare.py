@@ -1,11 +1,11 @@
-"""Checking one result against another."""
+"""`compare`, which checks one result against another."""
 
 import os
 import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,34 +20,49 @@ from fsel._interop.saved import read_result
 from fsel._results.result import Findings, FsResult
 from fsel._results.saving import as_path
 
-_MOST_GAPS = 1000  # that are named or counted
+_MOST_UNDEFINED = 1000  # values that are NaN in one result only; further ones are not counted
 
-Place = tuple[Hashable, ...]
+Location: TypeAlias = tuple[Hashable, ...]  # the name of a column, or the names of a pair
 
 
 class Difference(NamedTuple):
-    largest: float  # −1 if there was nothing to compare
-    largest_at: Place
-    undefined_in_one: list[Place]  # the first places where just one of the two is undefined
+    """How one part of two results, such as their scores, differs in its numbers."""
+
+    largest: float  # the largest absolute difference; −1 if there was nothing to compare
+    largest_at: Location
+    undefined_in_one: list[Location]  # the first locations where just one of the two is NaN
+
+
+class PairComparison(NamedTuple):
+    """How the flagged pairs of two results differ."""
+
+    same_pairs: bool  # whether both list the same pairs in the same order
+    difference: Difference  # in the values of the pairs that both list
+    unshared_abs_r: Floats  # the absolute values of the pairs that only one lists
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """True if two results agree. It prints as a short report.
+    """The outcome of `compare`. It is true if the results agree, and prints as a short report.
 
     Attributes
     ----------
-    differences
-        The parts that differ: "method", "columns", "selected", "dropped", "pairs", "scores",
-        "matrix" and "final_vif".
-    tolerance, compared_matrices
-        How far numbers might differ; and whether both results had a matrix.
-    largest_difference, largest_at
-        Among the numbers that both have, and the column or pair of columns where it is.
-    first_differing_drop
-        The drop's number from 1, and the column that each result drops there; or None.
-    likely_cause
-        A sentence, or None.
+    differences : tuple of str
+        The parts that differ, out of "method", "columns", "selected", "dropped", "pairs",
+        "scores", "matrix" and "final_vif".
+    tolerance : float
+        How far numbers were allowed to differ.
+    compared_matrices : bool
+        Whether both results had a correlation matrix.
+    largest_difference : float
+        The largest absolute difference among the numbers that both results have.
+    largest_at : tuple
+        The column, or the pair of columns, that has the largest difference.
+    first_differing_drop : tuple or None
+        The number of the first drop that differs, counted from 1, and the column that each
+        result drops there. None if both drop the same columns in the same order.
+    likely_cause : str or None
+        A sentence on why the results differ. None if they agree.
     """
 
     differences: tuple[str, ...]
@@ -70,8 +85,9 @@ class Comparison:
             where = f", at {listing(self.largest_at)}" if self.largest_difference else ""
             lines.append(f"Largest difference: {self.largest_difference:.2g}{where}.")
         if self.first_differing_drop:
-            step, *columns = self.first_differing_drop
-            ours, theirs = ("nothing" if column is None else show(column) for column in columns)
+            step, our_column, their_column = self.first_differing_drop
+            ours = "nothing" if our_column is None else show(our_column)
+            theirs = "nothing" if their_column is None else show(their_column)
             lines.append(f"They part at drop {step}: the first drops {ours}, the other {theirs}.")
         if self.likely_cause:
             lines.append(f"Likely cause: {self.likely_cause}")
@@ -86,69 +102,93 @@ def compare(
 ) -> Comparison:
     """Check that two results have the same selection, drop order, pairs, scores and matrix.
 
+    The matrix's format and diagonal do not count. If either result has no matrix, the rest is
+    compared.
+
     Parameters
     ----------
-    result, other
-        Results, or the paths of files that `FsResult.save` or R's `saveRDS` wrote.
-    tolerance
-        How far numbers may differ: by default 1e-12, 1e-6 for polychoric, and 1e-8 in 1 / VIF.
+    result : FsResult, str or path-like
+        A result, or the path of a file that `FsResult.save` or R's `saveRDS` wrote.
+    other : FsResult, str or path-like
+        The result to check it against, or the path of one.
+    tolerance : float, default=None
+        How far numbers may differ. By default this is 1e-12 for correlations, 1e-6 for
+        polychoric ones, and 1e-8 for 1 / VIF and the other filters' numbers.
 
     Returns
     -------
     Comparison
-        True if they agree. The matrix's format and diagonal do not count, and if either result
-        has no matrix, the rest is compared.
+        True if the results agree. Otherwise it says where they differ, and the likely cause.
+
+    Examples
+    --------
+    >>> import fsel
+    >>> import pandas as pd
+    >>> cars = pd.read_csv("vignettes/data/mtcars.csv")
+    >>> result = fsel.fs_correlation(cars, 0.8)
+    >>> bool(fsel.compare(result, "vignettes/data/mtcars_pearson.rds"))
+    True
+    >>> comparison = fsel.compare(result, fsel.fs_correlation(cars, 0.9))
+    >>> comparison.differences
+    ('selected', 'dropped', 'pairs')
+    >>> comparison.likely_cause
+    'other thresholds.'
     """
-    ours, theirs = _loaded("result", result), _loaded("other", other)
-    tolerance = ours.details.tolerance(ours) if tolerance is None else tolerance
+    ours = _loaded("result", result)
+    theirs = _loaded("other", other)
+    if tolerance is None:
+        tolerance = ours.details.tolerance(ours)
     tolerance = number("tolerance", tolerance, "a number from 0", lambda x: x >= 0)
 
-    our_numbers, their_numbers = ours.details.comparable(ours), theirs.details.comparable(theirs)
-    same_pairs, in_pairs, lone_abs_r = _compare_pairs(our_numbers["pairs"], their_numbers["pairs"])
-    parts = {
-        name: in_pairs if name == "pairs" else _compared(numbers, their_numbers[name])
-        for name, numbers in our_numbers.items()
-        if name in their_numbers
-    }
-    unequal = {
+    our_numbers = ours.details.comparable(ours)
+    their_numbers = theirs.details.comparable(theirs)
+    pairs = _compare_pairs(our_numbers["pairs"], their_numbers["pairs"])
+    parts = _compare_parts(our_numbers, their_numbers, pairs.difference)
+
+    our_columns = ours.scores.index.tolist()
+    their_columns = theirs.scores.index.tolist()
+    differs = {
         "method": ours.method != theirs.method,
-        "columns": _differ(ours.scores.index.tolist(), theirs.scores.index.tolist()),
-        "selected": _differ(ours.selected, theirs.selected),
-        "dropped": _differ(ours.dropped, theirs.dropped),
-        "pairs": not same_pairs,
-    } | {
-        name: True
-        for name, part in parts.items()
-        if part.largest > tolerance or part.undefined_in_one
+        "columns": _labels_differ(our_columns, their_columns),
+        "selected": _labels_differ(ours.selected, theirs.selected),
+        "dropped": _labels_differ(ours.dropped, theirs.dropped),
+        "pairs": not pairs.same_pairs,
     }
-    differences = tuple(name for name, differs in unequal.items() if differs)
-    largest, largest_at, _ = max(parts.values(), key=lambda part: part.largest)
-    drops = enumerate(zip_longest(ours.dropped, theirs.dropped), 1)
-    parting = next(((step, a, b) for step, (a, b) in drops if label_key(a) != label_key(b)), None)
+    for name, part in parts.items():
+        if part.largest > tolerance or part.undefined_in_one:
+            differs[name] = True
+    differences = tuple(name for name in differs if differs[name])
+    first_differing_drop = _first_differing_drop(ours.dropped, theirs.dropped)
 
     cause = None
-    if unequal["method"]:
+    if differs["method"]:
         cause = f"other methods, {ours.method} and {theirs.method}."
-    elif unequal["columns"]:
-        cause = _cause_in_names(ours.scores.index.tolist(), theirs.scores.index.tolist())
+    elif differs["columns"]:
+        cause = _cause_in_names(our_columns, their_columns)
     elif differences:
-        gaps = next((part.undefined_in_one for part in parts.values() if part.undefined_in_one), [])
-        differing = {name for name in parts if parts[name].largest > tolerance}
-        findings = Findings(differing, gaps, lone_abs_r, parting, tolerance)
+        findings = Findings(
+            differing_values={name for name, part in parts.items() if part.largest > tolerance},
+            undefined_in_one=_first_undefined(parts),
+            unshared_abs_r=pairs.unshared_abs_r,
+            first_differing_drop=first_differing_drop,
+            tolerance=tolerance,
+        )
         cause = ours.details.likely_cause(ours, theirs, findings)
-    compared = "matrix" in parts
-    return Comparison(differences, tolerance, compared, max(largest, 0), largest_at, parting, cause)
 
-
-def _differ(ours: list[Hashable], theirs: list[Hashable]) -> bool:
-    return list(map(label_key, ours)) != list(map(label_key, theirs))
-
-
-def _compared(ours: Any, theirs: Any) -> Difference:
-    return (_compare_columns if isinstance(ours, pd.Series) else _compare_matrices)(ours, theirs)
+    worst_part = max(parts.values(), key=lambda part: part.largest)
+    return Comparison(
+        differences=differences,
+        tolerance=tolerance,
+        compared_matrices="matrix" in parts,
+        largest_difference=max(worst_part.largest, 0),
+        largest_at=worst_part.largest_at,
+        first_differing_drop=first_differing_drop,
+        likely_cause=cause,
+    )
 
 
 def _loaded(name: str, value: object) -> FsResult:
+    """Return the argument `name` as a result, reading it from a file if it is a path."""
     if isinstance(value, FsResult):
         return value
     if not isinstance(value, str | os.PathLike):
@@ -159,91 +199,189 @@ def _loaded(name: str, value: object) -> FsResult:
     return read_result(path) if is_json else read_r_result(path)
 
 
-def _cause_in_names(ours: list[Hashable], theirs: list[Hashable]) -> str:
-    def bare(labels: list[Hashable]) -> list[str]:
-        return [re.sub(r"^X(?=\d)|[\W_]", "", str(label)) for label in labels]
+def _labels_differ(ours: list[Hashable], theirs: list[Hashable]) -> bool:
+    """Return whether two lists of column names differ, in their items or their order."""
+    return [label_key(label) for label in ours] != [label_key(label) for label in theirs]
 
-    our_set, their_set = set(ours), set(theirs)
+
+def _first_differing_drop(
+    ours: list[Hashable], theirs: list[Hashable]
+) -> tuple[int, Hashable, Hashable] | None:
+    """Return the number, from 1, of the first drop that differs, and each list's column there.
+
+    The column is None for a list that has already ended.
+    """
+    for step, (our_column, their_column) in enumerate(zip_longest(ours, theirs), start=1):
+        if label_key(our_column) != label_key(their_column):
+            return step, our_column, their_column
+    return None
+
+
+def _first_undefined(parts: dict[str, Difference]) -> list[Location]:
+    """Return where just one result is NaN, in the first part that has such locations."""
+    for part in parts.values():
+        if part.undefined_in_one:
+            return part.undefined_in_one
+    return []
+
+
+def _cause_in_names(ours: list[Hashable], theirs: list[Hashable]) -> str:
+    """Return a sentence on how two lists of column names differ."""
+    our_set = set(ours)
+    their_set = set(theirs)
     if our_set == their_set:
         return "the same columns in another order."
-    only_ours = listing([label for label in ours if label not in their_set]) or "none"
-    only_theirs = listing([label for label in theirs if label not in our_set]) or "none"
-    hint = " R's read.csv() alters names unless check.names = FALSE." * (bare(ours) == bare(theirs))
-    lone = f"Only in the first: {only_ours}; only in the other: {only_theirs}."
-    return f"other columns or names. {lone}{hint}"
+
+    only_ours = _names_absent_from(their_set, ours)
+    only_theirs = _names_absent_from(our_set, theirs)
+    cause = (
+        f"other columns or names. Only in the first: {only_ours}; only in the other: {only_theirs}."
+    )
+    if _bare_names(ours) == _bare_names(theirs):
+        cause += " R's read.csv() alters names unless check.names = FALSE."
+    return cause
 
 
-def _difference(ours: Floats, theirs: Floats, place: Callable[[int], Place]) -> Difference:
-    ours, theirs = ours.reshape(-1), theirs.reshape(-1)
-    gaps: list[int] = []
-    largest, at = -1.0, 0
+def _names_absent_from(others: set[Hashable], labels: list[Hashable]) -> str:
+    """Return the first few of `labels` that are not among `others`, or "none"."""
+    absent = [label for label in labels if label not in others]
+    return listing(absent) if absent else "none"
+
+
+def _bare_names(labels: list[Hashable]) -> list[str]:
+    """Return the names without what R may alter: punctuation, and an X before a leading digit."""
+    return [re.sub(r"^X(?=\d)|[\W_]", "", str(label)) for label in labels]
+
+
+def _compare_parts(
+    ours: dict[str, Any], theirs: dict[str, Any], in_pairs: Difference
+) -> dict[str, Difference]:
+    """Return the difference in each part of `Details.comparable` that both results have.
+
+    The difference in the pairs is known already, as `in_pairs`.
+    """
+    parts = {}
+    for name, numbers in ours.items():
+        if name not in theirs:
+            continue
+        if name == "pairs":
+            parts[name] = in_pairs
+        elif isinstance(numbers, pd.Series):
+            parts[name] = _compare_series(numbers, theirs[name])
+        else:
+            parts[name] = _compare_matrices(numbers, theirs[name])
+    return parts
+
+
+def _difference(ours: Floats, theirs: Floats, locate: Callable[[int], Location]) -> Difference:
+    """Return how two arrays of one shape differ. `locate` names an index of the flat arrays."""
+    ours = ours.reshape(-1)
+    theirs = theirs.reshape(-1)
+
+    largest = -1.0
+    largest_index = 0
+    undefined_in_one: list[int] = []
     for chunk in cached_chunks(len(ours), 1):
         distances = np.abs(ours[chunk] - theirs[chunk])
-        if np.isnan(distances[worst := int(distances.argmax())]):
-            lone = np.flatnonzero(np.isnan(ours[chunk]) != np.isnan(theirs[chunk]))
-            gaps += (lone[: _MOST_GAPS - len(gaps)] + chunk.start).tolist()
-            worst = int(np.fmax(distances, 0, out=distances).argmax())
+        worst = int(distances.argmax())
+        # `argmax` stops at a NaN if there is one, so most chunks need no search for them.
+        if np.isnan(distances[worst]):
+            mismatched = np.flatnonzero(np.isnan(ours[chunk]) != np.isnan(theirs[chunk]))
+            room = _MOST_UNDEFINED - len(undefined_in_one)
+            undefined_in_one += (mismatched[:room] + chunk.start).tolist()
+            np.fmax(distances, 0, out=distances)  # turns NaN into 0
+            worst = int(distances.argmax())
         if distances[worst] > largest:
-            largest, at = float(distances[worst]), chunk.start + worst
-    return Difference(largest, place(at) if len(ours) else (), list(map(place, gaps)))
+            largest = float(distances[worst])
+            largest_index = chunk.start + worst
+
+    largest_at = locate(largest_index) if len(ours) else ()
+    return Difference(largest, largest_at, [locate(index) for index in undefined_in_one])
 
 
-def _shared(ours: pd.Index, theirs: pd.Index) -> tuple[list[Hashable], Ints, Ints]:
-    there = label_positions(ours, theirs)
-    return ours[there >= 0].tolist(), np.flatnonzero(there >= 0), there[there >= 0]
+def _shared_labels(ours: pd.Index, theirs: pd.Index) -> tuple[list[Hashable], Ints, Ints]:
+    """Return the labels that both indexes have, and their positions in `ours` and in `theirs`."""
+    in_theirs = label_positions(ours, theirs)
+    is_shared = in_theirs >= 0
+    return ours[is_shared].tolist(), np.flatnonzero(is_shared), in_theirs[is_shared]
 
 
-def _compare_columns(ours: "pd.Series[Any]", theirs: "pd.Series[Any]") -> Difference:
-    labels, here, there = _shared(ours.index, theirs.index)
-    return _difference(ours.to_numpy()[here], theirs.to_numpy()[there], lambda k: (labels[k],))
+def _compare_series(ours: "pd.Series[Any]", theirs: "pd.Series[Any]") -> Difference:
+    """Return how two Series differ in the columns that both have a number for."""
+    labels, in_ours, in_theirs = _shared_labels(ours.index, theirs.index)
+    our_values = ours.to_numpy()[in_ours]
+    their_values = theirs.to_numpy()[in_theirs]
+    return _difference(our_values, their_values, lambda index: (labels[index],))
 
 
 def _compare_matrices(ours: pd.DataFrame, theirs: pd.DataFrame) -> Difference:
-    """The diagonal does not count."""
+    """Return how two square matrices differ in their shared columns, off the diagonal."""
+    labels, in_ours, in_theirs = _shared_labels(ours.columns, theirs.columns)
 
-    def cells(matrix: pd.DataFrame, chosen: Ints) -> Floats:
-        values = np.array(matrix.to_numpy()[as_slice(chosen)][:, as_slice(chosen)], order="C")
-        np.fill_diagonal(values, 0)
-        return values
+    def locate(cell: int) -> Location:
+        row, column = divmod(cell, len(labels))
+        return labels[min(row, column)], labels[max(row, column)]
 
-    def place(cell: int) -> Place:
-        return tuple(labels[column] for column in sorted(divmod(cell, len(labels))))
-
-    labels, here, there = _shared(ours.columns, theirs.columns)
-    found = _difference(cells(ours, here), cells(theirs, there), place)
-    return found._replace(undefined_in_one=list(dict.fromkeys(found.undefined_in_one)))
+    found = _difference(_off_diagonal(ours, in_ours), _off_diagonal(theirs, in_theirs), locate)
+    # Each pair has a cell on either side of the diagonal, but should be listed once.
+    distinct_pairs = list(dict.fromkeys(found.undefined_in_one))
+    return found._replace(undefined_in_one=distinct_pairs)
 
 
-def _compare_pairs(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[bool, Difference, Floats]:
-    """Whether they list the same pairs in one order, the values of those in both, and the rest."""
-    our_values, their_values = (np.asarray(pairs.iloc[:, -1], float) for pairs in (ours, theirs))
-    names = [name for name in ours.columns[:-1] if name in theirs]
-    here = there = np.arange(len(ours))
-    same = all(ours[name].equals(theirs[name]) for name in names)
-    if not same:
-        our_keys, their_keys = _keys(ours[names], theirs[names])
-        same = np.array_equal(our_keys, their_keys)
-        there = pd.Index(their_keys).get_indexer(our_keys)
-        here, there = here[there >= 0], there[there >= 0]
-
-    def place(row: int) -> Place:
-        return tuple(ours[name].iloc[here[row] : here[row] + 1].tolist()[0] for name in names)
-
-    lone = np.concatenate([np.delete(our_values, here), np.delete(their_values, there)])
-    return same, _difference(our_values[here], their_values[there], place), np.abs(lone)
+def _off_diagonal(matrix: pd.DataFrame, positions: Ints) -> Floats:
+    """Return a copy of these rows and columns of a square matrix, with 0 on the diagonal."""
+    chosen = as_slice(positions)
+    values = np.array(matrix.to_numpy()[chosen][:, chosen], order="C")
+    np.fill_diagonal(values, 0)
+    return values
 
 
-def _keys(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[Any]:
-    """A number for each row of either table, the same for the same labels."""
-    keys = [np.zeros(len(table), np.int64) for table in (ours, theirs)]
+def _compare_pairs(ours: pd.DataFrame, theirs: pd.DataFrame) -> PairComparison:
+    """Compare two tables of pairs, whose last column holds numbers and the others labels."""
+    our_values = np.asarray(ours.iloc[:, -1], float)
+    their_values = np.asarray(theirs.iloc[:, -1], float)
+    label_columns = [name for name in ours.columns[:-1] if name in theirs]
+
+    # Match the rows. Usually the tables list the same pairs, which is quick to confirm.
+    our_rows = their_rows = np.arange(len(ours))
+    same_pairs = all(ours[name].equals(theirs[name]) for name in label_columns)
+    if not same_pairs:
+        our_keys, their_keys = _row_keys(ours[label_columns], theirs[label_columns])
+        same_pairs = np.array_equal(our_keys, their_keys)  # if only the dtypes differed
+        their_rows = pd.Index(their_keys).get_indexer(pd.Index(our_keys))
+        our_rows = our_rows[their_rows >= 0]
+        their_rows = their_rows[their_rows >= 0]
+
+    def locate(match: int) -> Location:
+        row = our_rows[match]
+        # `tolist` gives Python's scalars, where indexing by the row would give NumPy's.
+        return tuple(ours[name].iloc[row : row + 1].tolist()[0] for name in label_columns)
+
+    unshared = np.concatenate(
+        [np.delete(our_values, our_rows), np.delete(their_values, their_rows)]
+    )
+    difference = _difference(our_values[our_rows], their_values[their_rows], locate)
+    return PairComparison(same_pairs, difference, np.abs(unshared))
+
+
+def _row_keys(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[Ints, Ints]:
+    """Return an integer for each row of each table, which is equal for rows of equal labels.
+
+    Each column adds a digit to the key, in a base that is its number of distinct labels.
+    """
+    our_keys = np.zeros(len(ours), np.int64)
+    their_keys = np.zeros(len(theirs), np.int64)
     for name in ours:
-        numbers: dict[Hashable, int] = {}
-        coded = []
-        for table in (ours, theirs):
-            codes, labels = pd.factorize(table[name])
-            known = [
-                numbers.setdefault(label_key(label), len(numbers)) for label in labels.tolist()
-            ]
-            coded.append(np.array(known, np.int64)[codes])
-        keys = [row * len(numbers) + codes for row, codes in zip(keys, coded, strict=True)]
-    return keys
+        code_of: dict[Hashable, int] = {}
+        our_codes = _label_codes(ours[name], code_of)
+        their_codes = _label_codes(theirs[name], code_of)
+        our_keys = our_keys * len(code_of) + our_codes
+        their_keys = their_keys * len(code_of) + their_codes
+    return our_keys, their_keys
+
+
+def _label_codes(labels: "pd.Series[Any]", code_of: dict[Hashable, int]) -> Ints:
+    """Return each label's code in `code_of`, to which new labels are added with the next code."""
+    positions, distinct = pd.factorize(labels)
+    codes = [code_of.setdefault(label_key(label), len(code_of)) for label in distinct.tolist()]
+    return np.array(codes, np.int64)[positions]
