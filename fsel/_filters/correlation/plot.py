@@ -1,12 +1,19 @@
-"""The heat map: each selected column beside those that it stands for."""
+"""The heat map of a correlation result.
 
-from typing import Any
+A group is a selected column together with the dropped columns that it stands for. The selected
+column is called the group's leader. The heat map draws the columns of each group side by side.
+"""
+
+from collections.abc import Hashable
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.transforms import offset_copy
 from scipy.cluster.hierarchy import leaves_list, linkage
@@ -22,150 +29,295 @@ from fsel._results.result import FsResult
 _MOST_ALL_NAMED = 80  # columns whose names stay legible on both axes
 _MOST_WRITTEN = 15  # columns whose cells have room for a number
 _MOST_PIXELS = 500  # fewer than the figure has, so that no flagged pair is lost
-_UNDEFINED = "#8c8c8c"
+_MOST_OPTIMALLY_ORDERED = 400  # columns; the optimal order of a larger tree is slow to find
+
+_UNDEFINED_COLOUR = "#8c8c8c"
+_LUMINANCE_WEIGHTS = (0.3, 0.6, 0.1)  # of red, green and blue
+_POINTS_PER_INCH = 72
+_CONNECTOR_LENGTH = 0.05  # of the line from a name to its row, as a share of the axes' side
 
 
 def heat_map(result: FsResult, groups: Groups, ax: Axes | None) -> Axes:
-    matrix, title = result.details.square_matrix(), result.method.removeprefix("correlation_")
-    leaders = np.arange(len(result.scores))
-    leaders[groups.dropped] = np.where(groups.kept < 0, groups.dropped, groups.kept)
+    """Draw the correlations on `ax`, or on a new figure if that is None, and return the axes.
+
+    If the result holds no matrix, only the flagged pairs are drawn.
+    """
+    matrix = result.details.square_matrix()
+    title = result.method.removeprefix("correlation_")
+    leaders = _group_leaders(groups, len(result.scores))
     if matrix is not None:
-        order = _by_group(_clustered(matrix), leaders)
-        image = _image(matrix, order)
+        order = _grouped_order(_clustered_order(matrix), leaders)
+        image = _matrix_image(matrix, order)
     else:
-        order, image = _flagged_pairs_alone(result, leaders)
+        order, image = _flagged_pairs_image(result, leaders)
         title += ", flagged pairs only"
-    labels, size = result.scores.index[order].tolist(), len(order)
-    dropped = label_positions(labels, result.dropped) >= 0
+
+    n_shown = len(order)
+    labels = result.scores.index[order].tolist()
+    is_dropped = label_positions(labels, result.dropped) >= 0
     if ax is None:
-        n_named = size if size <= _MOST_ALL_NAMED else int((~dropped).sum())
-        side = max(length_for(n_named), min(size / 2, 6.5))
-        ax = new_axes(side + 1.3, side)
+        ax = _new_axes_for(is_dropped)
     ax.set_title(f"{title}: {len(result.dropped):,} of {len(result.scores):,} dropped", pad=14)
-    if not size:
+    if n_shown == 0:
         ax.text(0.5, 0.5, "No pair is flagged", ha="center", transform=ax.transAxes)
         ax.set_axis_off()
         return ax
 
-    _paint(ax, image, size, result.details.threshold, is_partial=matrix is None)
-    starts = np.flatnonzero(np.diff(leaders[order], prepend=-1))
-    group_sizes = np.diff(starts, append=size)
-    if size <= min(_MOST_ALL_NAMED, room_for_names(ax)):
-        name_ticks(ax.yaxis, np.arange(size), labels, dropped, size)
-        name_ticks(ax.xaxis, np.arange(size), labels, dropped, size, rotation=90)
+    _paint(ax, image, n_shown, result.details.threshold, flagged_only=matrix is None)
+
+    group_starts = np.flatnonzero(np.diff(leaders[order], prepend=-1))
+    group_sizes = np.diff(group_starts, append=n_shown)
+    if n_shown <= min(_MOST_ALL_NAMED, room_for_names(ax)):
+        name_ticks(ax.yaxis, np.arange(n_shown), labels, is_dropped, n_shown)
+        name_ticks(ax.xaxis, np.arange(n_shown), labels, is_dropped, n_shown, rotation=90)
     else:
-        _name_survivors(ax, labels, dropped, np.repeat(group_sizes, group_sizes))
-    has_gaps = matrix is not None and bool(np.isnan(matrix[np.triu_indices(size, 1)]).any())
-    _mark(ax, dropped, starts[group_sizes > 1], group_sizes[group_sizes > 1], has_gaps)
+        _name_selected_columns(ax, labels, is_dropped, np.repeat(group_sizes, group_sizes))
+
+    legend_handles: list[Artist] = []
+    if is_dropped.any():
+        legend_handles.append(_mark_dropped_columns(ax, is_dropped))
+    is_framed = group_sizes > 1
+    if is_framed.any():
+        frame = _frame_groups(ax, group_starts[is_framed], group_sizes[is_framed], n_shown)
+        legend_handles.append(frame)
+    if matrix is not None and np.isnan(matrix[np.triu_indices(n_shown, 1)]).any():
+        legend_handles.append(Patch(color=_UNDEFINED_COLOUR, label="undefined"))
+    if legend_handles:
+        _add_legend(ax, legend_handles)
     return ax
 
 
-def _clustered(matrix: Floats) -> Ints:
-    if len(matrix) < 3:
-        return np.arange(len(matrix))
+def _group_leaders(groups: Groups, n_columns: int) -> Ints:
+    """Return, for each column, the index of the selected column that stands for it.
+
+    A selected column is its own leader. So is a dropped column that has no defined correlation
+    with any selected one.
+    """
+    leaders = np.arange(n_columns)
+    leaders[groups.dropped] = np.where(groups.kept < 0, groups.dropped, groups.kept)
+    return leaders
+
+
+def _clustered_order(matrix: Floats) -> Ints:
+    """Return the column indices in the order of an average-linkage clustering on 1 − |r|."""
+    n_columns = len(matrix)
+    if n_columns < 3:
+        return np.arange(n_columns)
     distances = 1 - as_abs_r(squareform(matrix, checks=False)).clip(max=1)
-    tree = linkage(distances, "average", optimal_ordering=len(matrix) <= 400)
+    tree = linkage(distances, "average", optimal_ordering=n_columns <= _MOST_OPTIMALLY_ORDERED)
     return np.asarray(leaves_list(tree))
 
 
-def _image(matrix: Floats, order: Ints) -> Floats:
-    """If cells must share a pixel, it shows the strongest."""
-    parts = np.array_split(order, min(len(order), _MOST_PIXELS))
-    image, starts = np.empty((len(parts), len(parts))), np.cumsum([0, *map(len, parts[:-1])])
-    for pixels, rows in zip(image, parts, strict=True):
-        cells = np.where(rows[:, None] == order, np.nan, matrix[np.ix_(rows, order)])
-        low, high = (end.reduceat(end.reduce(cells), starts) for end in (np.fmin, np.fmax))
-        pixels[:] = np.where(-low > high, low, high)
+def _grouped_order(order: Ints, leaders: Ints) -> Ints:
+    """Return `order`, with the members of each group gathered at their leader's position."""
+    positions = np.argsort(order)
+    return np.lexsort((positions, positions[leaders]))
+
+
+def _matrix_image(matrix: Floats, order: Ints) -> Floats:
+    """Return the matrix in this order as a square image, ignoring its diagonal.
+
+    The image has at most `_MOST_PIXELS` rows. If several cells must share a pixel, it shows the
+    one with the largest absolute value.
+    """
+    n_pixels = min(len(order), _MOST_PIXELS)
+    strips = np.array_split(order, n_pixels)
+    strip_lengths = [len(strip) for strip in strips]
+    strip_starts = np.cumsum([0, *strip_lengths[:-1]])
+
+    image = np.empty((n_pixels, n_pixels))
+    for pixel_row, rows in enumerate(strips):
+        is_diagonal = rows[:, None] == order
+        cells = np.where(is_diagonal, np.nan, matrix[np.ix_(rows, order)])
+        # Reduce over the strip's rows, and then over each pixel's columns. Both skip NaN.
+        lowest = np.fmin.reduceat(np.fmin.reduce(cells), strip_starts)
+        highest = np.fmax.reduceat(np.fmax.reduce(cells), strip_starts)
+        image[pixel_row] = np.where(-lowest > highest, lowest, highest)
     return image
 
 
-def _by_group(order: Ints, leaders: Ints) -> Ints:
-    """The same order, but with each group together where its selected column stands."""
-    slots = np.argsort(order)
-    return np.lexsort((slots, slots[leaders]))
+def _flagged_pairs_image(result: FsResult, leaders: Ints) -> tuple[Ints, Floats]:
+    """Return the indices of the columns to show, in order, and a square image of their pairs.
 
+    The columns are those in flagged pairs, and their leaders. A pixel shows the strongest flagged
+    pair that falls on it, and is NaN if there is none.
+    """
+    labels = result.scores.index.to_flat_index()
+    # Weakest first, so that a stronger pair overwrites a weaker one in the same pixel.
+    pairs = result.pairs[::-1]
+    first = labels.get_indexer(pd.Index(pairs["Var1"]))
+    second = labels.get_indexer(pd.Index(pairs["Var2"]))
 
-def _flagged_pairs_alone(result: FsResult, leaders: Ints) -> tuple[Ints, Floats]:
-    """The columns in flagged pairs, and an image in which each pixel shows its strongest pair."""
-    labels, pairs = result.scores.index.to_flat_index(), result.pairs[::-1]
-    first, second = (labels.get_indexer(pd.Index(pairs[name])) for name in ("Var1", "Var2"))
-    order = _by_group(np.arange(len(labels)), leaders)
     members = np.concatenate([first, second])
-    order = order[np.isin(order, np.concatenate([members, leaders[members]]))]
-    size = min(len(order), _MOST_PIXELS)
-    pixel = np.zeros(len(labels), np.intp)
-    pixel[order] = np.arange(len(order)) * size // max(len(order), 1)
-    image = np.full((size, size), np.nan)
-    image[pixel[first], pixel[second]] = image[pixel[second], pixel[first]] = pairs["Correlation"]
+    order = _grouped_order(np.arange(len(labels)), leaders)
+    is_shown = np.isin(order, np.concatenate([members, leaders[members]]))
+    order = order[is_shown]
+
+    n_pixels = min(len(order), _MOST_PIXELS)
+    pixel_of_column = np.zeros(len(labels), np.intp)
+    pixel_of_column[order] = np.arange(len(order)) * n_pixels // max(len(order), 1)
+
+    image = np.full((n_pixels, n_pixels), np.nan)
+    image[pixel_of_column[first], pixel_of_column[second]] = pairs["Correlation"]
+    image[pixel_of_column[second], pixel_of_column[first]] = pairs["Correlation"]
     return order, image
 
 
-def _paint(ax: Axes, image: Floats, size: int, threshold: float | None, is_partial: bool) -> None:
-    """The scale is fixed, so that two figures can be compared. Its bar marks the threshold."""
-    if len(image) == size:
+def _new_axes_for(is_dropped: Mask) -> Axes:
+    """Return the axes of a new figure with room for the shown columns and the colour bar."""
+    n_shown = len(is_dropped)
+    n_named = n_shown if n_shown <= _MOST_ALL_NAMED else int((~is_dropped).sum())
+    inches_for_cells = min(n_shown / 2, 6.5)
+    side = max(length_for(n_named), inches_for_cells)
+    return new_axes(side + 1.3, side)
+
+
+def _paint(
+    ax: Axes, image: Floats, n_shown: int, threshold: float | None, flagged_only: bool
+) -> None:
+    """Draw the image, and a colour bar that marks the threshold.
+
+    The scale is fixed, so that two figures can be compared. If each column has a pixel of its own,
+    this overwrites the diagonal of `image` with 1.
+    """
+    if len(image) == n_shown:
         np.fill_diagonal(image, 1)
-    low, colours = (-1, "RdBu_r") if (image < 0).any() else (0, "Reds")
-    palette = plt.get_cmap(colours).with_extremes(bad="white" if is_partial else _UNDEFINED)
-    edges = (-0.5, size - 0.5, size - 0.5, -0.5)
-    # Resampling colours would take four times the memory that resampling values does.
-    pixels: Any = {"interpolation": "nearest", "interpolation_stage": "data"}
-    painted = ax.imshow(image, palette, vmin=low, vmax=1, extent=edges, **pixels)
-    bar = ax.figure.colorbar(painted, ax=ax, shrink=0.6, aspect=25)
-    for mark in {threshold, (low or 1) * threshold} if threshold is not None else ():
-        bar.ax.axhline(mark, -0.4, 1.4, color="black", linewidth=2, clip_on=False)
-        bar.ax.set_title(f"line: {threshold:g}", size="small", loc="left")
-    if size <= _MOST_WRITTEN:
+
+    has_negative = bool((image < 0).any())
+    colour_map = plt.get_cmap("RdBu_r" if has_negative else "Reds")
+    nan_colour = "white" if flagged_only else _UNDEFINED_COLOUR
+    painted = ax.imshow(
+        image,
+        colour_map.with_extremes(bad=nan_colour),
+        vmin=-1 if has_negative else 0,
+        vmax=1,
+        extent=(-0.5, n_shown - 0.5, n_shown - 0.5, -0.5),
+        interpolation="nearest",
+        # Resampling colours would take four times the memory that resampling values does.
+        interpolation_stage="data",
+    )
+
+    colour_bar = ax.figure.colorbar(painted, ax=ax, shrink=0.6, aspect=25)
+    if threshold is not None:
+        marks = {threshold, -threshold} if has_negative else {threshold}
+        for mark in marks:
+            colour_bar.ax.axhline(mark, -0.4, 1.4, color="black", linewidth=2, clip_on=False)
+        colour_bar.ax.set_title(f"line: {threshold:g}", size="small", loc="left")
+
+    if n_shown <= _MOST_WRITTEN:
         _write_values(ax, image, painted)
 
 
-def _write_values(ax: Axes, image: Floats, painted: Any) -> None:
-    cell_points = 72 * min(ax.bbox.width, ax.bbox.height) / ax.figure.dpi / len(image)
-    style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(11, cell_points / 3.6)}
+def _write_values(ax: Axes, image: Floats, painted: AxesImage) -> None:
+    """Write each defined correlation in its cell, in a colour that is legible there."""
+    side_in_points = _POINTS_PER_INCH * min(ax.bbox.width, ax.bbox.height) / ax.figure.dpi
+    cell_in_points = side_in_points / len(image)
+    font_size = min(11, cell_in_points / 3.6)
+
     for (row, column), value in np.ndenumerate(image):
-        if row != column and not np.isnan(value):
-            ink = "white" if np.dot(painted.to_rgba(value)[:3], (0.3, 0.6, 0.1)) < 0.5 else "black"
-            ax.text(column, row, f"{value:.2f}".replace("-", "−"), color=ink, **style)
+        if row == column or np.isnan(value):
+            continue
+        red_green_blue = painted.to_rgba(np.asarray(value))[:3]
+        is_dark = np.dot(red_green_blue, _LUMINANCE_WEIGHTS) < 0.5
+        colour = "white" if is_dark else "black"
+        text = f"{value:.2f}".replace("-", "−")
+        ax.text(column, row, text, color=colour, ha="center", va="center", size=font_size)
 
 
-def _name_survivors(ax: Axes, labels: list[Any], dropped: Mask, group_sizes: Ints) -> None:
-    """Names are moved apart as far as they need, and a line leads from each to its row."""
-    size, room, survivors = len(labels), room_for_names(ax), np.flatnonzero(~dropped)
-    rows = np.sort(survivors[np.argsort(-group_sizes[survivors], kind="stable")[:room]])
-    n_slots = max(len(rows), min(room, 40))
-    steps = np.arange(len(rows)) * (size - 1) / n_slots
-    downwards = np.maximum.accumulate(rows - steps)
-    upwards = np.minimum.accumulate((rows - steps)[::-1])[::-1]
-    slots = np.clip((downwards + upwards) / 2, 0, size - 1 - steps[-1]) + steps
-    name_ticks(ax.yaxis, slots, [labels[row] for row in rows], dropped[rows], n_slots)
-    ax.tick_params(axis="y", length=0, pad=0.05 * 72 * ax.bbox.height / ax.figure.dpi + 4)
-    lines = [[(-0.05, place), (0, row)] for place, row in zip(slots, rows, strict=True)]
-    style: dict[str, Any] = {"color": FAINT, "linewidth": 0.5, "clip_on": False}
-    ax.add_collection(LineCollection(lines, transform=ax.get_yaxis_transform(), **style), False)
+def _name_selected_columns(
+    ax: Axes, labels: list[Hashable], is_dropped: Mask, group_sizes: Ints
+) -> None:
+    """Name the selected columns on the vertical axis, with a line from each name to its row.
+
+    `labels`, `is_dropped` and `group_sizes` have an entry for each shown column. If there is no
+    room for all the selected columns, those that lead the largest groups are named.
+    """
+    n_shown = len(labels)
+    most_names = room_for_names(ax)
+    selected = np.flatnonzero(~is_dropped)
+    largest_group_first = np.argsort(-group_sizes[selected], kind="stable")
+    rows = np.sort(selected[largest_group_first[:most_names]])
+
+    n_slots = max(len(rows), min(most_names, 40))
+    positions = _spread_out(rows, n_shown, n_slots)
+    name_ticks(ax.yaxis, positions, [labels[row] for row in rows], is_dropped[rows], n_slots)
+
+    connector_in_points = _CONNECTOR_LENGTH * _POINTS_PER_INCH * ax.bbox.height / ax.figure.dpi
+    ax.tick_params(axis="y", length=0, pad=connector_in_points + 4)
+    segments = [
+        [(-_CONNECTOR_LENGTH, position), (0, row)]
+        for position, row in zip(positions, rows, strict=True)
+    ]
+    connectors = LineCollection(
+        segments, transform=ax.get_yaxis_transform(), color=FAINT, linewidth=0.5, clip_on=False
+    )
+    ax.add_collection(connectors, autolim=False)
+
+    names_all = len(rows) == len(selected)
+    named = "the selected ones" if names_all else f"the {len(rows)} largest groups"
     ax.set_xticks([])
-    is_all = len(rows) == len(survivors)
-    named = "the selected ones" if is_all else f"the {len(rows)} largest groups"
-    ax.set_xlabel(f"{size:,} columns, with {named} named")
+    ax.set_xlabel(f"{n_shown:,} columns, with {named} named")
 
 
-def _mark(ax: Axes, dropped: Mask, starts: Ints, sizes: Ints, has_gaps: bool) -> None:
-    keys: list[Any] = []
-    is_small = len(dropped) <= _MOST_ALL_NAMED
-    if dropped.any():
-        marks: dict[str, Any] = {"marker": "v" if is_small else "|", "color": "black"}
-        marks.update(linestyle="", markeredgewidth=0.6, clip_on=False, label="dropped")
-        # In points, like the title's distance, so that they cannot meet in a large figure.
-        above = offset_copy(ax.get_xaxis_transform(), ax.figure.figure, y=5, units="points")
-        where = np.flatnonzero(dropped), np.ones(dropped.sum())
-        keys += ax.plot(*where, transform=above, scalex=False, **marks)
-    if len(starts):
-        frame: dict[str, Any] = {"facecolor": "none", "edgecolor": "black"}
-        boxes = [Rectangle((at - 0.5, at - 0.5), n, n) for at, n in zip(starts, sizes, strict=True)]
-        width = 2 if len(dropped) <= 2 * _MOST_WRITTEN else 1
-        ax.add_collection(PatchCollection(boxes, linewidth=width, **frame), False)
-        keys.append(Patch(label="group", **frame))
-    if has_gaps:
-        keys.append(Patch(color=_UNDEFINED, label="undefined"))
-    if keys:
-        place: Any = {"loc": "upper left", "bbox_to_anchor": (1.01, 0.14), "frameon": False}
-        key = ax.legend(handles=keys, fontsize="small", handlelength=1, borderaxespad=0.2, **place)
-        key.set_in_layout(False)  # it stands under the colour bar, which has made room
+def _spread_out(rows: Ints, n_shown: int, n_slots: int) -> Floats:
+    """Return a position near each of the ascending `rows`, at least one slot from the next.
+
+    The axis runs from 0 to `n_shown` − 1, and is divided into `n_slots` slots.
+    """
+    # Subtract k slots from the k-th position. The names are then far enough apart exactly if what
+    # remains never decreases.
+    offsets = np.arange(len(rows)) * (n_shown - 1) / n_slots
+    remainders = rows - offsets
+
+    # Pushing crowded names down achieves that, and so does pushing them up. The mean of the two
+    # centres each crowd on its rows.
+    pushed_down = np.maximum.accumulate(remainders)
+    pushed_up = np.minimum.accumulate(remainders[::-1])[::-1]
+    centred = (pushed_down + pushed_up) / 2
+    positions: Floats = np.clip(centred, 0, n_shown - 1 - offsets[-1]) + offsets
+    return positions
+
+
+def _mark_dropped_columns(ax: Axes, is_dropped: Mask) -> Line2D:
+    """Draw a mark above each dropped column, and return a handle for the legend."""
+    # The offset is in points, like the title's, so that the two cannot meet in a large figure.
+    above_axes = offset_copy(ax.get_xaxis_transform(), ax.figure.figure, y=5, units="points")
+    (marks,) = ax.plot(
+        np.flatnonzero(is_dropped),
+        np.ones(is_dropped.sum()),
+        transform=above_axes,
+        scalex=False,
+        marker="v" if len(is_dropped) <= _MOST_ALL_NAMED else "|",
+        color="black",
+        linestyle="",
+        markeredgewidth=0.6,
+        clip_on=False,
+        label="dropped",
+    )
+    return marks
+
+
+def _frame_groups(ax: Axes, starts: Ints, sizes: Ints, n_shown: int) -> Patch:
+    """Draw a box around each group on the diagonal, and return a handle for the legend."""
+    boxes = [
+        Rectangle((start - 0.5, start - 0.5), size, size)
+        for start, size in zip(starts, sizes, strict=True)
+    ]
+    line_width = 2 if n_shown <= 2 * _MOST_WRITTEN else 1
+    frames = PatchCollection(boxes, linewidth=line_width, facecolor="none", edgecolor="black")
+    ax.add_collection(frames, autolim=False)
+    return Patch(label="group", facecolor="none", edgecolor="black")
+
+
+def _add_legend(ax: Axes, handles: list[Artist]) -> None:
+    """Put the legend under the colour bar."""
+    legend = ax.legend(
+        handles=handles,
+        loc="upper left",
+        bbox_to_anchor=(1.01, 0.14),
+        frameon=False,
+        fontsize="small",
+        handlelength=1,
+        borderaxespad=0.2,
+    )
+    legend.set_in_layout(False)  # the colour bar has already made room for it
