@@ -45,7 +45,7 @@ def _hard_tables():
     yield "half copies, no matrix", with_copies(table, 4000), table, {"output_format": "none"}, 1.5
     yield "a tenth unit conversions", with_conversions(wide), wide, {}, 1.5
     table = with_gaps(clustered(2000, 1000))
-    yield "a tenth unit conversions, 5% gaps", with_conversions(table), table, gaps, 1.5
+    yield "a tenth unit conversions, 5% missing values", with_conversions(table), table, gaps, 1.5
     table = with_gaps(clustered(2000, 500))
     yield "two cohorts", two_cohorts(2000, 500), table, gaps, 3
     yield "staggered series", staggered_series(2000, 500), table, gaps, 3
@@ -84,22 +84,26 @@ def hard_data(report):
 
     table = clustered(2000, 2000)
     mixed, pearson = (_selection(table, method=method) for method in ("mixed", "pearson"))
-    _beside(report, "mixed, no labels, 2,000 × 2,000", mixed, "Pearson", pearson, 1 / 1.2)
+    _beside(
+        report, "mixed, no categorical columns, 2,000 × 2,000", mixed, "Pearson", pearson, 1 / 1.2
+    )
 
     table = mixed_kinds(10_000, 60)
     gappy, full = (_selection(t, method="mixed", na_rm=True) for t in (with_gaps(table), table))
-    _beside(report, "mixed, 5% gaps, 10,000 × 60", gappy, "no gaps", full, None)
+    _beside(report, "mixed, 5% missing values, 10,000 × 60", gappy, "no missing values", full, None)
 
     table = clustered(1000, 300)
     gappy, full = (_selection(t, method="kendall", na_rm=True) for t in (with_gaps(table), table))
-    _beside(report, "Kendall, 5% gaps, 1,000 × 300", gappy, "no gaps", full, 0.5)
+    _beside(
+        report, "Kendall, 5% missing values, 1,000 × 300", gappy, "no missing values", full, 0.5
+    )
 
     table = clustered(2000, 1000)
     few = table.assign(**with_gaps(table.iloc[:, ::100]))
     for method in ("pearson", "spearman"):
         gappy, full = (_selection(t, method=method, na_rm=True) for t in (few, table))
-        name = f"{method.title()}, gaps in 10 columns, 2,000 × 1,000"
-        _beside(report, name, gappy, "no gaps", full, None)
+        name = f"{method.title()}, missing values in 10 columns, 2,000 × 1,000"
+        _beside(report, name, gappy, "no missing values", full, None)
 
 
 def weights(report):
@@ -116,16 +120,16 @@ def weights(report):
     ):
         per_row = np.random.default_rng(0).uniform(0.5, 3, len(table))
         weighted, plain = (_selection(table, weights=w, **arguments) for w in (per_row, None))
-        name = (
-            f"weighted {arguments.get('method', 'pearson')}{', 5% gaps' * ('na_rm' in arguments)}"
-        )
+        name = f"weighted {arguments.get('method', 'pearson')}"
+        if "na_rm" in arguments:
+            name += ", 5% missing values"
         _beside(report, f"{name}, {shape(table)}", weighted, "unweighted", plain, 1 / 1.5)
 
 
 def workers(report):
     for name, table, method, goal in (
         ("Kendall", clustered(2000, 600), "kendall", 1.7),
-        ("Spearman, 5% gaps", with_gaps(clustered(2000, 600)), "spearman", 1.7),
+        ("Spearman, 5% missing values", with_gaps(clustered(2000, 600)), "spearman", 1.7),
         ("polychoric", likert(2000, 200), "polychoric", 1.7),
         # "Never slower", within the 5% by which timings of one job differ.
         ("point-biserial", half_binary(5000, 400), "pointbiserial", 0.95),

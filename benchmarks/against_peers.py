@@ -27,7 +27,7 @@ CORRCOEF = "numpy.corrcoef"
 
 
 def _cases():
-    """(label, table, arguments, peers, goal). A label with "ties" is not published.
+    """(row name, table, arguments, peers, goal). A row whose name has "ties" is not published.
 
     The goal is the least speed-up over the fastest peer; or, where a bare matrix product is the
     fastest, over a named one.
@@ -44,22 +44,28 @@ def _cases():
     yield "Pearson, dummy pairs", dummy_pairs(2000, 2000), {}, dense, None
     table = with_conversions(clustered(2000, 2000))
     yield "Pearson, a tenth unit conversions", table, {}, dense, None
-    yield "Pearson, 5% gaps", with_gaps(clustered(2000, 1000)), gaps, gappy, 2
-    yield "Pearson, 5% gaps, ties", with_gaps(clustered(3000, 700, 7).round(1)), gaps, ["napypi"], 2
+    yield "Pearson, 5% missing values", with_gaps(clustered(2000, 1000)), gaps, gappy, 2
+    yield (
+        "Pearson, 5% missing values, ties",
+        with_gaps(clustered(3000, 700, 7).round(1)),
+        gaps,
+        ["napypi"],
+        2,
+    )
     for label, workload in (("two cohorts", two_cohorts), ("staggered series", staggered_series)):
         yield f"Pearson, {label}", workload(2000, 500), gaps, gappy, 2
     table, peers = genotypes(2000, 5000), [CORRCOEF, "plink2"]
     yield "Pearson, genotypes, no matrix", table, no_matrix | parallel, peers, 2
     table, peers = sparse_flags(100_000, 5000), ["X.T @ X", "qlcMatrix::corSparse"]
-    yield "Pearson, sparse flags, no matrix", table, no_matrix, peers, 2
+    yield "Pearson, sparse binary columns, no matrix", table, no_matrix, peers, 2
 
     yield "point-biserial, parallel", half_binary(5000, 400), biserial, [CORRCOEF], 1.25
     yield "point-biserial, parallel", half_binary(50_000, 1000), biserial, [CORRCOEF], 2
     yield "Spearman", clustered(2000, 1000), spearman, ["scipy"], 2
     yield "Spearman, ties", clustered(3000, 700, 7).round(1), spearman, ["scipy"], 2
     table = with_gaps(clustered(1000, 300))
-    yield "Spearman, 5% gaps", table, spearman | gaps, ["napypi", "pandas"], 2
-    yield "Spearman, 5% gaps, parallel", table, spearman | gaps | parallel, ["napypi"], 2
+    yield "Spearman, 5% missing values", table, spearman | gaps, ["napypi", "pandas"], 2
+    yield "Spearman, 5% missing values, parallel", table, spearman | gaps | parallel, ["napypi"], 2
     yield "Kendall", clustered(1000, 300), kendall, ["pcaPP::cor.fk"], 2
     yield "Kendall, ties", clustered(1500, 220, 7).round(1), kendall, ["pcaPP::cor.fk"], 2
     yield "Kendall", clustered(20_000, 40), kendall, ["pcaPP::cor.fk", "pandas"], 2

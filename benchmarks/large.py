@@ -38,7 +38,7 @@ def long(report):
         path, part = Path(folder, "long.npy"), clustered(1_000_000, 30).to_numpy()
         array = np.lib.format.open_memmap(path, "w+", np.float64, (20 * len(part), 30))
         array.reshape(20, *part.shape)[:] = part
-        for name, arguments in (("", {}), (", 5% gaps", {"na_rm": True})):
+        for name, arguments in (("", {}), (", 5% missing values", {"na_rm": True})):
             if arguments:
                 gaps = np.random.default_rng(1).random(part.shape) < 0.05
                 array.reshape(20, *part.shape)[:] = np.where(gaps, np.nan, part)
@@ -53,7 +53,10 @@ def long(report):
 def parquet(report):
     hard = with_copies(with_gaps(clustered(300_000, 40)), 3)
     hard["converted"] = hard["v0"] * 2.54
-    for label, table, goal in (("", clustered(500_000, 50), 10), (", gaps and copies", hard, 4)):
+    for label, table, goal in (
+        ("", clustered(500_000, 50), 10),
+        (", missing values and copies", hard, 4),
+    ):
         with tempfile.TemporaryDirectory() as folder:
             dd.from_pandas(table, 8).to_parquet(folder)
             lazy = dd.read_parquet(folder)

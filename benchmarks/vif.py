@@ -1,4 +1,4 @@
-"""fs_vif beside the loops that people write, and what labels, an order and a screen add."""
+"""fs_vif beside the loops that people write, and what categoricals, an order and a screen add."""
 
 from functools import partial
 
@@ -65,7 +65,9 @@ def additions(report):
     beside("VIF in order, 5,000 × 1,000", partial(plain, priority=[]), "no order", plain, 2)
     tables = clustered(5000, 150).join(_labels(5000, 1, 400)), clustered(5000, 549)
     labelled, plain = (partial(fs_vif, table, THRESHOLD) for table in tables)
-    beside("VIF, a label of 400 levels and 150 numbers", labelled, "549 numbers", plain, 2)
+    beside(
+        "VIF, a categorical column of 400 levels and 150 numbers", labelled, "549 numbers", plain, 2
+    )
     tables = clustered(100_000, 20).join(_labels(100_000, 20, 3)), clustered(100_000, 60)
     labelled, plain = (partial(fs_vif, dd.from_pandas(table, 8)) for table in tables)
     beside("VIF on Dask, 20 categoricals and 20 numbers", labelled, "60 numbers", plain, 2)
