@@ -22,7 +22,8 @@ from fsel._filters.bins.details import BinRedundancyDetails as BinRedundancyDeta
 from fsel._filters.bins.function import fs_bin_redundancy as fs_bin_redundancy
 from fsel._filters.correlation.details import CorrelationDetails as CorrelationDetails
 from fsel._filters.correlation.function import fs_correlation as fs_correlation
-from fsel._filters.correlation.function import threshold_path as threshold_path
+from fsel._filters.correlation.path import threshold_path as threshold_path
+from fsel._filters.filters import FILTERS as _FILTERS
 from fsel._filters.principal.details import PrincipalDetails as PrincipalDetails
 from fsel._filters.principal.function import fs_principal as fs_principal
 from fsel._filters.screen.details import ScreenDetails as ScreenDetails
@@ -44,15 +45,16 @@ if TYPE_CHECKING:
     from fsel._interop.selectors import VifSelector as VifSelector
 
 else:  # or a type checker would accept any misspelt name
-    _SELECTORS = [
-        f"{x}Selector" for x in ("BinRedundancy", "Correlation", "Principal", "Screen", "Vif")
+    _SELECTORS = sorted(entry.selector for entry in _FILTERS.values())
+    __all__ = [
+        name for name, item in vars().items() if getattr(item, "__module__", "").startswith("fsel.")
     ]
-    __all__ = [k for k, v in vars().items() if getattr(v, "__module__", "").startswith("fsel.")]
     # `from fsel import *` and help(fsel) must work without the extra.
-    __all__ += _SELECTORS if find_spec("sklearn") else []
+    if find_spec("sklearn"):
+        __all__ += _SELECTORS
 
     def __getattr__(name: str) -> Any:
-        """scikit-learn is slow to load, so the selectors do so on first use."""
+        """Load a selector on first use, since scikit-learn is slow to load."""
         if name not in _SELECTORS:
             raise AttributeError(f"module 'fsel' has no attribute {name!r}")
         _extras.require_extra(name, "sklearn", "sklearn", "scikit-learn")

@@ -1,319 +1,496 @@
 """The filters as scikit-learn selectors."""
 
-import os
-from collections.abc import Callable, Iterable
-from copy import deepcopy
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
-import numpy as np
-import pandas as pd
-from sklearn import get_config
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
-
-from fsel._base.arguments import Options, one_of, refuse_unused
-from fsel._base.extras import is_dask
-from fsel._base.labels import label_positions
-from fsel._base.messages import listing
-from fsel._base.numerics import Mask
-from fsel._filters.bins.function import Test, fs_bin_redundancy
-from fsel._filters.correlation.function import correlate_and_prune, fs_correlation
-from fsel._filters.correlation.options import (
-    IF_GAPPY,
-    WIDEST_STORED,
-    MissingPolicy,
+from fsel._base.arguments import one_of, refuse_unused
+from fsel._filters.bins.classes import read_bin_inputs
+from fsel._filters.bins.details import BinRedundancyDetails
+from fsel._filters.bins.function import fs_bin_redundancy, select_by_bins
+from fsel._filters.bins.parameters import BinParameters, Test
+from fsel._filters.correlation.details import CorrelationDetails
+from fsel._filters.correlation.function import fs_correlation, select_by_correlation
+from fsel._filters.correlation.parameters import (
+    CorrelationParameters,
     OutputFormat,
-    checked,
-    chosen_method,
+    format_for_width,
+    named_rule,
 )
-from fsel._filters.inputs import read_inputs
-from fsel._filters.principal.function import PrincipalMethod, fs_principal
-from fsel._filters.screen.function import fs_screen, screen
-from fsel._filters.vif.function import fs_vif, select_by_vif
-from fsel._interop.saved import read_result
+from fsel._filters.inputs import Roles, read_inputs
+from fsel._filters.parameters import MissingPolicy, chosen_method
+from fsel._filters.principal.details import PrincipalDetails
+from fsel._filters.principal.function import (
+    PrincipalMethod,
+    PrincipalParameters,
+    fs_principal,
+    select_principal,
+)
+from fsel._filters.screen.details import ScreenDetails
+from fsel._filters.screen.function import ScreenParameters, fs_screen, select_by_screen
+from fsel._filters.vif.details import VifDetails
+from fsel._filters.vif.function import VIF_METHOD, VifParameters, fs_vif, select_by_vif
+from fsel._interop.selector_base import Selector
 from fsel._measures.function import PairFunction
 from fsel._measures.methods import MethodName
 from fsel._results.result import FsResult
 from fsel._rules.rules import RuleName
-from fsel._tables.columns import as_series
-from fsel._tables.opening import open_container
-from fsel._tables.statistics import MOST_CLASSES
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-
-class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    result_: FsResult
-    _output: str | None = None
-    _is_fixed = False
-    _select: Callable[..., FsResult]  # each selector's call of its function
-
-    @classmethod
-    def from_result(cls, result: FsResult | str | os.PathLike[str]) -> "Self":
-        """A fitted selector that picks a result's `selected` columns by name, and no others.
-
-        `result` may be the path of a saved one. Fitting or cloning keeps the selection.
-        """
-        result = result if isinstance(result, FsResult) else read_result(result)
-        selector = type(result._of_survivors()).__name__.replace("Details", "Selector")
-        if selector != cls.__name__:
-            raise TypeError(f"This result is for a {selector}; use that.")
-        self = cls(**{k: v for k, v in result.options.items() if k in cls._get_param_names()})
-        self.result_, self._is_fixed = result, True
-        self.n_features_in_ = len(result.details.columns)
-        return self
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Self":
-        """Choose the columns, and keep the full account in `result_`."""
-        if not self._is_fixed:
-            self.result_ = self._select(self._arguments(X, y, sample_weight))
-        return self
-
-    def get_feature_names_out(self, input_features: Any = None) -> Any:
-        """The names of the chosen columns."""
-        if not self._is_fixed:
-            return super().get_feature_names_out(input_features)
-        names = (f"x{x}" if isinstance(x, int) else str(x) for x in self.result_.selected)
-        return np.fromiter(names, object)
-
-    def _validated(self, X: Any, reset: bool) -> Any:
-        # scikit-learn's conversion to one array would lose the order of levels, and masks.
-        is_table = hasattr(X, "columns") or is_dask(X)
-        # It finds no names in a Dask frame.
-        named = pd.DataFrame(columns=X.columns) if is_dask(X) and hasattr(X, "columns") else X
-        checked = validate_data(
-            self, named, reset=reset, skip_check_array=is_table, accept_sparse=True, dtype=None,
-            ensure_all_finite=False,
-        )  # fmt: skip
-        return X if is_table or isinstance(X, np.ndarray) else checked
-
-    def _arguments(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Any]:
-        """The parameters and the data, by the names that the functions have for them."""
-        X, arguments = self._validated(X, reset=True), self.get_params(deep=False)
-        self._had_labels = hasattr(X, "columns")
-        if sample_weight is not None:
-            arguments["weights"] = _row_weights(sample_weight, X)
-        if self.__sklearn_tags__().target_tags.required:
-            if y is None:
-                raise ValueError(
-                    f"{type(self).__name__} requires y to be passed, but the target y is None."
-                )
-            if getattr(y, "ndim", 2) != 1 and not isinstance(y, list):
-                y = y.squeeze(axis=1) if hasattr(y, "iloc") else column_or_1d(y)
-            arguments["target"] = _with_classes(_by_position(y))
-        return {"data": X, **arguments}
-
-    def _get_support_mask(self) -> Mask:
-        check_is_fitted(self, "result_")
-        columns = self.result_.details.columns
-        passes = label_positions(columns, self.result_.dropped) < 0
-        return label_positions(columns, self.result_.selected) >= 0 if self._is_fixed else passes
-
-    def transform(self, X: Any) -> Any:
-        """The chosen columns of X. Nothing is computed again."""
-        if self._is_fixed:
-            container = self.result_._opened(X, "X")
-            support = label_positions(self.result_.selected, container.labels)
-        else:
-            support, X = self.get_support(indices=True), self._validated(X, reset=False)
-            if (container := open_container(X, "X")).is_named and self._had_labels:
-                # scikit-learn checks the order of text labels only.
-                found = label_positions(columns := self.result_.details.columns, container.labels)
-                if missing := [columns[at] for at in np.flatnonzero(found < 0)]:
-                    raise ValueError(f"X lacks these columns from `fit`: {listing(missing)}.")
-                support = found[support]
-        output = self._output or get_config()["transform_output"]
-        is_wanted_kind = any(kind.__module__.split(".")[0] == output for kind in type(X).__mro__)
-        if is_dask(X) or not container.is_named or is_wanted_kind:
-            return container.select(support)  # keeps each column's own type
-        if not len(support):
-            return np.empty((container.n_rows, 0))
-        if output == "pandas":
-            return pd.DataFrame(dict(enumerate(container.columns(support))))
-        if all(column.dtype.kind in "biuf" for column in container.columns(support)):
-            return check_array(container.select(support), dtype=None, ensure_all_finite=False)
-        if output == "polars":
-            return _polars_frame(container.columns(support))
-        return np.column_stack([column.to_numpy(object) for column in container.columns(support)])
-
-    def set_output(self, *, transform: str | None = None) -> Any:
-        """Set the container that `transform` returns, as for any scikit-learn transformer."""
-        self._output = transform or self._output
-        return super().set_output(transform=transform)
-
-    def __sklearn_clone__(self) -> Any:
-        clone = deepcopy(self) if self._is_fixed else super().__sklearn_clone__()
-        return clone.set_output(transform=self._output) if self._output else clone
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        rule = getattr(self, "rule", "target" if isinstance(self, BinRedundancySelector) else None)
-        tags.target_tags.required = isinstance(rule, str) and rule == "target"
-        return tags
+OrderRule: TypeAlias = Literal["priority", "target"]
 
 
-def _polars_frame(columns: "Iterable[pd.Series[Any]]") -> Any:
-    """From an array of objects, polars would make no numbers and accept no gap in text."""
-    import polars as pl
+class CorrelationSelector(Selector):
+    """Prune correlated columns in a pipeline.
 
-    values = (column.astype(object).where(column.notna(), None).tolist() for column in columns)
-    return pl.DataFrame({str(place): column for place, column in enumerate(values)}, strict=False)
+    Parameters
+    ----------
+    threshold : float, default=0.9
+        A pair is flagged if its absolute correlation is strictly greater.
+    method : str or callable, default="pearson"
+        The correlation.
+    rule : str, optional
+        Which member of a flagged pair is dropped. Under "target", `y` is the target.
+    priority : list, mapping, Series or callable, optional
+        An order of preference among the columns.
+    keep : column name, list or callable, default=()
+        Columns that are never dropped.
+    ignore : column name, list or callable, default=()
+        Columns that are not examined. They pass through `transform`.
+    na_rm : bool or {"pairwise", "complete"}, optional
+        How missing values are treated. By default, if there are any, each pair uses its shared
+        rows.
+    min_overlap : int, default=2
+        The correlation of a pair that shares fewer rows is undefined.
+    sample_frac : float, default=1.0
+        The share of the rows to use.
+    seed : int, optional
+        The seed of that sample.
+    parallel : bool, default=False
+        Spread the work over joblib workers.
+    n_cores : int, default=2
+        The number of those workers.
+    output_format : {"matrix", "data.frame", "none"}, optional
+        The form of the matrix in `result_`. By default it is kept for up to 300 columns.
+    as_in_r : bool, default=False
+        Give R's result even where it is wrong, or where repeating R's rounding takes long.
+
+    Attributes
+    ----------
+    result_ : FsResult
+        The full account of the fit. Its `details` is a `CorrelationDetails`.
+    n_features_in_ : int
+        The number of columns in the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if all were text.
+
+    See Also
+    --------
+    fs_correlation : The same filter as a function, with more on each parameter.
+
+    Examples
+    --------
+    >>> import fsel, pandas as pd
+    >>> X = pd.DataFrame({"a": [1, 2, 3, 5], "b": [2, 4, 6, 10], "c": [1, 0, 0, 1]})
+    >>> fsel.CorrelationSelector(0.9).fit(X).get_feature_names_out().tolist()
+    ['a', 'c']
+    """
+
+    result_: FsResult[CorrelationDetails]
+
+    def __init__(
+        self,
+        threshold: float = 0.9,
+        *,
+        method: MethodName | PairFunction = "pearson",
+        rule: RuleName | None = None,
+        priority: Any = None,
+        keep: Any = (),
+        ignore: Any = (),
+        na_rm: bool | MissingPolicy | None = None,
+        min_overlap: int = 2,
+        sample_frac: float = 1.0,
+        seed: int | None = None,
+        parallel: bool = False,
+        n_cores: int = 2,
+        output_format: OutputFormat | None = None,
+        as_in_r: bool = False,
+    ) -> None:
+        self.threshold = threshold
+        self.method = method
+        self.rule = rule
+        self.priority = priority
+        self.keep = keep
+        self.ignore = ignore
+        self.na_rm = na_rm
+        self.min_overlap = min_overlap
+        self.sample_frac = sample_frac
+        self.seed = seed
+        self.parallel = parallel
+        self.n_cores = n_cores
+        self.output_format = output_format
+        self.as_in_r = as_in_r
+
+    def _select(self, X: Any, target: Any, weights: Any) -> FsResult[CorrelationDetails]:
+        roles = Roles(
+            priority=self.priority,
+            target=target,
+            keep=self.keep,
+            ignore=self.ignore,
+            weights=weights,
+        )
+        na_rm = False if self.na_rm is None else self.na_rm
+        form = self.output_format
+        if form is None:
+            form = format_for_width(self.n_features_in_)
+        parameters = CorrelationParameters(
+            threshold=self.threshold,
+            method=self.method,
+            rule=named_rule(self.rule, roles),
+            na_rm=na_rm,
+            pairwise_if_missing=self.na_rm is None,
+            min_overlap=self.min_overlap,
+            sample_frac=self.sample_frac,
+            seed=self.seed,
+            parallel=self.parallel,
+            n_cores=self.n_cores,
+            output_format=form,
+            as_in_r=self.as_in_r,
+        )
+        call = self._call(fs_correlation, data=X, **vars(roles), na_rm=na_rm, output_format=form)
+        inputs = read_inputs(X, roles, parameters.chosen_method, call)
+        return select_by_correlation(inputs, parameters)
 
 
-def _by_position(vector: Any) -> Any:
-    """scikit-learn pairs rows by position, whereas the functions align a Series by its index."""
-    if isinstance(vector, pd.Series):
-        return vector.to_numpy() if isinstance(vector.dtype, np.dtype) else vector.array
-    return vector
+class VifSelector(Selector):
+    """Remove multicollinearity in a pipeline.
+
+    Given as many columns as rows and no order of preference, it warns, and prefers the earlier
+    columns.
+
+    Parameters
+    ----------
+    threshold : float, default=10
+        No selected column outside `keep` has a higher variance inflation factor.
+    rule : {"priority", "target"}, optional
+        Under "target", the columns most associated with `y` are preferred. Under "priority", those
+        first in `priority` are, and then the earlier ones.
+    priority : list, mapping, Series or callable, optional
+        An order of preference among the columns.
+    keep : column name, list or callable, default=()
+        Columns that are never dropped.
+    ignore : column name, list or callable, default=()
+        Columns that are not examined. They pass through `transform`.
+
+    Attributes
+    ----------
+    result_ : FsResult
+        The full account of the fit. Its `details` is a `VifDetails`.
+    n_features_in_ : int
+        The number of columns in the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if all were text.
+
+    See Also
+    --------
+    fs_vif : The same filter as a function, with more on each parameter.
+
+    Examples
+    --------
+    >>> import fsel, pandas as pd
+    >>> X = pd.DataFrame({"a": [1, 2, 3, 5], "b": [2, 4, 6, 10], "c": [1, 0, 0, 1]})
+    >>> fsel.VifSelector().fit(X).get_feature_names_out().tolist()
+    ['a', 'c']
+    """
+
+    result_: FsResult[VifDetails]
+
+    def __init__(
+        self,
+        threshold: float = 10,
+        *,
+        rule: OrderRule | None = None,
+        priority: Any = None,
+        keep: Any = (),
+        ignore: Any = (),
+    ) -> None:
+        self.threshold = threshold
+        self.rule = rule
+        self.priority = priority
+        self.keep = keep
+        self.ignore = ignore
+
+    def _select(self, X: Any, target: Any, weights: Any) -> FsResult[VifDetails]:
+        roles = _roles_under_rule(self, target, weights)
+        parameters = VifParameters(threshold=self.threshold, allows_wide=True)
+        call = self._call(fs_vif, data=X, **vars(roles))
+        return select_by_vif(read_inputs(X, roles, VIF_METHOD, call), parameters)
 
 
-def _with_classes(y: Any) -> Any:
-    """A few whole numbers name classes, as elsewhere in scikit-learn, and so have no order."""
-    values: Any = y if is_dask(y) else as_series(y)
-    if values.dtype.kind not in "iu":
-        return y
-    n_values = pd.Series(y.compute() if is_dask(y) else values).nunique()
-    # A Dask array has no categories, but can hold the numbers as text.
-    labels = "category" if hasattr(values, "to_frame") else "U20"
-    return _by_position(values.astype(labels)) if 3 <= n_values <= MOST_CLASSES else y
+class ScreenSelector(Selector):
+    """Screen a raw table in a pipeline.
+
+    Given as many columns as rows and no order of preference, it warns, and prefers the earlier
+    columns.
+
+    Parameters
+    ----------
+    max_missing : float or None, default=0.5
+        A column with a larger share of missing values is dropped.
+    near_constant : bool, default=False
+        Also drop the columns that R's `caret::nearZeroVar` names.
+    correlation : float or None, default=0.9
+        The threshold of the correlation step.
+    vif : float or None, default=10
+        The threshold of the VIF step.
+    method : str or callable, default="mixed"
+        The method of the correlation step.
+    rule : {"priority", "target"}, optional
+        Under "target", the columns most associated with `y` are preferred. Under "priority", those
+        first in `priority` are, and then the earlier ones.
+    priority : list, mapping, Series or callable, optional
+        An order of preference among the columns.
+    keep : column name, list or callable, default=()
+        Columns that are never dropped.
+    ignore : column name, list or callable, default=()
+        Columns that are not examined. They pass through `transform`.
+
+    Attributes
+    ----------
+    result_ : FsResult
+        The full account of the fit. Its `details` is a `ScreenDetails`.
+    n_features_in_ : int
+        The number of columns in the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if all were text.
+
+    See Also
+    --------
+    fs_screen : The same filter as a function, with more on each parameter.
+
+    Examples
+    --------
+    >>> import fsel, pandas as pd
+    >>> X = pd.DataFrame({"a": [1, 2, 3, 5], "b": [2, 4, 6, 10], "c": [1, 0, 0, 1]})
+    >>> fsel.ScreenSelector().fit(X).get_feature_names_out().tolist()
+    ['a', 'c']
+    """
+
+    result_: FsResult[ScreenDetails]
+
+    def __init__(
+        self,
+        *,
+        max_missing: float | None = 0.5,
+        near_constant: bool = False,
+        correlation: float | None = 0.9,
+        vif: float | None = 10,
+        method: MethodName | PairFunction = "mixed",
+        rule: OrderRule | None = None,
+        priority: Any = None,
+        keep: Any = (),
+        ignore: Any = (),
+    ) -> None:
+        self.max_missing = max_missing
+        self.near_constant = near_constant
+        self.correlation = correlation
+        self.vif = vif
+        self.method = method
+        self.rule = rule
+        self.priority = priority
+        self.keep = keep
+        self.ignore = ignore
+
+    def _select(self, X: Any, target: Any, weights: Any) -> FsResult[ScreenDetails]:
+        roles = _roles_under_rule(self, target, weights)
+        parameters = ScreenParameters(
+            max_missing=self.max_missing,
+            near_constant=self.near_constant,
+            correlation=self.correlation,
+            vif=self.vif,
+            method=self.method,
+            allows_wide=True,
+        )
+        call = self._call(fs_screen, data=X, **vars(roles))
+        return select_by_screen(read_inputs(X, roles, parameters.chosen_method, call), parameters)
 
 
-def _row_weights(sample_weight: Any, X: Any) -> Any:
-    if is_dask(sample_weight):
-        return sample_weight
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.ndim > 1:
-        raise ValueError(f"`sample_weight` must be one-dimensional; got the shape {weights.shape}.")
-    return weights if weights.ndim else np.full(open_container(X).n_rows, weights)
-
-
-def _with_order(arguments: dict[str, Any]) -> dict[str, Any]:
-    """For a function that has `priority` and `target`, but no `rule`."""
-    rule, priority = arguments.pop("rule"), arguments["priority"]
-    if rule and one_of("rule", rule, ("priority", "target")) == "target":
+def _roles_under_rule(selector: VifSelector | ScreenSelector, target: Any, weights: Any) -> Roles:
+    """Translate a selector's `rule` for a filter that has only `priority` and `target`."""
+    rule = None if selector.rule is None else one_of("rule", selector.rule, get_args(OrderRule))
+    priority = selector.priority
+    if rule == "target":
         refuse_unused('The rule is "target"', priority=priority is not None)
-    return arguments | {"priority": [] if rule == "priority" and priority is None else priority}
+    if rule == "priority" and priority is None:
+        priority = []  # which leaves the columns in their own order
+    return Roles(
+        priority=priority,
+        target=target,
+        keep=selector.keep,
+        ignore=selector.ignore,
+        weights=weights,
+    )
 
 
-@dataclass(eq=False, repr=False)
-class CorrelationSelector(_Selector):
-    """Prune correlated columns in a pipeline. The parameters are those of `fs_correlation`.
+class PrincipalSelector(Selector):
+    """Keep the few columns that explain the others best, in a pipeline.
 
-    Under rule="target", `y` is the target. Ignored columns pass through. With `na_rm=None`, each
-    pair uses its shared rows if there are gaps. After `fit`, `result_` is the `FsResult`; with
-    `output_format=None` it has a matrix for up to 300 columns.
+    Parameters
+    ----------
+    n_keep : int or float, default=0.9
+        How many columns to keep, or the share of the variance to explain.
+    method : {"pearson", "spearman", "polychoric", "precomputed"}, default="pearson"
+        The correlation.
+    na_rm : bool or {"pairwise", "complete"}, default=True
+        How missing values are treated. As in the other selectors, they are allowed by default.
+    keep : column name, list or callable, default=()
+        Columns that are never dropped.
+    ignore : column name, list or callable, default=()
+        Columns that are not examined. They pass through `transform`.
+
+    Attributes
+    ----------
+    result_ : FsResult
+        The full account of the fit. Its `details` is a `PrincipalDetails`.
+    n_features_in_ : int
+        The number of columns in the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if all were text.
+
+    See Also
+    --------
+    fs_principal : The same filter as a function, with more on each parameter.
+
+    Examples
+    --------
+    >>> import fsel, pandas as pd
+    >>> X = pd.DataFrame({"a": [1, 2, 3, 5], "b": [2, 4, 6, 10], "c": [1, 0, 0, 1]})
+    >>> fsel.PrincipalSelector(2).fit(X).get_feature_names_out().tolist()
+    ['a', 'c']
     """
 
-    threshold: float = 0.9
-    _: KW_ONLY
-    method: MethodName | PairFunction = "pearson"
-    rule: RuleName | None = None
-    priority: Any = None
-    keep: Any = ()
-    ignore: Any = ()
-    na_rm: bool | MissingPolicy | None = None
-    min_overlap: int = 2
-    sample_frac: float = 1.0
-    seed: int | None = None
-    parallel: bool = False
-    n_cores: int = 2
-    output_format: OutputFormat | None = None
-    as_in_r: bool = False
+    result_: FsResult[PrincipalDetails]
 
-    def _select(self, given: dict[str, Any]) -> FsResult:
-        if self.output_format is None:
-            given["output_format"] = "none" if self.n_features_in_ > WIDEST_STORED else "matrix"
-        options = Options.of(fs_correlation, **given | {"na_rm": self.na_rm or False})
-        options = checked(options.changed(na_rm=IF_GAPPY if self.na_rm is None else self.na_rm))
-        return correlate_and_prune(options, read_inputs(options, chosen_method(self.method), 1))
+    def __init__(
+        self,
+        n_keep: float = 0.9,
+        *,
+        method: PrincipalMethod = "pearson",
+        na_rm: bool | MissingPolicy = True,
+        keep: Any = (),
+        ignore: Any = (),
+    ) -> None:
+        self.n_keep = n_keep
+        self.method = method
+        self.na_rm = na_rm
+        self.keep = keep
+        self.ignore = ignore
+
+    def _select(self, X: Any, target: Any, weights: Any) -> FsResult[PrincipalDetails]:
+        roles = Roles(keep=self.keep, ignore=self.ignore, weights=weights)
+        na_rm = self.na_rm if chosen_method(self.method).has_rows else False
+        parameters = PrincipalParameters(n_keep=self.n_keep, method=self.method, na_rm=na_rm)
+        call = self._call(fs_principal, data=X, **vars(roles), na_rm=na_rm)
+        return select_principal(read_inputs(X, roles, parameters.chosen_method, call), parameters)
 
 
-@dataclass(eq=False, repr=False)
-class VifSelector(_Selector):
-    """Remove multicollinearity in a pipeline. The parameters are those of `fs_vif`.
+class BinRedundancySelector(Selector):
+    """Mask features whose bins are redundant, in a pipeline.
 
-    Under rule="target", `y` is the target. Ignored columns pass through. Given as many columns as
-    rows and no order, it warns and prefers the earlier columns. After `fit`, `result_` is the
-    `FsResult`.
+    Parameters
+    ----------
+    min_share : float, default=0.9
+        The share of every class's rows whose bin must be told right.
+    n_bins : int, default=3
+        The most bins per feature, apart from one for missing values.
+    max_order : int, default=2
+        The most features in a combination, the masked one included.
+    test : {"shared", "pilz"}, default="shared"
+        The test of a combination.
+    max_features : int, optional
+        Pairs are formed among this many of the strongest features.
+    max_combinations : int, optional
+        The most combinations to evaluate of each order.
+    by : column name, optional
+        A column of X whose groups are each filtered afresh. It passes through `transform`.
+
+    Attributes
+    ----------
+    result_ : FsResult
+        The full account of the fit. Its `details` is a `BinRedundancyDetails`.
+    n_features_in_ : int
+        The number of columns in the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if all were text.
+
+    See Also
+    --------
+    fs_bin_redundancy : The same filter as a function, with more on each parameter.
+
+    Examples
+    --------
+    >>> import fsel, pandas as pd
+    >>> X = pd.DataFrame({"x": [-1, 0, 1, 1, 1, 0, -1, -1] * 5}).eval("squared = x ** 2")
+    >>> fsel.BinRedundancySelector().fit(X, X["x"] > 0).get_feature_names_out().tolist()
+    ['x']
     """
 
-    threshold: float = 10
-    _: KW_ONLY
-    rule: Literal["priority", "target"] | None = None
-    priority: Any = None
-    keep: Any = ()
-    ignore: Any = ()
+    result_: FsResult[BinRedundancyDetails]
 
-    def _select(self, given: dict[str, Any]) -> FsResult:
-        return select_by_vif(Options.of(fs_vif, **_with_order(given)), in_pipeline=True)
-
-
-@dataclass(eq=False, repr=False)
-class ScreenSelector(_Selector):
-    """Screen a raw table in a pipeline. The parameters are those of `fs_screen`.
-
-    Under rule="target", `y` is the target. The rest is as for `VifSelector`.
-    """
-
-    _: KW_ONLY
-    max_missing: float | None = 0.5
-    near_constant: bool = False
-    correlation: float | None = 0.9
-    vif: float | None = 10
-    method: MethodName | PairFunction = "mixed"
-    rule: Literal["priority", "target"] | None = None
-    priority: Any = None
-    keep: Any = ()
-    ignore: Any = ()
-
-    def _select(self, given: dict[str, Any]) -> FsResult:
-        return screen(Options.of(fs_screen, **_with_order(given)), in_pipeline=True)
-
-
-@dataclass(eq=False, repr=False)
-class PrincipalSelector(_Selector):
-    """Keep the principal variables in a pipeline. The parameters are those of `fs_principal`.
-
-    As in the other selectors, gaps are allowed by default, and ignored columns pass through.
-    """
-
-    n_keep: float = 0.9
-    _: KW_ONLY
-    method: PrincipalMethod = "pearson"
-    na_rm: bool | MissingPolicy = True
-    keep: Any = ()
-    ignore: Any = ()
-
-    def _select(self, given: dict[str, Any]) -> FsResult:
-        given["na_rm"] = chosen_method(self.method).has_rows and self.na_rm
-        return fs_principal(**given)
-
-
-@dataclass(eq=False, repr=False)
-class BinRedundancySelector(_Selector):
-    """Mask redundant features in a pipeline. The parameters are those of `fs_bin_redundancy`.
-
-    `y` holds the classes. `by` names a column of X, which passes through. After `fit`, `result_` is
-    the `FsResult`.
-    """
-
-    min_share: float = 0.9
-    _: KW_ONLY
-    n_bins: int = 3
-    max_order: int = 2
-    test: Test = "shared"
-    max_features: int | None = None
-    max_combinations: int | None = None
-    by: Any = None
+    def __init__(
+        self,
+        min_share: float = 0.9,
+        *,
+        n_bins: int = 3,
+        max_order: int = 2,
+        test: Test = "shared",
+        max_features: int | None = None,
+        max_combinations: int | None = None,
+        by: Any = None,
+    ) -> None:
+        self.min_share = min_share
+        self.n_bins = n_bins
+        self.max_order = max_order
+        self.test = test
+        self.max_features = max_features
+        self.max_combinations = max_combinations
+        self.by = by
 
     def fit(self, X: Any, y: Any = None) -> "Self":  # type: ignore[override]
-        """Choose the columns, and keep the full account in `result_`."""
+        """Choose the columns, and keep the full account in `result_`.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_features)
+            A table in memory.
+        y : array-like of shape (n_samples,)
+            The classes, paired with X by position.
+
+        Returns
+        -------
+        estimator
+            This selector.
+
+        Examples
+        --------
+        >>> import fsel
+        >>> fsel.BinRedundancySelector().fit([[0, 5], [1, 7]] * 5, [0, 1] * 5).result_.dropped
+        [1]
+        """
         return super().fit(X, y)
 
-    def _select(self, given: dict[str, Any]) -> FsResult:
-        return fs_bin_redundancy(**given)
+    def _needs_target(self) -> bool:
+        return True
+
+    def _select(self, X: Any, target: Any, weights: Any) -> FsResult[BinRedundancyDetails]:
+        roles = Roles(target=target, by=self.by)
+        parameters = BinParameters(
+            min_share=self.min_share,
+            n_bins=self.n_bins,
+            max_order=self.max_order,
+            test=self.test,
+            max_features=self.max_features,
+            max_combinations=self.max_combinations,
+        )
+        call = self._call(fs_bin_redundancy, data=X, **vars(roles))
+        return select_by_bins(read_bin_inputs(X, roles, call), parameters)

@@ -23,14 +23,17 @@ _ROUNDING_SLACK = 1e-9  # beyond ±1, which a one-pass formula can leave
 
 
 class FunctionMeasure(Measure):
+    """Calls the function on each pair's shared rows, with the earlier column first."""
+
     tolerance = SAME_SCORE
 
     def __init__(self, function: PairFunction, table: MemoryTable, settings: Settings) -> None:
-        self.function, self.table, self.n_columns = function, table, table.n_columns
+        self.function = function
+        self.table = table
+        self.n_columns = table.n_columns
         self.fewest_rows = settings.fewest_rows(table.n_rows)
-        self.schedule = Schedule(
-            table.usable(settings.workers), tile_width=16, seconds_per_cell=1e-4
-        )
+        workers = table.usable(settings.workers)
+        self.schedule = Schedule(workers, tile_width=16, seconds_per_cell=1e-4)
 
     def block(self, tile: Tile) -> Floats:
         columns = {column: self.table.read_one(column) for column in {*tile.left, *tile.right}}
@@ -42,6 +45,7 @@ class FunctionMeasure(Measure):
         return block_of_cells(cells, tile)
 
     def _cell(self, first: int, second: int, x: Floats, y: Floats) -> float:
+        """Return the function's value for two columns, whose values are x and y."""
         shared = ~(np.isnan(x) | np.isnan(y))
         x, y = x[shared], y[shared]
         if len(x) < self.fewest_rows or (x == x[0]).all() or (y == y[0]).all():
@@ -58,14 +62,15 @@ class FunctionMeasure(Measure):
         if isinstance(value, np.ndarray) and not value.ndim:
             value = np.nan if np.ma.is_masked(value) else value.item()
         if not is_number(value) or abs(value) > 1 + _ROUNDING_SLACK:
-            raise (ValueError if is_number(value) else TypeError)(
+            error_class = ValueError if is_number(value) else TypeError
+            raise error_class(
                 f"`method` must return one number from -1 to 1, or NaN; for {pair()} it returned "
                 f"{show(value)}."
             )
         return float(np.clip(value, -1, 1))
 
     def _decoded(self, column: int, values: Floats) -> NDArray[Any]:
-        """Labels go as labels, so that a function for numbers cannot take their codes for any."""
+        """Return a nominal column as its levels, so that its codes cannot pass for numbers."""
         type_ = self.table.types[column]
         if type_.kind is Kind.NOMINAL:
             return np.asarray(type_.levels, object)[values.astype(np.intp)]
@@ -73,8 +78,10 @@ class FunctionMeasure(Measure):
 
 
 def method_of(function: PairFunction) -> Method:
+    """Return the record of a method that the caller gives as a function."""
+
     def whole_matrix(table: MemoryTable, settings: Settings) -> Measure:
-        """The function is called just once for each pair."""
+        """Store the matrix, so that the function is called just once for each pair."""
         require_memory(
             8 * table.n_columns**2,
             f"The matrix of {table.n_columns:,} columns, which a function as `method` needs,",
@@ -83,11 +90,10 @@ def method_of(function: PairFunction) -> Method:
         return Stored(FunctionMeasure(function, table, settings).whole_matrix(), SAME_SCORE)
 
     return Method(
-        "function",
-        partial(require_plain_values, "A function as `method`"),
-        on_whole_columns(whole_matrix),
-        on_whole_columns(partial(FunctionMeasure, function)),
-        instead_for_weights='Compute the weighted matrix yourself, and pass method="precomputed".',
+        name="function",
+        read_columns=partial(require_plain_values, "A function as `method`"),
+        measure=on_whole_columns(whole_matrix),
+        measure_with_target=on_whole_columns(partial(FunctionMeasure, function)),
         ranks_target=True,
         ranks_infinity=True,
         own_reason="a NaN from the function",

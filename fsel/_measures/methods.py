@@ -26,7 +26,7 @@ from fsel._measures.polychoric.method import item_matrix, items_with_target, rea
 from fsel._measures.rank.spearman import Spearman
 from fsel._tables.columns import Kind
 from fsel._tables.statistics import count_values
-from fsel._tables.table import MemoryTable, Table
+from fsel._tables.table import Table
 
 # For editors and type checkers.
 MethodName: TypeAlias = Literal[
@@ -34,71 +34,93 @@ MethodName: TypeAlias = Literal[
 ]
 
 
-def _numbers(name: str, table: Table) -> Table:
+def _require_numbers(name: str, table: Table) -> Table:
     return require_columns(table, are_numeric(table), f'method="{name}" needs numeric columns')
 
 
-def _ordered_columns(name: str, table: Table) -> Table:
+def _require_an_order(name: str, table: Table) -> Table:
     need = f'method="{name}" needs numeric, ordered or two-valued columns'
     return require_columns(table, have_an_order(table), need, orders=True)
 
 
 def _pearson_with_target(table: Table, settings: Settings) -> Measure:
-    """Classes, ordered or not, get the correlation ratio; with two of them that is |r|."""
+    """Use the correlation ratio for over two classes, ordered or not. With two, it equals |r|."""
     target = table.types[-1]
-    has_classes = target.levels is not None and (
-        target.kind is Kind.NOMINAL or count_values(table, table.columns[-1:]).has_more[0]
-    )
-    return CorrelationRatio(table, settings) if has_classes else Pearson(table, settings)
+    if target.levels is None:
+        return Pearson(table, settings)
+    if target.kind is Kind.NOMINAL or count_values(table, table.columns[-1:]).has_more[0]:
+        return CorrelationRatio(table, settings)
+    return Pearson(table, settings)
 
 
-def _ranks_with_target(measure: MakeMeasure, table: Table, settings: Settings) -> Measure:
-    """Classes without an order get the correlation ratio."""
-    return (CorrelationRatio if table.types[-1].kind is Kind.NOMINAL else measure)(table, settings)
+def _unless_target_is_nominal(measure: MakeMeasure, table: Table, settings: Settings) -> Measure:
+    """Use this measure; but the correlation ratio for classes that have no order."""
+    if table.types[-1].kind is Kind.NOMINAL:
+        return CorrelationRatio(table, settings)
+    return measure(table, settings)
 
 
-def _by_ranks(name: str, measure: MakeMeasure, instead_for_weights: str | None = None) -> Method:
-    return Method(
-        name,
-        partial(_ordered_columns, name),
-        measure,
-        partial(_ranks_with_target, measure),
-        instead_for_weights=instead_for_weights,
-        ranks_target=True,
-        ranks_infinity=True,
-    )
+def _spearman(table: Table, settings: Settings) -> Measure:
+    return Spearman(table.gathered(), settings)
 
 
-def _kendall(table: MemoryTable, settings: Settings) -> Measure:
+def _kendall(table: Table, settings: Settings) -> Measure:
     from fsel._measures.rank.kendall import Kendall  # loads numba
 
-    return Kendall(table, settings)
+    return Kendall(table.gathered(), settings)
 
 
 def _mixed(table: Table, settings: Settings) -> Measure:
-    has_labels = table.of_kind(Kind.NOMINAL).any()
-    return (on_whole_columns(Mixed) if has_labels else Pearson)(table, settings)
+    if table.of_kind(Kind.NOMINAL).any():
+        return Mixed(table.gathered(), settings)
+    return Pearson(table, settings)
 
 
 _METHODS = (
-    Method("pearson", partial(_numbers, "pearson"), Pearson, _pearson_with_target),
-    _by_ranks("spearman", on_whole_columns(Spearman)),
-    _by_ranks("kendall", on_whole_columns(_kendall), 'Use method="spearman".'),
     Method(
-        "pointbiserial",
-        read_binary_and_continuous,
-        PointBiserial,
-        _pearson_with_target,
-        classify_binary,
-        uncompared_groups=lambda table: table.of_kind(Kind.ORDERED).astype(int),
-        on_uncompared="Point-biserial compares a continuous column with a two-valued one, so "
-        'columns of the same kind were not compared; method="pearson" compares them all.',
+        name="pearson",
+        read_columns=partial(_require_numbers, "pearson"),
+        measure=Pearson,
+        measure_with_target=_pearson_with_target,
+        takes_weights=True,
     ),
     Method(
-        "polychoric",
-        read_items,
-        on_whole_columns(item_matrix),
-        partial(_ranks_with_target, on_whole_columns(items_with_target)),
+        name="spearman",
+        read_columns=partial(_require_an_order, "spearman"),
+        measure=_spearman,
+        measure_with_target=partial(_unless_target_is_nominal, _spearman),
+        takes_weights=True,
+        ranks_target=True,
+        ranks_infinity=True,
+    ),
+    Method(
+        name="kendall",
+        read_columns=partial(_require_an_order, "kendall"),
+        measure=_kendall,
+        measure_with_target=partial(_unless_target_is_nominal, _kendall),
+        instead_for_weights='Use method="spearman".',
+        ranks_target=True,
+        ranks_infinity=True,
+    ),
+    Method(
+        name="pointbiserial",
+        read_columns=read_binary_and_continuous,
+        read_rows=classify_binary,
+        measure=PointBiserial,
+        measure_with_target=_pearson_with_target,
+        takes_weights=True,
+        uncompared_groups=lambda table: table.of_kind(Kind.ORDERED).astype(int),
+        on_uncompared=(
+            "Point-biserial compares a continuous column with a two-valued one, so columns of the "
+            'same kind were not compared; method="pearson" compares them all.'
+        ),
+    ),
+    Method(
+        name="polychoric",
+        read_columns=read_items,
+        measure=on_whole_columns(item_matrix),
+        measure_with_target=partial(_unless_target_is_nominal, on_whole_columns(items_with_target)),
+        takes_weights=True,
         needs_complete_rows=True,
         orders_numbers=True,
         ranks_target=True,
@@ -106,14 +128,18 @@ _METHODS = (
         own_reason="under as_in_r=True a search that fails in R",
     ),
     Method(
-        "mixed",
-        partial(require_plain_values, 'method="mixed"'),
-        _mixed,
-        _mixed,
+        name="mixed",
+        read_columns=partial(require_plain_values, 'method="mixed"'),
+        measure=_mixed,
+        measure_with_target=_mixed,
+        takes_weights=True,
         own_reason="a level of its own in every row",
     ),
     Method(
-        "precomputed", partial(_numbers, "precomputed"), on_whole_columns(symmetric_matrix), None
+        name="precomputed",
+        read_columns=partial(_require_numbers, "precomputed"),
+        measure=on_whole_columns(symmetric_matrix),
+        measure_with_target=None,
     ),
 )
 METHODS = {method.name: method for method in _METHODS}

@@ -105,7 +105,11 @@ def test_an_indefinite_matrix_is_repaired():
         ({}, {"n_keep": 2.5}, "a count from 1, or a share"),
         ({}, {"n_keep": 2, "method": "mixed"}, "`method`"),
         ({"make": list("abcd") * 8}, {"n_keep": 2}, "categorical columns 'make'.*get_dummies"),
-        ({"x": pd.Series([1.0, 2, 4])}, {"n_keep": 2}, "those of 'x'. For missing values, pass na_rm=True"),
+        (
+            {"x": pd.Series([1.0, 2, 4])},
+            {"n_keep": 2},
+            "those of 'x'. For missing values, pass na_rm=True",
+        ),
         ({"x": 1}, {"n_keep": 2, "keep": "x"}, "explain nothing: 'x'"),
     ],
 )

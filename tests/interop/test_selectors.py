@@ -68,7 +68,7 @@ def test_selects_as_the_function_does_and_only_once(mtcars, monkeypatch, capsys)
     assert list(mtcars.columns[selector.get_support()]) == expected.selected
     CorrelationSelector(1).fit(mtcars)
     assert capsys.readouterr() == ("", "")
-    monkeypatch.setattr(_selectors, "correlate_and_prune", None)
+    monkeypatch.setattr(_selectors, "select_by_correlation", None)
     assert np.array_equal(selector.transform(mtcars[:3]), mtcars[expected.selected][:3])
 
 

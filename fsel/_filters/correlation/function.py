@@ -1,37 +1,32 @@
-"""`fs_correlation` and `threshold_path`."""
+"""`fs_correlation`."""
 
 import math
-from collections.abc import Iterable
-from inspect import signature
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import Options, number, refusal
-from fsel._base.labels import label_list
-from fsel._base.messages import (
-    DiffersFromRWarning,
-    counted,
-    listing,
-    narrate_drops,
-    progress,
-    say,
-    verbosity,
-    warn,
-)
+from fsel._base.messages import counted, narrate_drops, say, verbosity
+from fsel._base.numerics import Floats, Ints
 from fsel._filters.correlation.details import CorrelationDetails, matrix_table
-from fsel._filters.correlation.options import MissingPolicy, OutputFormat, checked, chosen_method
-from fsel._filters.correlation.selection import Pruned, Selection, correlate
-from fsel._filters.inputs import Inputs, facts_of, kinds_of
+from fsel._filters.correlation.parameters import (
+    CorrelationParameters,
+    OutputFormat,
+    named_rule,
+    refuse_rules_without_pruning,
+)
+from fsel._filters.correlation.selection import Pruned, Selection, correlate, warn_of_ties
+from fsel._filters.inputs import Inputs, Roles, read_inputs
+from fsel._filters.outputs import build_result, facts_of, kinds_of
+from fsel._filters.parameters import MissingPolicy, describe_call
 from fsel._measures.function import PairFunction
 from fsel._measures.measure import Stored
 from fsel._measures.methods import MethodName
 from fsel._measures.presence import shared_rows
+from fsel._pairs.pairs import Pairs
 from fsel._results.result import FsResult
+from fsel._rules.rule import Drops
 from fsel._rules.rules import RuleName
-
-_USUAL_THRESHOLDS = [percent / 100 for percent in range(50, 100, 5)]
 
 
 def fs_correlation(
@@ -65,72 +60,92 @@ def fs_correlation(
 
     Parameters
     ----------
-    data
-        A pandas, polars, pyarrow or Dask table, a dict of columns, or a 2-D NumPy, Dask or SciPy
-        sparse array. Never modified.
-    threshold
+    data : DataFrame, dict or array
+        A pandas, polars, pyarrow or Dask table, a dict of columns, or a 2-D array: NumPy (also
+        masked or memory-mapped), Dask or SciPy sparse. It needs a row, two columns and unique
+        column names. An array's columns are named 0, 1, and so on. It is never modified.
+    threshold : float
         From 0 to 1. A pair is flagged if its absolute correlation is strictly greater.
-    method
-        "pearson", "spearman", "kendall" (tau-b), "pointbiserial" (continuous columns against
-        two-valued ones), "polychoric" (ordered items [1]_, beside any continuous columns [2]_),
-        "mixed" (numbers, scales and labels [3]_), or "precomputed" if `data` is a symmetric matrix
-        of associations. Or a function of a pair's shared rows, as two arrays, that returns a number
-        from -1 to 1, or NaN.
-    prune
-        If False, nothing is dropped and `selected` is the columns that are in a flagged pair.
-    na_rm
-        If False, a column with a gap is undefined against all others (under polychoric, an error).
-        "pairwise" uses the rows that each pair shares, and "complete" the rows without any gap.
-        True means "complete" under polychoric and "pairwise" otherwise.
-    sample_frac, seed
-        The share of the rows to use. A seed picks the same rows as it does in R.
-    output_format
-        The form of `details.corr_matrix`: "matrix", "data.frame" (long), or "none", which does
-        not store the matrix and so suits very wide tables.
-    diag_value
+    method : str or callable, default="pearson"
+        One of "pearson", "spearman", "kendall" (tau-b), "pointbiserial" (continuous columns
+        against binary ones), "polychoric" (ordered items [1]_, beside any continuous columns
+        [2]_), "mixed" (numeric and categorical columns [3]_), or "precomputed" if `data` is a
+        symmetric matrix of associations. Or a function that takes a pair's shared rows as two
+        arrays, and returns a number from -1 to 1, or NaN.
+    prune : bool, default=True
+        If False, nothing is dropped, and `selected` holds the columns that are in a flagged pair,
+        as in featR.
+    na_rm : bool or {"pairwise", "complete"}, default=False
+        If False, the correlations of a column with a missing value are undefined; under
+        polychoric, such a column is an error. "pairwise" uses the rows that each pair shares, and
+        "complete" the rows without any missing value. True means "complete" under polychoric,
+        and "pairwise" otherwise.
+    sample_frac : float, default=1.0
+        The share of the rows to use. Their number is rounded up.
+    output_format : {"matrix", "data.frame", "none"}, default="matrix"
+        The form of `details.corr_matrix`: square, long, or not stored, which suits very wide
+        tables.
+    diag_value : float or None, default=0.0
         What the diagonal of that matrix shows; None for NaN. It plays no part in the selection.
-    verbose
+    seed : int, optional
+        A whole number within ±(2³¹ − 1), which picks the same rows as it does in R. By default
+        the sample is drawn afresh.
+    verbose : bool, default=False
         Report the steps on stderr, with a progress bar for long ones.
-    parallel, n_cores
-        Spread the work over this many joblib workers, or as many as there are.
-    rule
-        Which member of a flagged pair goes: "featr" (the one with the larger mean absolute
+    parallel : bool, default=False
+        Spread the work over joblib workers.
+    n_cores : int, default=2
+        The number of those workers, if so many are available.
+    rule : str, optional
+        Which member of a flagged pair is dropped: "featr" (the one with the larger mean absolute
         correlation), "priority", "target", "caret", "caret_exact", "caret_fast" or "max_kept".
-        By default "priority" or "target" if that argument is given, and otherwise "featr".
-    priority
-        Column names, the most wanted first; or scores, the highest first, as a Series, a mapping
-        or floats in column order.
-    target
-        A column's name or a value for each row. Columns more associated with it are preferred.
-    keep
-        Columns that are never dropped.
-    ignore
-        Columns of any type, such as IDs, that are neither examined nor selected.
-    min_overlap
-        A pair that shares fewer rows is undefined.
-    weights
-        A column's name, or a weight for each row. Not for Kendall or a function.
-    as_in_r
+        The default is "priority" or "target" if that argument is given, and otherwise "featr".
+    priority : list, mapping, Series or callable, optional
+        Column names, the most wanted first. Or scores, of which the highest is the most wanted:
+        a Series, a mapping, or floats in column order. Or a function of `data` that returns one
+        of these.
+    target : column name or array-like of shape (n_rows,), optional
+        An outcome. Columns that are more associated with it are preferred.
+    keep : column name, list or callable, default=()
+        Columns that are never dropped; their flagged partners are dropped first. A function of
+        `data` may return the names, or a mask of the columns.
+    ignore : column name, list or callable, default=()
+        Columns of any type, such as IDs, that are neither examined nor selected. A column that is
+        named as `target` or `weights` is ignored too. A function is as for `keep`.
+    min_overlap : int, default=2
+        The correlation of a pair that shares fewer rows is undefined.
+    weights : column name or array-like of shape (n_rows,), optional
+        A weight for each row: finite, from 0, and not all 0. Kendall's tau and a function as
+        `method` take no weights.
+    as_in_r : bool, default=False
         Give R's result even where it is wrong, or where repeating R's rounding takes long.
-
-    `priority`, `keep` and `ignore` may also be functions of the table that return such a value.
 
     Returns
     -------
     FsResult
-        `selected` and `dropped` list the columns, `groups` says which kept column stands for each
-        dropped one, and `details` is a `CorrelationDetails`.
+        Its `selected` and `dropped` list the columns, `groups` says which kept column stands for
+        each dropped one, and `details` is a `CorrelationDetails`.
 
     Warns
     -----
     DiffersFromRWarning
         R's result is wrong here, or near-ties were too many to settle as R does. Without this
         warning, `as_in_r=True` would change nothing.
-    UndefinedCorrelationWarning, NothingToCompareWarning
-        Some pairs, or all, could not be compared.
-    RowLossWarning, RepairedMatrixWarning, SearchLimitWarning
-        Most rows are incomplete; the polychoric matrix was made positive definite; "max_kept"
-        stopped at its limit.
+    UndefinedCorrelationWarning
+        Some pairs could not be compared.
+    NothingToCompareWarning
+        Point-biserial found no continuous column, or no binary one.
+    RowLossWarning
+        Fewer than half of the rows are complete.
+    RepairedMatrixWarning
+        The polychoric matrix was made positive definite.
+    SearchLimitWarning
+        The rule "max_kept" stopped at its limit.
+
+    See Also
+    --------
+    threshold_path : Count the selected columns at several thresholds.
+    CorrelationSelector : The same filter as a step in a scikit-learn pipeline.
 
     References
     ----------
@@ -140,153 +155,129 @@ def fs_correlation(
 
     Examples
     --------
+    >>> from fsel import fs_correlation
     >>> data = {"a": [1, 2, 3, 4], "b": [2, 4, 6, 8], "c": [1.5, 0.9, 2.1, 0.4]}
     >>> fs_correlation(data, 0.9).selected
     ['a', 'c']
     """
-    return correlate_and_prune(checked(Options.of(fs_correlation, **locals())))
+    call = describe_call(fs_correlation, locals())
+    roles = Roles(priority=priority, target=target, keep=keep, ignore=ignore, weights=weights)
+    parameters = CorrelationParameters(
+        threshold=threshold,
+        method=method,
+        rule=named_rule(rule, roles),
+        prune=prune,
+        na_rm=na_rm,
+        sample_frac=sample_frac,
+        output_format=output_format,
+        diag_value=diag_value,
+        seed=seed,
+        verbose=verbose,
+        parallel=parallel,
+        n_cores=n_cores,
+        min_overlap=min_overlap,
+        as_in_r=as_in_r,
+        announces_no_pairs=True,
+    )
+    refuse_rules_without_pruning(parameters, roles)
+    with verbosity(parameters.verbose):
+        inputs = read_inputs(data, roles, parameters.chosen_method, call, fewest_columns=2)
+        return select_by_correlation(inputs, parameters)
 
 
-def correlate_and_prune(
-    options: Options, inputs: Inputs | None = None
+def select_by_correlation(
+    inputs: Inputs, parameters: CorrelationParameters
 ) -> FsResult[CorrelationDetails]:
-    with verbosity(options.verbose):
-        selection = correlate(options, [options.threshold], inputs)
-        pruned = selection.prune(options.threshold)
-        if pruned.left_tied:
-            _warn_of_ties()
-        result = _result(selection, pruned)
-        if not (len(pruned.flagged) or inputs):
-            _say_that_none_is_flagged(selection)
-        elif options.prune:
-            narrate_drops(result.dropped)
+    """Correlate the columns, and prune them at the threshold."""
+    selection = correlate(inputs, parameters, [parameters.threshold])
+    pruned = selection.prune(parameters.threshold)
+    if pruned.left_tied:
+        warn_of_ties()
+    result = build_result(
+        fs_correlation,
+        inputs,
+        selection.parameters,
+        _details(selection, pruned),
+        method=f"correlation_{parameters.chosen_method.name}",
+        scores=_largest_correlations(selection, pruned.revised),
+    )
+    if parameters.announces_no_pairs and not len(pruned.flagged):
+        _say_that_none_is_flagged(selection)
+    elif parameters.prune:
+        narrate_drops(result.dropped)
     return result
 
 
-def _result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails]:
-    """From positions and arrays to labels."""
-    options, table, correlations = selection.options, selection.table, selection.correlations
-    (flagged, revised, drops, groups, left_tied), labels = pruned, table.labels
-    method, matrix = chosen_method(options.method), correlations.matrix
-    shared: Any = np.full(len(drops.columns), table.n_rows if method.has_rows else np.nan)
-    if selection.settings.pairwise:
-        shared = shared_rows(table, drops.columns, drops.partners)
-
-    fast, in_r, shown = correlations.statistics.largest, np.full(len(labels), np.nan), None
-    for members in (revised.first, revised.second):
-        np.fmax.at(in_r, members, np.abs(revised.values))
-    scores = np.where(in_r >= fast - correlations.measure.tolerance, in_r, fast)
-    if matrix is not None and options.output_format != "none":
-        first, second = revised.first, revised.second
-        matrix[first, second] = matrix[second, first] = revised.values
-        np.fill_diagonal(matrix, np.nan if options.diag_value is None else options.diag_value)
-        shown = matrix_table(labels, matrix, options.output_format == "data.frame")
-
-    mended = isinstance(correlations.measure, Stored) and correlations.measure.departs_from_r
-    departs = {"values": mended, "pairs": len(selection.thin), "ties": left_tied}
-    details = CorrelationDetails.of(
-        labels,
-        flagged,
-        drops,
-        shared,
-        corr_matrix=shown,
+def _details(selection: Selection, pruned: Pruned) -> CorrelationDetails:
+    parameters = selection.parameters
+    method = parameters.chosen_method
+    table = selection.table
+    return CorrelationDetails.of(
+        table.labels,
+        pruned.flagged,
+        pruned.drops,
+        _rows_shared_with_partners(selection, pruned.drops),
+        corr_matrix=_shown_matrix(selection, pruned.revised),
         n_rows=table.n_rows if method.has_rows else None,
-        n_incomplete=selection.n_drawn - table.n_rows,
+        n_incomplete=selection.n_incomplete,
         columns=selection.inputs.container.labels.tolist(),
-        threshold=options.threshold,
-        pruned=options.prune,
-        departures=tuple(where for where, found in departs.items() if found),
+        threshold=parameters.threshold,
+        pruned=parameters.prune,
+        departures=_departures_from_r(selection, pruned),
         kinds=kinds_of(table),
         _facts=facts_of(table, selection.by_target, method.orders_numbers),
-        _groups=groups,
+        _groups=pruned.groups,
     )
-    selected = label_list(labels, drops.survivors(len(labels)))
-    selected = selected if options.prune else details.redundant.copy()
-    recorded = selection.inputs.recorded | {"na_rm": options.na_rm}
-    by_label, name = pd.Series(scores, labels.copy(), name="score"), f"correlation_{method.name}"
-    return FsResult(selected, by_label, name, None, None, options.call, details, recorded)
 
 
-def threshold_path(
-    data: Any, thresholds: Iterable[float] | None = None, **options: Any
-) -> pd.DataFrame:
-    """What `fs_correlation` selects at each of several thresholds, from one set of correlations.
-
-    Parameters
-    ----------
-    data
-        As for `fs_correlation`.
-    thresholds
-        Numbers from 0 to 1; by default 0.5, 0.55, ..., 0.95.
-    **options
-        Any other arguments of `fs_correlation`, but not `prune=False`.
-
-    Returns
-    -------
-    DataFrame
-        A row for each `threshold`, with `n_selected` and `weakest`: the lowest absolute correlation
-        in the result's `groups`, or NaN if nothing is dropped.
-
-    Warns
-    -----
-    FselWarning
-        As `fs_correlation` does at the lowest threshold.
-
-    Examples
-    --------
-    >>> data = {"a": [1, 2, 3, 4], "b": [1, 2, 4, 8], "c": [2, 1, 4, 3]}
-    >>> threshold_path(data, [0.9, 0.99]).round(2)
-       threshold  n_selected  weakest
-    0       0.90           2     0.96
-    1       0.99           3      NaN
-    """
-    limits = _read_thresholds(_USUAL_THRESHOLDS if thresholds is None else thresholds)
-    if unknown := sorted(options.keys() - list(signature(fs_correlation).parameters)[2:]):
-        raise TypeError(
-            f"`threshold_path` takes `thresholds` and the other arguments of `fs_correlation`; got "
-            f"{listing(unknown)}."
-        )
-    given = {"data": data, "threshold": min(limits), "output_format": "none"} | options
-    if not (chosen := checked(Options.of(fs_correlation, **given))).prune:
-        raise ValueError("`threshold_path` counts what pruning leaves. Leave out `prune`.")
-
-    rows, left_tied = [], False
-    with verbosity(chosen.verbose):
-        selection = correlate(chosen, limits, None)
-        for threshold in progress(limits, "Thresholds"):
-            _, _, drops, groups, is_tied = selection.prune(threshold)
-            left_tied |= is_tied
-            weakest = np.fmin.reduce(np.abs(groups.correlations), initial=np.nan)
-            rows.append((threshold, selection.table.n_columns - len(drops.columns), weakest))
-    if left_tied:
-        _warn_of_ties()
-    return pd.DataFrame(rows, columns=["threshold", "n_selected", "weakest"])
+def _rows_shared_with_partners(selection: Selection, drops: Drops) -> Ints | Floats:
+    """Return the number of rows on which each drop rests; NaN for a precomputed matrix."""
+    if selection.settings.pairwise:
+        return shared_rows(selection.table, drops.columns, drops.partners)
+    has_rows = selection.parameters.chosen_method.has_rows
+    return np.full(len(drops.columns), selection.table.n_rows if has_rows else np.nan)
 
 
-def _read_thresholds(thresholds: object) -> list[float]:
-    rule = "one or more numbers from 0 to 1, in a list"
-    if isinstance(thresholds, str) or not isinstance(thresholds, Iterable):
-        raise TypeError(refusal("thresholds", rule, thresholds))
-    if not (limits := [number("thresholds", x, rule, lambda x: 0 <= x <= 1) for x in thresholds]):
-        raise ValueError(refusal("thresholds", rule, thresholds))
-    return limits
+def _largest_correlations(selection: Selection, revised: Pairs) -> Floats:
+    """Return each column's largest |r|, which is R's value where that was replayed."""
+    fast = selection.correlations.statistics.largest
+    replayed = np.full(len(fast), np.nan)
+    for members in (revised.first, revised.second):
+        np.fmax.at(replayed, members, np.abs(revised.values))
+    is_largest = replayed >= fast - selection.correlations.measure.tolerance
+    return np.where(is_largest, replayed, fast)
+
+
+def _shown_matrix(selection: Selection, revised: Pairs) -> pd.DataFrame | None:
+    """Return the matrix in the format asked for. This overwrites the selection's own."""
+    parameters = selection.parameters
+    matrix = selection.correlations.matrix
+    if matrix is None or parameters.output_format == "none":
+        return None
+    matrix[revised.first, revised.second] = revised.values
+    matrix[revised.second, revised.first] = revised.values
+    np.fill_diagonal(matrix, np.nan if parameters.diag_value is None else parameters.diag_value)
+    return matrix_table(selection.table.labels, matrix, parameters.output_format == "data.frame")
+
+
+def _departures_from_r(selection: Selection, pruned: Pruned) -> tuple[str, ...]:
+    """Return the parts of the result that `as_in_r=True` would change."""
+    measure = selection.correlations.measure
+    departures = []
+    if isinstance(measure, Stored) and measure.departs_from_r:
+        departures.append("values")
+    if len(selection.thin):
+        departures.append("pairs")
+    if pruned.left_tied:
+        departures.append("ties")
+    return tuple(departures)
 
 
 def _say_that_none_is_flagged(selection: Selection) -> None:
-    n_pairs, threshold = math.comb(selection.table.n_columns, 2), selection.options.threshold
+    n_pairs = math.comb(selection.table.n_columns, 2)
     n_undefined = int(selection.correlations.statistics.n_undefined.sum()) // 2
     n_compared = n_pairs - n_undefined - len(selection.thin)
     say(
-        f"No pair of columns has a correlation above {threshold:g} "
+        f"No pair of columns has a correlation above {selection.parameters.threshold:g} "
         f"({n_compared:,} of {counted(n_pairs, 'pair')} compared)."
-    )
-
-
-def _warn_of_ties() -> None:
-    warn(
-        "Some correlations or their means agree to the last digits, as among copies, complementary "
-        "dummies and unit conversions. R's rounding errors then pick the column, and repeating "
-        "them on this table would take long, so fsel took them as ties. Either choice is sound; "
-        "pass as_in_r=True for R's.",
-        DiffersFromRWarning,
     )

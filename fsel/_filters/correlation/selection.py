@@ -1,4 +1,4 @@
-"""The whole job: arguments → table → rows → measure → flagged pairs → rule."""
+"""The whole job: inputs → rows → measure → flagged pairs → rule."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.arguments import Options
 from fsel._base.memory import fits, require_memory
-from fsel._base.messages import UndefinedCorrelationWarning, counted, listing, narrate, warn
-from fsel._base.numerics import Ints, Mask
+from fsel._base.messages import DiffersFromRWarning, counted, narrate, warn
 from fsel._base.workers import Workers
-from fsel._filters.correlation.options import IF_GAPPY, chosen_method
-from fsel._filters.inputs import Inputs, read_inputs
-from fsel._measures.matrices import refuse_a_correlation_matrix, rows_of_the_columns
+from fsel._filters.correlation.parameters import CorrelationParameters
+from fsel._filters.correlation.undefined import warn_of_undefined
+from fsel._filters.inputs import Inputs
+from fsel._filters.rows import rows_in_use, rows_or_matrix
 from fsel._measures.measure import Settings
-from fsel._measures.method import Method
 from fsel._pairs.groups import Groups, find_groups
 from fsel._pairs.near_ties import Replay, Ties, flag_pairs
 from fsel._pairs.pairs import Pairs
@@ -25,13 +23,11 @@ from fsel._pairs.thin import nearly_empty, split_off_thin
 from fsel._rules.preference import Preference, target_preference
 from fsel._rules.rule import Drops
 from fsel._rules.rules import RULES
-from fsel._tables.rows import complete_rows, names_with_missing, sampled_rows
-from fsel._tables.statistics import profile
+from fsel._tables.rows import names_with_missing, sampled_rows
 from fsel._tables.table import Table
 
 # The long form also holds two labels for each cell, which take some 20 bytes each.
 _BYTES_PER_CELL = {"matrix": 8, "data.frame": 64, "none": 0}
-_USE_SHARED_ROWS = 'na_rm="pairwise" to use the rows that each pair shares.'
 
 
 class Pruned(NamedTuple):
@@ -44,40 +40,53 @@ class Pruned(NamedTuple):
     left_tied: bool  # near-ties were too many to replay
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Selection:
     """A table that has been correlated, ready to be pruned at any of the thresholds."""
 
-    options: Options
+    parameters: CorrelationParameters  # with `na_rm` as it took effect
     settings: Settings
     inputs: Inputs
     table: Table  # on the rows in use
-    n_drawn: int  # rows, before any were left out for their gaps
+    n_incomplete: int  # rows that were left out for their missing values
     correlations: Correlations
-    candidates: Pairs  # that may be above the lowest threshold
-    thin: Pairs  # the same, but on too few rows
+    candidates: Pairs  # the pairs that may be above the lowest threshold
+    thin: Pairs  # such pairs that share too few rows to count
     by_target: Preference | None
 
     def prune(self, threshold: float) -> Pruned:
-        options, correlations, ties = self.options, self.correlations, Ties()
-        rule, measure, keep = RULES[options.rule], correlations.measure, self.inputs.keep
-        candidates = correlations.above(threshold, self.candidates)
+        """Flag the pairs above a threshold, and decide which columns are dropped.
 
-        def decided(flagged: Pairs, ties: Ties) -> Drops:
-            if not (options.prune and len(flagged)):
-                return Drops.none(flagged)
-            return rule.apply(correlations, ties, flagged, threshold, keep, self._preference)
+        Near-ties are first taken as ties. That shows how many there are, and if R's arithmetic
+        can be repeated for them at a fair cost, the selection is made again with R's values.
+        """
+        measure = self.correlations.measure
+        candidates = self.correlations.above(threshold, self.candidates)
 
+        ties = Ties()
         flagged, revised = flag_pairs(candidates, threshold, measure.tolerance, ties)
-        drops = decided(flagged, ties) if rule.by_means else None  # to see which means are near
-        left_tied = ties.decide and measure.replay_cost is not None
-        if self._replay.takes_on(ties, at_any_cost=options.as_in_r):
+        # A rule that compares means has near-ties of its own, which only running it reveals.
+        by_means = RULES[self.parameters.rule].by_means
+        drops = self._drops(flagged, threshold, ties) if by_means else None
+
+        is_replayed = self._replay.takes_on(ties, at_any_cost=self.parameters.as_in_r)
+        if is_replayed:
             flagged, revised = flag_pairs(candidates, threshold, measure.tolerance, self._replay)
-            drops, left_tied = drops and decided(flagged, self._replay), False
-        drops = drops or decided(flagged, Ties())
+            drops = self._drops(flagged, threshold, self._replay)
+        elif drops is None:
+            drops = self._drops(flagged, threshold, Ties())
+        left_tied = ties.decide and measure.replay_cost is not None and not is_replayed
+
         survivors = drops.survivors(measure.n_columns)
         groups = find_groups(self.correlations.source, flagged, survivors, self.thin)
         return Pruned(flagged, revised, drops, groups, left_tied)
+
+    def _drops(self, flagged: Pairs, threshold: float, ties: Ties) -> Drops:
+        if not self.parameters.prune or not len(flagged):
+            return Drops.none(flagged)
+        rule = RULES[self.parameters.rule]
+        keep = self.inputs.keep
+        return rule.apply(self.correlations, ties, flagged, threshold, keep, self._preference)
 
     @cached_property
     def _replay(self) -> Replay:
@@ -85,106 +94,77 @@ class Selection:
 
     @cached_property
     def _preference(self) -> Preference:
-        given = self.by_target or self.inputs.priority or Preference.none(self.table.n_columns)
-        return replace(given, nearly_empty=self.settings.pairwise and nearly_empty(self.table))
+        if self.by_target is not None:
+            preference = self.by_target
+        elif self.inputs.priority is not None:
+            preference = self.inputs.priority
+        else:
+            preference = Preference.none(self.table.n_columns)
+        if self.settings.pairwise:
+            return replace(preference, nearly_empty=nearly_empty(self.table))
+        return preference
 
 
-def correlate(options: Options, thresholds: Sequence[float], inputs: Inputs | None) -> Selection:
-    """The options must be checked. A larger job brings its `inputs`, where one column is enough."""
-    method = chosen_method(options.method)
-    inputs = inputs or read_inputs(options, method, fewest_columns=2)
+def correlate(
+    inputs: Inputs, parameters: CorrelationParameters, thresholds: Sequence[float]
+) -> Selection:
+    """Compute the correlations, and list the pairs that may exceed the lowest threshold."""
+    method = parameters.chosen_method
     table = method.read_columns(inputs.table)
     require_memory(
-        _BYTES_PER_CELL[options.output_format] * table.n_columns**2,
+        _BYTES_PER_CELL[parameters.output_format] * table.n_columns**2,
         f"The correlation matrix of {table.n_columns:,} columns",
         'Pass output_format="none" to get the same selection without storing it.',
     )
-    table, n_drawn = rows_in_use(inputs, table, options, method)
-    if options.na_rm is IF_GAPPY:
-        options = options.changed(na_rm=bool(names_with_missing(table)) and "pairwise")
+
+    drawn = rows_or_matrix(inputs, table, method, parameters.as_in_r)
+    if parameters.sample_frac < 1:
+        assert parameters.seed is not None
+        drawn = sampled_rows(drawn, parameters.sample_frac, parameters.seed)
+    if parameters.pairwise_if_missing and method.has_rows and names_with_missing(drawn):
+        parameters = replace(parameters, na_rm="pairwise")
+    table = rows_in_use(drawn, method, parameters.na_rm)
 
     narrate(f"Computing {method.name} correlations of {counted(table.n_columns, 'column')}.")
-    workers = Workers.requested(options.parallel, options.n_cores)
-    settings = Settings(options.na_rm == "pairwise", options.min_overlap, options.as_in_r, workers)
+    settings = Settings(
+        pairwise=parameters.na_rm == "pairwise",
+        min_overlap=parameters.min_overlap,
+        as_in_r=parameters.as_in_r,
+        workers=Workers.requested(parameters.parallel, parameters.n_cores),
+    )
     is_reused = len(thresholds) > 1 and fits(32 * table.n_columns**2)
-    store = options.output_format != "none" or is_reused
-    correlations = scan(method.measure(table, settings), min(thresholds), store)
-    _warn_of_undefined(correlations, table, method, settings)
+    stores_matrix = parameters.output_format != "none" or is_reused
+    lowest = min(thresholds)
+    correlations = scan(method.measure(table, settings), lowest, stores_matrix)
+    n_undefined = correlations.statistics.n_undefined.astype(np.int64)
+    warn_of_undefined(n_undefined, table, method, settings)
 
-    pairs, thin = correlations.candidates, correlations.candidates[:0]
-    if settings.pairwise and len(pairs) and min(thresholds) < 1 and not options.as_in_r:
-        pairs, thin = split_off_thin(pairs, table)
-    by_target = target_preference(table, method, settings)
+    candidates = correlations.candidates
+    thin = candidates[:0]
+    if settings.pairwise and len(candidates) and lowest < 1 and not parameters.as_in_r:
+        candidates, thin = split_off_thin(candidates, table)
+    by_target = inputs.by_target
+    if by_target is None:
+        by_target = target_preference(table, method, settings)
     return Selection(
-        options, settings, inputs, table, n_drawn, correlations, pairs, thin, by_target
+        parameters=parameters,
+        settings=settings,
+        inputs=inputs,
+        table=table,
+        n_incomplete=drawn.n_rows - table.n_rows,
+        correlations=correlations,
+        candidates=candidates,
+        thin=thin,
+        by_target=by_target,
     )
 
 
-def rows_in_use(
-    inputs: Inputs, table: Table, options: Options, method: Method
-) -> tuple[Table, int]:
-    """The table on those rows; and how many were drawn, before any were left out for their gaps."""
-    if not method.has_rows:
-        table = rows_of_the_columns(inputs.container, table, inputs.left_out)
-    elif not options.as_in_r:
-        refuse_a_correlation_matrix(inputs.container, table, inputs.left_out)
-    if options.sample_frac < 1:
-        table = sampled_rows(table, options.sample_frac, options.seed)
-    if method.needs_complete_rows and not options.na_rm and (gappy := names_with_missing(table)):
-        raise ValueError(
-            f'method="{method.name}" cannot use missing values, and `data` has them in {gappy}. '
-            f"Pass na_rm=True to use the complete rows, or {_USE_SHARED_ROWS}"
-        )
-    is_casewise = options.na_rm == "complete"
-    used = complete_rows(table, f"Pass {_USE_SHARED_ROWS}") if is_casewise else table
-    return method.read_rows(used), table.n_rows
-
-
-def _warn_of_undefined(
-    correlations: Correlations, table: Table, method: Method, settings: Settings
-) -> None:
-    undefined = correlations.statistics.n_undefined.astype(np.int64)
-    if not undefined.any():
-        return
-    causes = [method.on_uncompared] if method.on_uncompared else []
-    if not method.has_rows:
-        causes.append(f"The matrix has missing values in {listing(table.labels[undefined > 0])}.")
-    elif table.n_rows < settings.fewest_rows(table.n_rows):
-        causes.append(f"A pair needs {settings.fewest_rows(0):,} rows; got {table.n_rows:,}.")
-    else:
-        causes += _causes_in_columns(table, table.n_columns - 1 - undefined, method, settings)
+def warn_of_ties() -> None:
+    """Warn that near-ties were not settled as R settles them."""
     warn(
-        f"{undefined.sum()} off-diagonal correlations are undefined, and those pairs are not "
-        f"flagged. {' '.join(causes)}",
-        UndefinedCorrelationWarning,
+        "Some correlations or their means agree to the last digits, as among copies, complementary "
+        "dummies and unit conversions. R's rounding errors then pick the column, and repeating "
+        "them on this table would take long, so fsel took them as ties. Either choice is sound; "
+        "pass as_in_r=True for R's.",
+        DiffersFromRWarning,
     )
-
-
-def _causes_in_columns(
-    table: Table, defined: Ints, method: Method, settings: Settings
-) -> list[str]:
-    groups = method.uncompared_groups(table)
-
-    def lacks_cells(among: Mask) -> Mask:
-        sizes = np.bincount(groups[among], minlength=groups.max() + 1)
-        possible: Ints = among.sum() - sizes[groups]
-        return among & (defined < possible)
-
-    gappy, flat, infinite = np.zeros((3, table.n_columns), bool)
-    if len(suspects := np.flatnonzero(lacks_cells(np.ones(table.n_columns, bool)))):
-        facts = profile(table, suspects)
-        gappy[suspects] = (facts.count < table.n_rows) & (facts.count > 0) & (not settings.pairwise)
-        flat[suspects] = ~facts.varies & ~facts.infinite
-        infinite[suspects] = facts.infinite & (not method.ranks_infinity)
-    also = f" or {method.own_reason}," if method.own_reason else ""
-    found = {
-        "Missing values in {}: pass na_rm=True to use the rows that each pair shares.": gappy,
-        "Constant or empty: {}.": flat,
-        "Infinite values in {}.": infinite,
-        f"Too few shared rows, or no variation on them,{also} in pairs among {{}}.": (
-            lacks_cells(~(gappy | flat | infinite))
-        ),
-    }
-    return [
-        text.format(listing(table.labels[which])) for text, which in found.items() if which.any()
-    ]

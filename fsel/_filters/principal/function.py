@@ -1,22 +1,22 @@
 """`fs_principal`."""
 
-from dataclasses import replace
-from typing import Any, Literal, TypeAlias, get_args
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import Options, number, one_of, refusal
-from fsel._base.labels import label_column, label_list
+from fsel._base.arguments import number, one_of, refusal, refuse_unused
+from fsel._base.labels import label_column
 from fsel._base.memory import require_memory
 from fsel._base.messages import counted, listing, narrate, narrate_drops, verbosity
-from fsel._base.numerics import SAME_SCORE, Floats, highest_first
-from fsel._filters.correlation.function import fs_correlation
-from fsel._filters.correlation.options import MissingPolicy, checked
-from fsel._filters.correlation.selection import rows_in_use
-from fsel._filters.inputs import Inputs, facts_of, read_inputs
+from fsel._base.numerics import SAME_SCORE, Floats, Ints, highest_first
+from fsel._filters.inputs import Inputs, Roles, read_inputs
+from fsel._filters.outputs import build_result, facts_of, shared_details
+from fsel._filters.parameters import MissingPolicy, Parameters, describe_call, missing_policy
 from fsel._filters.principal.details import PrincipalDetails
 from fsel._filters.principal.search import entries
+from fsel._filters.rows import rows_in_use, rows_or_matrix
 from fsel._measures.matrices import repaired
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method, require_plain_values
@@ -30,6 +30,37 @@ from fsel._tables.table import Table
 PrincipalMethod: TypeAlias = Literal["pearson", "spearman", "polychoric", "precomputed"]
 
 
+def _count_or_share(name: str, value: object) -> int | float:
+    rule = "a count from 1, or a share between 0 and 1"
+    checked = number(name, value, rule, lambda x: 0 < x < 1 or (x >= 1 and x % 1 == 0))
+    return checked if checked < 1 else int(checked)
+
+
+def _method(name: str, value: object) -> str:
+    return one_of(name, value, get_args(PrincipalMethod))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrincipalParameters(Parameters):
+    """As in `fs_principal`."""
+
+    n_keep: Annotated[float, _count_or_share]
+    method: Annotated[PrincipalMethod, _method]
+    na_rm: bool | MissingPolicy
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        method = self.chosen_method
+        self._settle("na_rm", missing_policy(self.na_rm, method))
+        if not method.has_rows:
+            refuse_unused(method.lacks_rows, na_rm=bool(self.na_rm))
+
+    @property
+    def chosen_method(self) -> Method:
+        """The record of `method`."""
+        return METHODS[self.method]
+
+
 def fs_principal(
     data: Any,
     n_keep: float,
@@ -41,27 +72,45 @@ def fs_principal(
     weights: Any = None,
     verbose: bool = False,
 ) -> FsResult[PrincipalDetails]:
-    """Keep the few columns that explain the others best: principal variables [1]_, chosen greedily.
+    """Keep the few columns that explain the others best.
+
+    These are McCabe's principal variables [1]_, chosen greedily: at each step, the column that
+    explains the most of the remaining variance enters.
 
     Parameters
     ----------
-    data
-        Any table that `fs_correlation` takes under this method.
-    n_keep
-        How many columns to keep, counting `keep`; or, between 0 and 1, the share of the variance
-        to explain. The search also stops when nothing is left to explain.
-    method, na_rm, keep, ignore, weights, verbose
-        As for `fs_correlation`. `keep` enters first.
+    data : DataFrame, dict or array
+        Any table that `fs_correlation` takes under this method. One column is enough.
+    n_keep : int or float
+        How many columns to keep, counting those in `keep`; or, between 0 and 1, the share of the
+        variance to explain. The search also stops when nothing is left to explain.
+    method : {"pearson", "spearman", "polychoric", "precomputed"}, default="pearson"
+        The correlation, as in `fs_correlation`.
+    na_rm : bool or {"pairwise", "complete"}, default=False
+        As in `fs_correlation`, but an undefined correlation is an error.
+    keep : column name, list or callable, default=()
+        Columns that enter first.
+    ignore : column name, list or callable, default=()
+        Columns that are neither examined nor selected.
+    weights : column name or array-like of shape (n_rows,), optional
+        A weight for each row.
+    verbose : bool, default=False
+        Report the steps on stderr, with a progress bar for long ones.
 
     Returns
     -------
     FsResult
-        `scores` are each column's R² on the selected ones; `details.path` has the order of entry.
+        Its `scores` are each column's R² on the selected ones. Its `details` is a
+        `PrincipalDetails`, whose `path` has the order of entry.
 
     Warns
     -----
     RepairedMatrixWarning
         The matrix was indefinite, as a pairwise or polychoric one may be, and was repaired.
+
+    See Also
+    --------
+    PrincipalSelector : The same filter as a step in a scikit-learn pipeline.
 
     References
     ----------
@@ -69,75 +118,111 @@ def fs_principal(
 
     Examples
     --------
+    >>> from fsel import fs_principal
     >>> data = {"a": [1, 2, 3, 4], "b": [2, 4, 6, 8], "c": [1, 0, 0, 1]}
     >>> fs_principal(data, 2).selected
     ['a', 'c']
     """
-    given = Options.of(fs_principal, **locals())
-    rule = "a count from 1, or a share between 0 and 1"
-    n_keep = number("n_keep", n_keep, rule, lambda x: 0 < x < 1 or (x >= 1 and x % 1 == 0))
-    chosen = METHODS[one_of("method", method, get_args(PrincipalMethod))]
-    options = checked(Options.of(fs_correlation, data=data, **given.recorded(threshold=1)))
-    with verbosity(options.verbose):
-        inputs = read_inputs(options, chosen, fewest_columns=1)
-        _check_columns(inputs, n_keep)
-        table, n_drawn = rows_in_use(inputs, chosen.read_columns(inputs.table), options, chosen)
-        varies = (count_values(table, table.columns).n_values > 1) | (not chosen.has_rows)
-        if not (varies.any() and varies[inputs.keep].all()):
-            raise ValueError(
-                f"Constant columns explain nothing: {listing(table.labels[~varies])}. There must "
-                "be more than one sample, and a column that varies. All of `keep` must vary."
-            )
-        varying, labels = np.flatnonzero(varies), table.labels
-        pairwise = options.na_rm == "pairwise" and bool(names_with_missing(table))
-        matrix = _correlations(table.take_columns(varying), chosen, pairwise)
-        path = {}
-        for column, left in entries(matrix, varying.searchsorted(inputs.keep)):
-            path[column] = explained = 1 - left.mean()
-            is_enough = explained >= n_keep - SAME_SCORE if n_keep < 1 else len(path) == n_keep
-            if is_enough and len(path) >= len(inputs.keep):
-                break
-        entered, scores = varying[list(path)], np.full(len(labels), np.nan)
-        scores[varying], dropped = 1 - left, np.delete(table.columns, entered)
-        narrate_drops(label_list(labels, dropped))
+    call = describe_call(fs_principal, locals())
+    roles = Roles(keep=keep, ignore=ignore, weights=weights)
+    parameters = PrincipalParameters(n_keep=n_keep, method=method, na_rm=na_rm, verbose=verbose)
+    with verbosity(parameters.verbose):
+        inputs = read_inputs(data, roles, parameters.chosen_method, call)
+        return select_principal(inputs, parameters)
 
+
+def select_principal(inputs: Inputs, parameters: PrincipalParameters) -> FsResult[PrincipalDetails]:
+    """Correlate the columns that vary, and let them enter until there are enough."""
+    method = parameters.chosen_method
+    _check_columns(inputs, parameters.n_keep)
+    all_rows = rows_or_matrix(inputs, method.read_columns(inputs.table), method)
+    table = rows_in_use(all_rows, method, parameters.na_rm)
+    varying = _varying_columns(table, method, inputs.keep)
+
+    pairwise = parameters.na_rm == "pairwise" and bool(names_with_missing(table))
+    matrix = _correlations(table.take_columns(varying), method, pairwise)
+    path = _search(matrix, varying.searchsorted(inputs.keep), parameters.n_keep)
+
+    entered = varying[path.columns]
+    dropped = np.delete(table.columns, entered)
+    scores = np.full(table.n_columns, np.nan)
+    scores[varying] = path.r_squared
+    labels = table.labels
     reasons = pd.DataFrame({"dropped": label_column(labels, dropped), "r_squared": scores[dropped]})
-    steps = {"column": label_column(labels, entered), "explained": list(path.values())}
-    own = {
-        "n_rows": table.n_rows if chosen.has_rows else None,
-        "n_incomplete": n_drawn - table.n_rows,
-        "path": pd.DataFrame(steps),
-        "_facts": facts_of(table, None, chosen.orders_numbers),
-    }
-    recorded = {name: inputs.recorded.get(name, value) for name, value in given.recorded().items()}
-    inputs, name = replace(inputs, recorded=recorded, call=given.call), f"principal_{method}"
-    return inputs.result(PrincipalDetails, name, table, scores, reasons=reasons, **own)
+    details = PrincipalDetails(
+        **shared_details(inputs, table, reasons, PrincipalDetails.pair_value),
+        n_rows=table.n_rows if method.has_rows else None,
+        n_incomplete=all_rows.n_rows - table.n_rows,
+        path=pd.DataFrame({"column": label_column(labels, entered), "explained": path.explained}),
+        _facts=facts_of(table, None, method.orders_numbers),
+    )
+    narrate_drops(details.dropped)
+    name = f"principal_{method.name}"
+    return build_result(fs_principal, inputs, parameters, details, method=name, scores=scores)
+
+
+class _Path(NamedTuple):
+    columns: list[int]  # in order of entry
+    explained: list[float]  # the mean R² after each entry
+    r_squared: Floats  # of every column, after the last entry
+
+
+def _search(matrix: Floats, keep: Ints, n_keep: float) -> _Path:
+    """Let columns enter until all of `keep` have, and the count or the share is reached."""
+    columns = []
+    explained = []
+    for column, unexplained in entries(matrix, keep):
+        columns.append(column)
+        explained.append(1 - unexplained.mean())
+        is_share = n_keep < 1
+        is_enough = explained[-1] >= n_keep - SAME_SCORE if is_share else len(columns) == n_keep
+        if is_enough and len(columns) >= len(keep):
+            break
+    return _Path(columns, explained, 1 - unexplained)
 
 
 def _check_columns(inputs: Inputs, n_keep: float) -> None:
-    table, fewest = require_plain_values("`fs_principal`", inputs.table), len(inputs.keep)
-    if (is_label := table.of_kind(Kind.NOMINAL)).any():
+    table = require_plain_values("`fs_principal`", inputs.table)
+    is_nominal = table.of_kind(Kind.NOMINAL)
+    if is_nominal.any():
         raise TypeError(
             "`fs_principal` cannot use the categorical columns "
-            f"{listing(table.labels[is_label])}. "
-            "Encode them with `pd.get_dummies`, or leave them out with `ignore=[...]`."
+            f"{listing(table.labels[is_nominal])}. Encode them with `pd.get_dummies`, or leave "
+            "them out with `ignore=[...]`."
         )
+    fewest = max(len(inputs.keep), 1)
     if n_keep >= 1 and not fewest <= n_keep <= table.n_columns:
-        rule = f"from {max(fewest, 1):,} to {table.n_columns:,}, counting `keep`"
-        raise ValueError(refusal("n_keep", rule, int(n_keep)))
+        rule = f"from {fewest:,} to {table.n_columns:,}, counting `keep`"
+        raise ValueError(refusal("n_keep", rule, n_keep))
     require_memory(24 * table.n_columns**2, "`fs_principal`", "Prune with `fs_correlation` first.")
 
 
+def _varying_columns(table: Table, method: Method, keep: Ints) -> Ints:
+    """Return the columns that are not constant, among which all of `keep` must be."""
+    if not method.has_rows:
+        return table.columns
+    varies = count_values(table, table.columns).n_values > 1
+    if not varies.any() or not varies[keep].all():
+        raise ValueError(
+            f"Constant columns explain nothing: {listing(table.labels[~varies])}. There must "
+            "be more than one sample, and a column that varies. All of `keep` must vary."
+        )
+    return np.flatnonzero(varies)
+
+
 def _correlations(table: Table, method: Method, pairwise: bool) -> Floats:
-    """Defined, and positive semi-definite: otherwise an R² can be any number."""
+    """Return a matrix that is defined and positive semi-definite: else an R² can be any number."""
     narrate(f"Computing {method.name} correlations of {counted(table.n_columns, 'column')}.")
     matrix = method.measure(table, Settings(pairwise)).whole_matrix()
     if np.isnan(matrix.sum()):
         n_undefined = np.isnan(matrix).sum(axis=0)
-        worst = highest_first(n_undefined)[: np.count_nonzero(2 * n_undefined > n_undefined.max())]
+        n_worst = np.count_nonzero(n_undefined > n_undefined.max() / 2)
+        worst = highest_first(n_undefined)[:n_worst]
         raise ValueError(
             f"Some correlations are undefined, mostly those of {listing(table.labels[worst])}. "
             "For missing values, pass na_rm=True or impute them. Otherwise, `ignore` those columns."
         )
+    if method.has_rows and not pairwise:
+        return matrix
     slack = SAME_SCORE * len(matrix)  # each cell of a row may be off by so much
-    return repaired(matrix, table.labels, slack) if pairwise or not method.has_rows else matrix
+    return repaired(matrix, table.labels, slack)
