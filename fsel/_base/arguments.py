@@ -7,7 +7,7 @@ raises an error that gives the name, the rule and what was received.
 import math
 from collections.abc import Callable, Hashable, Iterable
 from numbers import Real
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, get_args
 
 import numpy as np
 import pandas as pd
@@ -77,6 +77,11 @@ def one_of(name: str, value: object, choices: tuple[Choice, ...], or_else: str =
     if value not in choices:
         raise ValueError(refusal(name, rule, value))
     return choices[choices.index(value)]
+
+
+def among(literal: object) -> Check:
+    """Return a check for the strings of a `Literal` type."""
+    return lambda name, value: one_of(name, value, get_args(literal))
 
 
 def is_name(value: object, labels: Iterable[Hashable]) -> bool:

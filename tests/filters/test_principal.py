@@ -121,3 +121,11 @@ def test_errors(mtcars, added, arguments, message):
 def test_memory_stays_within_three_matrices():
     data = grouped(1500, 1200)
     assert peak_bytes(lambda: fs_principal(data, 100))[1] < data.size * 8 + 3 * 8 * 1200**2
+
+
+def test_an_indefinite_precomputed_matrix_is_repaired():
+    matrix = np.array([[1, 0.9, 0.9], [0.9, 1, -0.9], [0.9, -0.9, 1]])
+    with pytest.warns(fsel.RepairedMatrixWarning):
+        result = fs_principal(matrix, 1, "precomputed")
+    # By symmetry, the repair shrinks all three to ±0.5, where the matrix becomes singular.
+    assert sorted(result.scores) == pytest.approx([0.25, 0.25, 1], abs=1e-5)

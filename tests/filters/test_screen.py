@@ -160,3 +160,21 @@ def test_views_show_names_as_text(raw):
 def test_the_table_is_not_copied():
     data = grouped(200_000, 40)
     assert peak_bytes(lambda: fs_screen(data))[1] < data.memory_usage().sum() / 2
+
+
+def test_a_share_of_exactly_max_missing_is_kept():
+    data = grouped(40, 2).assign(half=np.where(np.arange(40) % 2, np.arange(40) % 7, np.nan))
+    assert "half" in fs_screen(data, vif=None, max_missing=0.5).selected
+    assert "half" in fs_screen(data, vif=None, max_missing=0.499).dropped
+
+
+def test_from_result_on_a_subclass(raw):
+    class Mine(ScreenSelector):
+        pass
+
+    result = fs_screen(raw, target="y")
+    selector = Mine.from_result(result)
+    assert type(selector) is Mine
+    assert selector.get_feature_names_out().tolist() == result.selected
+    with pytest.raises(TypeError, match="for a VifSelector"):
+        Mine.from_result(result.details.steps["vif"])

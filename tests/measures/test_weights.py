@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose
 
 import fsel
 from fsel import fs_correlation, fs_vif
+from fsel._measures import methods
+from fsel._measures.method import Method
 
 from ..helpers import RULES, correlation, decisions, grouped, matrix_of, with_labels
 from ..r_reference.generated import contested_table
@@ -204,3 +206,16 @@ def test_vif_and_labels_under_decaying_weights(n_rows, partitions):
     assert fs_vif(given, np.inf, weights="w", target="v2").dropped == []
     moved = fs_correlation(given.assign(v0=given["v0"] - 0.1), 1, "mixed", weights="w")
     assert fsel.compare(fs_correlation(given, 1, "mixed", weights="w"), moved)
+
+
+def test_a_new_method_refuses_weights_unless_it_opts_in(monkeypatch):
+    pearson = methods.METHODS["pearson"]
+    new = Method(
+        name="new",
+        read_columns=pearson.read_columns,
+        measure=pearson.measure,
+        measure_with_target=pearson.measure_with_target,
+    )
+    monkeypatch.setitem(methods.METHODS, "new", new)
+    with pytest.raises(ValueError, match='method="new" cannot use `weights`'):
+        fs_correlation(grouped(20, 4), 0.9, "new", weights=np.arange(20))

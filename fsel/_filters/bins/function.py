@@ -169,7 +169,7 @@ def _details(
             if len(partners) == 1:
                 pairs.append((group, partner_names[0], names[feature], min(shares.values())))
 
-    is_dropped = masks.all(axis=0)
+    is_dropped = np.logical_and.reduce(masks)
     first_outcome = next(iter(outcomes.values()))
     masked_in_order = [masking.feature for masking in first_outcome.maskings]
     is_grouped = inputs.roles.by is not None

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, Literal, TypeAlias
 
-from fsel._base.arguments import one_of, or_none, share, whole_number
+from fsel._base.arguments import among, or_none, share, whole_number
 from fsel._filters.parameters import Parameters
 
 Test: TypeAlias = Literal["shared", "pilz"]
@@ -17,6 +17,6 @@ class BinParameters(Parameters):
     min_share: Annotated[float, share]
     n_bins: Annotated[int, partial(whole_number, low=2)]
     max_order: Annotated[int, whole_number]
-    test: Annotated[Test, partial(one_of, choices=get_args(Test))]
+    test: Annotated[Test, among(Test)]
     max_features: Annotated[int | None, or_none(whole_number)]
     max_combinations: Annotated[int | None, or_none(whole_number)]

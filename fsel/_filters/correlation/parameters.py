@@ -9,6 +9,7 @@ from typing import Annotated, Literal, TypeAlias, get_args
 import pandas as pd
 
 from fsel._base.arguments import (
+    among,
     boolean,
     number,
     one_of,
@@ -34,10 +35,6 @@ def _sample_frac(name: str, value: object) -> float:
     return number(name, value, "above 0 and at most 1", lambda x: 0 < x <= 1)
 
 
-def _output_format(name: str, value: object) -> str:
-    return one_of(name, value, get_args(OutputFormat))
-
-
 def _diagonal(name: str, value: object) -> float | None:
     if value is None or value is pd.NA:
         return None
@@ -59,7 +56,7 @@ class CorrelationParameters(Parameters):
     prune: Annotated[bool, boolean] = True
     na_rm: bool | MissingPolicy = False
     sample_frac: Annotated[float, _sample_frac] = 1.0
-    output_format: Annotated[OutputFormat, _output_format] = "matrix"
+    output_format: Annotated[OutputFormat, among(OutputFormat)] = "matrix"
     diag_value: Annotated[float | None, _diagonal] = 0.0
     seed: Annotated[int | None, or_none(_seed)] = None
     parallel: Annotated[bool, boolean] = False

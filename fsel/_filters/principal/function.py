@@ -1,12 +1,12 @@
 """`fs_principal`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import number, one_of, refusal, refuse_unused
+from fsel._base.arguments import among, number, refusal, refuse_unused
 from fsel._base.labels import label_column
 from fsel._base.memory import require_memory
 from fsel._base.messages import counted, listing, narrate, narrate_drops, verbosity
@@ -36,16 +36,12 @@ def _count_or_share(name: str, value: object) -> int | float:
     return checked if checked < 1 else int(checked)
 
 
-def _method(name: str, value: object) -> str:
-    return one_of(name, value, get_args(PrincipalMethod))
-
-
 @dataclass(frozen=True, kw_only=True)
 class PrincipalParameters(Parameters):
     """As in `fs_principal`."""
 
     n_keep: Annotated[float, _count_or_share]
-    method: Annotated[PrincipalMethod, _method]
+    method: Annotated[PrincipalMethod, among(PrincipalMethod)]
     na_rm: bool | MissingPolicy
 
     def __post_init__(self) -> None:
