@@ -109,25 +109,39 @@ def _as_scores(values: Iterable[Any]) -> Floats:
 
 
 def check_target(target: Table, method: Method) -> None:
+    """Raise an error unless the method can rank columns by this one-column table."""
     refuse_numbers_as_text("target", target.labels, target.types)
-    (type_,), (n_values,) = target.types, count_values(target, target.columns).n_values
-    if n_values < 2:
-        raise ValueError(
-            "`target` must have at least two different values; got "
-            f"{'one class only' if n_values else 'none'}. Check that it is the right column."
-        )
-    if type_.storage is Storage.OTHER and n_values > 2:
+    _require_two_values(target)
+
+    (type_,) = target.types
+    if type_.storage is Storage.OTHER and count_values(target, target.columns).has_more[0]:
         raise TypeError(f"`target` must hold numbers or class labels; got {type_}.")
-    if type_.kind is Kind.NOMINAL and is_id_like(sizes := level_sizes(target, target.columns)[0]):
-        raise ValueError(
-            f"`target` has {np.count_nonzero(sizes):,} different levels, too many for classes: "
-            f"{MEMORISED}. If they are numbers, convert them with `pd.to_numeric`; otherwise merge "
-            "the rare ones."
-        )
+    if type_.kind is Kind.NOMINAL:
+        (sizes,) = level_sizes(target, target.columns)
+        if is_id_like(sizes):
+            raise ValueError(
+                f"`target` has {np.count_nonzero(sizes):,} different levels, too many for classes: "
+                f"{MEMORISED}. If they are numbers, convert them with `pd.to_numeric`; otherwise "
+                "merge the rare ones."
+            )
     if not method.ranks_target and profile(target).infinite[0]:
         raise ValueError(
             "`target` has infinite values, with which no Pearson correlation is defined. "
             'Set them to NaN, or use method="spearman".'
+        )
+
+
+def _require_two_values(target: Table) -> None:
+    """Raise a ValueError if the target is constant or empty."""
+    known = target.statistics.profile
+    if known is not None and known.varies[0]:  # counting the values might take a pass
+        return
+    (n_values,) = count_values(target, target.columns).n_values
+    if n_values < 2:
+        found = "one class only" if n_values else "none"
+        raise ValueError(
+            f"`target` must have at least two different values; got {found}. "
+            "Check that it is the right column."
         )
 
 

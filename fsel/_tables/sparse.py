@@ -96,7 +96,7 @@ class SparseTable(MemoryTable):
         return bool(self.store.nnz <= _FULLEST * self.n_rows * self.n_columns)
 
     def batch_readers(
-        self, width: int, keep_sparse: int = False, shortest: int = 0
+        self, width: int, keep_sparse: bool = False, shortest: int = 0
     ) -> list[BatchReader]:
         if not (keep_sparse and self._is_thin):
             return super().batch_readers(width, keep_sparse, shortest)

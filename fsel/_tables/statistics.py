@@ -1,203 +1,180 @@
-"""What a pass over the rows tells of each column: its range, its gaps and its distinct values."""
+"""What a pass over the rows tells of each column: its range, missing values and distinct values."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from itertools import filterfalse, islice
-from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fsel._base.messages import listing, show
 from fsel._base.numerics import Floats, Ints, Mask
-from fsel._tables.batch import Batch, BatchReader
+from fsel._tables.batch import Batch
 from fsel._tables.columns import ColumnType, Storage
-from fsel._tables.table import Table, add_each
+from fsel._tables.summaries import Profile
+from fsel._tables.table import Table
 
-MOST_CLASSES = 20  # more different values are a measure or an ID, rather than a scale or classes
-_RARE = 5  # a label with fewer rows cannot be told from its rows
+MOST_CLASSES = 20  # more different values are a measurement or an ID, not a scale or classes
+_RARE = 5  # a level with fewer rows does little more than identify them
 
 MEMORISED = f"over a fifth of the rows have a value that fewer than {_RARE} rows have"
 
-_MOST_STRAYS = 5  # ways to write "no value"; codes such as ICD-9's have more that are no numbers
+# A column of numbers has up to so many ways to write "no value". Codes such as ICD-9's have more
+# values that are not numbers.
+_MOST_NON_NUMERALS = 5
 # With a decimal point or comma, or with commas between thousands. Leading zeros mark a code.
 _NUMERAL = re.compile(r"\s*[-+]?(?!0\d)(\d+(,\d{3})*([.,]\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
 
 
-@dataclass(frozen=True)
-class Profile:
-    """Weights play no part in it."""
-
-    low: Floats  # of the finite values, as are `high` and `total`; NaN if there are none
-    high: Floats
-    total: Floats
-    n_finite: Ints
-    count: Ints  # values, infinite ones included
-
-    @property
-    def varies(self) -> Mask:
-        return self.low < self.high
-
-    @property
-    def infinite(self) -> Mask:
-        return self.n_finite < self.count
-
-    @property
-    def middle(self) -> Floats:
-        """The mean of the finite values, or halfway where their sum overflows."""
-        with np.errstate(all="ignore"):
-            mean = self.total / self.n_finite
-        halfway = self.low / 2 + self.high / 2
-        return np.clip(np.where(np.isfinite(mean), mean, halfway), self.low, self.high)
-
-    def with_codes(self, sizes: dict[int, Ints]) -> "Profile":
-        """In place: these columns are labels, with so many rows for each code."""
-        for at, own in sizes.items():
-            used = np.flatnonzero(own)
-            self.low[at], self.high[at] = used[[0, -1]] if len(used) else (np.nan, np.nan)
-            self.total[at], self.n_finite[at] = used @ own[used], self.count[at]
-        return self
-
-    def __getitem__(self, columns: Ints) -> "Profile":
-        return Profile(*(part[columns] for part in vars(self).values()))
-
-
 def profile(table: Table, columns: Ints | None = None) -> Profile:
-    return table.remembered(find_profile, table.columns if columns is None else columns)
+    """Return the range, sum and number of the values in these columns, or in all."""
+    return table.profile(table.columns if columns is None else columns)
 
 
-def find_profile(table: Table, columns: Ints) -> Profile:
-    totals = table.sum_strips(columns, lambda b, _: vars(profile_of(b)).values(), join_profiles)
-    return Profile(*totals)
-
-
-@np.errstate(all="ignore")
-def join_profiles(one: Iterable[Any], other: Iterable[Any]) -> list[Any]:
-    """Each holds a `Profile`'s fields."""
-    (low, high, *sums), (later_low, later_high, *later_sums) = one, other
-    return [np.fmin(low, later_low), np.fmax(high, later_high), *map(add, sums, later_sums)]
-
-
-@np.errstate(all="ignore")
 def profile_of(batch: Batch) -> Profile:
-    values, total = batch.values, batch.sums(batch.values)
-    n_finite = count = np.full(len(total), batch.n_rows, np.int64)
-    if not np.isfinite(total).all():
-        finite = np.isfinite(values)
-        n_finite, count = count - batch.counts(~finite), count - batch.counts(np.isnan(values))
-        total = batch.sums(np.where(finite, values, 0))
-        if (n_finite < count).any():
-            values = np.where(finite, values, np.nan)
-    return Profile(*batch.extremes(values), total, n_finite, count)
+    """Return the range, sum and number of the values in each of a batch's columns."""
+    return Profile.of(batch)
+
+
+def level_sizes(table: Table, columns: Ints) -> list[Ints]:
+    """Return, for each of these categorical columns, the number of rows with each stored code."""
+    return table.level_sizes(columns)
 
 
 def safe_exponents(low: Floats, high: Floats) -> Ints:
-    """The powers of two that bring extreme columns to where squares neither overflow nor vanish.
+    """Return powers of two that scale extreme columns so that no square overflows or vanishes.
 
-    Within 2**±100, the square of a value or of its last place is far inside the range of doubles.
+    A column within 2**±100 gets 0: the square of such a value, or of its last digit, is far inside
+    the range of doubles.
     """
-    exponents = np.frexp(np.maximum(np.abs(low), np.abs(high)))[1]
+    _, exponents = np.frexp(np.maximum(np.abs(low), np.abs(high)))
     return np.where(np.abs(exponents) > 100, -exponents, 0).astype(np.int32)
 
 
 class ValueCounts(NamedTuple):
-    """Each column's number of distinct values, up to 3; and, if fewer, the lowest and highest."""
+    """Whether each column has more than two distinct values; and if not, which it has."""
 
-    low: Floats
+    low: Floats  # NaN if the column is empty
     high: Floats
-    has_more: Mask
+    has_more: Mask  # if so, `low` and `high` need not be the column's extremes
 
     @property
     def n_values(self) -> Ints:
-        n_values: Ints = (self.low <= self.high).astype(int) + (self.low < self.high)
-        return n_values + self.has_more
+        """The number of distinct values, with 3 for three or more."""
+        has_one = self.low <= self.high
+        has_two = self.low < self.high
+        n_values: Ints = has_one.astype(int) + has_two + self.has_more
+        return n_values
 
     @classmethod
     def of(cls, batch: Batch) -> "ValueCounts":
+        """Return the counts of a batch's columns."""
         low, high = batch.extremes(batch.values)
         return cls(low, high, batch.any_between(low, high))
 
 
-def _joined(one: list[Any], other: list[Any]) -> ValueCounts:
-    (*ends, has_more), (*later_ends, later_has_more) = one, other
-    counts = ValueCounts.of(Batch(np.column_stack([*ends, *later_ends])))
-    return counts._replace(has_more=counts.has_more | has_more | later_has_more)
+def _pool_counts(one: Sequence[NDArray[Any]], other: Sequence[NDArray[Any]]) -> ValueCounts:
+    """Return the counts over the rows of two batches, given the fields of each one's counts."""
+    first, second = ValueCounts(*one), ValueCounts(*other)
+    extremes = np.column_stack([first.low, first.high, second.low, second.high])
+    pooled = ValueCounts.of(Batch(extremes))
+    return pooled._replace(has_more=pooled.has_more | first.has_more | second.has_more)
 
 
 def count_values(table: Table, columns: Ints) -> ValueCounts:
-    # The sample settles most continuous columns, and most flags.
+    """Count the distinct values in each of these columns, up to three."""
+    # The sample settles most continuous columns, and most that are known to be binary.
     counts = ValueCounts.of(Batch(table.row_sample(columns)))
-    most = [2 if table.types[column].is_binary else 3 for column in columns.tolist()]
-    if len(few := np.flatnonzero(counts.n_values < most)):
-        found = table.sum_strips(columns[few], lambda batch, _: ValueCounts.of(batch), _joined)
-        counts.low[few], counts.high[few], counts.has_more[few] = found
+    most_possible = [2 if table.types[column].is_binary else 3 for column in columns.tolist()]
+    unsettled = np.flatnonzero(counts.n_values < most_possible)
+
+    if len(unsettled):
+        low, high, has_more = table.sum_strips(
+            columns[unsettled], lambda batch, _: ValueCounts.of(batch), _pool_counts
+        )
+        counts.low[unsettled] = low
+        counts.high[unsettled] = high
+        counts.has_more[unsettled] = has_more
     return counts
 
 
 def distinct_values(table: Table, columns: Ints, most: int) -> list[Floats]:
-    """Each column's values in order; if it has more than `most`, then `most` + 1 of them."""
-
-    def padded(rows: Floats) -> list[Floats]:
-        distinct = np.full((len(rows), most + 1), np.nan)
-        for target, values in zip(distinct, rows, strict=True):
-            found = pd.unique(values[: 4 * most])
-            found = pd.unique(values) if len(found) <= most + 1 else found
-            found = found[~np.isnan(found)][: most + 1]
-            target[: len(found)] = found
-        return [distinct]
-
+    """Return each column's distinct values in order; if it has over `most`, `most` + 1 of them."""
     if not len(columns):
         return []
-    (distinct,) = table.sum_strips(
-        columns, lambda b, _: padded(b.values), lambda a, b: padded(np.hstack(a + b)), False
-    )
+
+    def of_batch(batch: Batch, _: slice) -> list[Floats]:
+        return [_first_distinct(batch.values, most)]
+
+    def pool(one: list[Floats], other: list[Floats]) -> list[Floats]:
+        return [_first_distinct(np.hstack([one[0], other[0]]), most)]
+
+    (distinct,) = table.sum_strips(columns, of_batch, pool, keep_sparse=False)
     return [np.sort(values[~np.isnan(values)]) for values in distinct]
 
 
-def level_sizes(table: Table, columns: Ints) -> list[Ints]:
-    """For each of these columns of labels, the rows with each stored code."""
-    known = table.known.get(level_sizes, {})
-    if all(at in known for at in columns):
-        return [known[at] for at in columns]
+def _first_distinct(block: Floats, most: int) -> Floats:
+    """Return the first `most` + 1 distinct values of each column, padded with NaN.
 
-    def of_rows(read: BatchReader) -> list[Ints]:
-        return [
-            np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(table.types[at].levels))
-            for at, codes in zip(columns, read(columns).values, strict=True)
-        ]
-
-    return table.retyped(columns, indicated=None).sum_batches(of_rows, len(columns), add_each)
+    `block` is [column, row], and the outcome is [column, `most` + 1].
+    """
+    distinct = np.full((len(block), most + 1), np.nan)
+    for column, values in enumerate(block):
+        found = pd.unique(values[: 4 * most])  # for a continuous column, the first rows suffice
+        if len(found) <= most + 1:
+            found = pd.unique(values)
+        found = found[~np.isnan(found)][: most + 1]
+        distinct[column, : len(found)] = found
+    return distinct
 
 
 def is_id_like(sizes: Ints) -> bool:
-    """Whether labels with so many rows each name the rows, rather than group them."""
-    n_labels, in_rare_labels = np.count_nonzero(sizes), sizes[sizes < _RARE].sum()
-    return bool(n_labels > MOST_CLASSES and 5 * in_rare_labels > sizes.sum())
+    """Return whether levels with so many rows each name the rows, rather than group them."""
+    n_levels = np.count_nonzero(sizes)
+    n_in_rare_levels = sizes[sizes < _RARE].sum()
+    return bool(n_levels > MOST_CLASSES and 5 * n_in_rare_levels > sizes.sum())
 
 
 def is_identifier(n_levels: Any, n_rows: int) -> Any:
-    """Whether a label has so many levels that by chance alone it explains half of any column."""
+    """Return whether so many levels explain half of any column by chance alone.
+
+    `n_levels` is one number, or an array with one for each categorical column.
+    """
     return n_levels > max(MOST_CLASSES, n_rows / 2)
 
 
 def refuse_numbers_as_text(name: str, labels: pd.Index, types: Iterable[ColumnType]) -> None:
-    """One "?" in a file makes a measure text, which would pass for a label with very many levels.
+    """Raise a TypeError if a column of text appears to hold numbers.
 
-    Whole numbers alone may be codes, and a categorical is a label by the caller's own word.
+    One "?" in a file turns a measurement into text, which would pass for a categorical column with
+    very many levels. A column of dtype "category" is categorical by the caller's own word.
     """
-    found = []
+    suspects = []
     for column, type_ in enumerate(types):
         if type_.storage is Storage.TEXT and len(type_.levels) > MOST_CLASSES:
-            odd = filterfalse(_NUMERAL.fullmatch, map(str, type_.levels))
-            strays = list(islice(odd, _MOST_STRAYS + 1))
-            fractions = (text for text in map(str, type_.levels) if re.search("[.,]", text))
-            if len(strays) <= _MOST_STRAYS and (tokens := strays or list(islice(fractions, 1))):
-                found.append(f"{show(labels[column])} (with {listing(tokens)})")
-    if found:
+            tokens = _signs_of_misread_numbers(type_.levels)
+            if tokens:
+                suspects.append(f"{show(labels[column])} (with {listing(tokens)})")
+    if suspects:
         raise TypeError(
-            f"`{name}` has numbers stored as text in {listing(found, str)}. Convert them with "
+            f"`{name}` has numbers stored as text in {listing(suspects, str)}. Convert them with "
             '`pd.to_numeric(..., errors="coerce")`, which makes other tokens missing (read "1,5" '
             'with `decimal=","`). If they are categories, say so with `.astype("category")`.'
         )
+
+
+def _signs_of_misread_numbers(levels: pd.Index) -> list[str]:
+    """Return the few levels that are not numerals, or else one fraction; nothing for real text.
+
+    Whole numbers alone are no such sign, since they may be codes.
+    """
+    non_numerals = filterfalse(_NUMERAL.fullmatch, map(str, levels))
+    tokens = list(islice(non_numerals, _MOST_NON_NUMERALS + 1))
+    if len(tokens) > _MOST_NON_NUMERALS:
+        return []
+    if tokens:
+        return tokens
+    fractions = (text for text in map(str, levels) if re.search("[.,]", text))
+    return list(islice(fractions, 1))

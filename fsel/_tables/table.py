@@ -1,15 +1,14 @@
-"""The table seam: labelled columns of numbers, wherever and however they are held.
+"""The table seam: named columns of numbers, wherever and however they are held.
 
 A table also knows what a pass over its rows costs, so that nothing else need ask what it is.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from operator import add
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,33 +19,53 @@ from fsel._base.messages import progress
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._base.workers import Outcome, Workers, on_blas_threads
 from fsel._tables.batch import Batch, BatchReader
-from fsel._tables.columns import ColumnType, Kind
+from fsel._tables.columns import ColumnType, Kind, Storage
+from fsel._tables.summaries import ColumnStatistics, Profile, pool_profiles
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 ALL = slice(None)
-SAMPLED_ROWS = 256  # enough to place a median within a few per cent
+SAMPLED_ROWS = 256  # enough to locate a median within a few per cent
 
 State = TypeVar("State")
-Indexable = TypeVar("Indexable")
-Join: TypeAlias = Callable[[Any, Any], Any]  # two batches' outcomes as one
+Join: TypeAlias = Callable[[Any, Any], Any]  # combines the outcomes of two batches
 
 
 def add_each(one: Iterable[Any], other: Iterable[Any]) -> list[Any]:
+    """Add two sequences item by item."""
     return list(map(add, one, other))
+
+
+def evenly_spaced_rows(n_rows: int) -> slice:
+    """Return the rows that make the `row_sample` of a table without weights."""
+    step = max(1, n_rows // SAMPLED_ROWS) | 1  # odd, since tables often repeat in even periods
+    return slice(0, n_rows, step)
+
+
+def indicators(values: Floats, indicated: Floats) -> Floats:
+    """Return 1 where a value is the indicated one, NaN where it is missing, and 0 elsewhere."""
+    return np.where(np.isnan(values), np.nan, values == indicated)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Table(ABC):
+    """Columns that are read as doubles, with NaN for a missing value.
+
+    A table never changes. Choosing columns or rows gives a new one, which inherits those of the
+    `statistics` that still hold for it.
+    """
+
     labels: pd.Index
     types: list[ColumnType]
-    target: "Table | None" = None  # one column that is no feature, but follows the rows
-    # What passes have found, under the function that would find it again; see `remembered`.
-    known: dict[object, Any] = field(default_factory=dict, init=False)
+    target: "Table | None" = None  # one column that is not a feature, but follows the rows
+    # What was known when the table was made. A `replace` that changes any value must set it.
+    inherited: ColumnStatistics = field(default_factory=ColumnStatistics)
 
-    # Whether whole columns come at little more than the cost of their values.
+    # Whether reading whole columns costs little more than copying their values.
     reads_columns_cheaply: ClassVar[bool] = False
+
+    # Columns
 
     @property
     def n_columns(self) -> int:
@@ -54,52 +73,137 @@ class Table(ABC):
 
     @property
     def columns(self) -> Ints:
+        """The positions of all columns."""
         return np.arange(self.n_columns)
 
     def of_kind(self, kind: Kind) -> Mask:
+        """Return whether each column is of this kind."""
         return np.array([type_.kind is kind for type_ in self.types], bool)
 
     def retyped(self, columns: Ints, **fields: Any) -> "Self":
-        """With these fields in these columns' types: one value for all, or an array of one each."""
+        """Return the table with these fields of `ColumnType` changed in these columns.
+
+        A field is given as one value for all of the columns, or as an array with one for each.
+        """
+        if not len(columns):
+            return self
+
         types = self.types.copy()
-        for place, column in enumerate(columns.tolist()):
-            own = {k: v.item(place) if isinstance(v, np.ndarray) else v for k, v in fields.items()}
-            types[column] = types[column]._replace(**own)
-        return replace(self, types=types) if len(columns) else self
+        for position, column in enumerate(columns.tolist()):
+            changes = {
+                name: value.item(position) if isinstance(value, np.ndarray) else value
+                for name, value in fields.items()
+            }
+            types[column] = types[column]._replace(**changes)
+
+        statistics = self.statistics
+        if "indicated" in fields:
+            statistics = statistics.after_recoding()
+        return replace(self, types=types, inherited=statistics)
 
     def take_columns(self, columns: Ints) -> "Self":
-        types = [self.types[column] for column in columns.tolist()]
-        return replace(self._with_stored_columns(columns), labels=self.labels[columns], types=types)
+        """Return a table of these columns, which may repeat."""
+        return replace(
+            self._with_stored_columns(columns),
+            labels=self.labels[columns],
+            types=[self.types[column] for column in columns.tolist()],
+            inherited=self.statistics.take_columns(columns),
+        )
+
+    def with_target(self, target: "Table") -> "Self":
+        """Return the table with a one-column table as its target. Do so before choosing rows."""
+        table = self._with_target_attached(target)
+        assert table.target is not None
+        return replace(table, inherited=replace(self.statistics, target=table.target.statistics))
 
     def beside_target(self) -> "Self":
-        """With the target as the last column."""
+        """Return the table with its target as a further, last column."""
         assert self.target is not None
         labels = pd.Index([*self.labels, *self.target.labels], dtype=object, tupleize_cols=False)
-        stored = self._with_stored_target(self.target)
-        return replace(stored, labels=labels, types=self.types + self.target.types)
+        return replace(
+            self._with_stored_target(self.target),
+            labels=labels,
+            types=self.types + self.target.types,
+            inherited=self.statistics.beside_target(self.n_columns),
+        )
+
+    # Statistics
+
+    @property
+    def statistics(self) -> ColumnStatistics:
+        """What the table has inherited or has computed so far. This never takes a pass."""
+        computed = vars(self)  # a cached property is in here once it has been used
+        return ColumnStatistics(
+            profile=computed.get("_whole_profile", self.inherited.profile),
+            level_sizes=computed.get("_all_level_sizes", self.inherited.level_sizes),
+            row_sample=computed.get("_whole_row_sample", self.inherited.row_sample),
+            target=self.inherited.target,
+        )
+
+    def profile(self, columns: Ints) -> Profile:
+        """Return the profile of these columns. That of the whole table is computed only once."""
+        known = self.statistics.profile
+        if known is not None:
+            return known[columns]
+        if self.per_pass(len(columns)) < self.n_columns:
+            return self._compute_profile(columns)
+        return self._whole_profile[columns]
+
+    @cached_property
+    def _whole_profile(self) -> Profile:
+        return self._compute_profile(self.columns)
+
+    def _compute_profile(self, columns: Ints) -> Profile:
+        arrays = self.sum_strips(
+            columns, lambda batch, _: Profile.of(batch).arrays(), pool_profiles
+        )
+        return Profile(*arrays)
+
+    def level_sizes(self, columns: Ints) -> list[Ints]:
+        """Return, for each of these categorical columns, the number of rows with each code."""
+        wanted = columns.tolist()
+        known = self.statistics.level_sizes
+        if not all(column in known for column in wanted):
+            # The levels of arbitrary objects may be incomplete, so they are counted on demand only.
+            if any(self.types[column].storage is Storage.OTHER for column in wanted):
+                return self._count_levels(columns)
+            known = self._all_level_sizes
+        return [known[column] for column in wanted]
+
+    @cached_property
+    def _all_level_sizes(self) -> dict[int, Ints]:
+        categorical = [
+            column
+            for column, type_ in enumerate(self.types)
+            if type_.levels is not None and type_.storage is not Storage.OTHER
+        ]
+        sizes = self._count_levels(np.array(categorical, np.intp))
+        return {**self.inherited.level_sizes, **dict(zip(categorical, sizes, strict=True))}
+
+    def _count_levels(self, columns: Ints) -> list[Ints]:
+        n_levels = [len(self.types[column].levels) for column in columns.tolist()]
+
+        def count_batch(read: BatchReader) -> list[Ints]:
+            return [
+                np.bincount(codes[codes >= 0].astype(np.intp), minlength=length)
+                for codes, length in zip(read(columns).values, n_levels, strict=True)
+            ]
+
+        as_stored = self.retyped(columns, indicated=None)
+        return as_stored.sum_batches(count_batch, len(columns), add_each)
+
+    # Passes over the rows
 
     def per_pass(self, best: int) -> int:
-        """The columns or tasks to take in one pass: the `best` number, unless passes are costly."""
+        """Return how many columns or tasks to take in a pass: `best`, or all if it is expensive."""
         return best
 
-    def remembered(self, compute: Callable[..., Indexable], *places: Ints) -> Indexable:
-        """`compute(table, *places)`, which takes a pass and gives an item for each column or pair.
-
-        If the pass is for all of them, as a costly one always is, its outcome is kept.
-        """
-        shape = (self.n_columns,) * len(places)
-        if compute not in self.known:
-            if self.per_pass(len(places[0])) < math.prod(shape):
-                return compute(self, *places)
-            self.known[compute] = compute(self, *np.indices(shape).reshape(len(shape), -1))
-        return cast(Indexable, self.known[compute][np.ravel_multi_index(places, shape)])
-
     def usable(self, workers: Workers) -> Workers:
-        """Those of the workers that the table can be sent to."""
+        """Return those of the workers that the table can be sent to."""
         return workers
 
     def may_be_shifted(self, columns: Ints) -> Mask:
-        """Whether a sum over batches may subtract a constant from these columns."""
+        """Return whether a sum over batches may subtract a constant from each of these columns."""
         return np.ones(len(columns), bool)
 
     def sum_strips(
@@ -109,17 +213,20 @@ class Table(ABC):
         join: Join = add_each,
         keep_sparse: bool = True,
     ) -> list[Any]:
-        """One pass for arrays with an item per column, read a strip of the columns at a time."""
+        """Sum arrays that have an item per column in one pass, reading a strip of them at a time.
 
-        def of_rows(read: BatchReader) -> list[Any]:
-            parts = [
-                function(read(columns[chunk]), chunk)
-                for chunk in chunks(len(columns), WIDEST_STRIP)
-            ]
-            return list(map(np.concatenate, zip(*parts, strict=True)))
+        `function(batch, strip)` returns the arrays for `columns[strip]` on the batch's rows.
+        """
+
+        def all_strips(read: BatchReader) -> list[NDArray[Any]]:
+            strips = chunks(len(columns), WIDEST_STRIP)
+            by_strip = [function(read(columns[strip]), strip) for strip in strips]
+            return [np.concatenate(pieces) for pieces in zip(*by_strip, strict=True)]
 
         width = min(len(columns), WIDEST_STRIP)
-        return self.sum_batches(of_rows, width, join, keep_sparse=keep_sparse)
+        return self.sum_batches(all_strips, width, join, keep_sparse=keep_sparse)
+
+    # What each way of holding the values must provide
 
     @property
     @abstractmethod
@@ -135,100 +242,121 @@ class Table(ABC):
         function: Callable[[BatchReader], Outcome],
         width: int,
         join: Join = add,
-        **batches: int,
+        *,
+        keep_sparse: bool = False,
+        shortest: int = 0,
     ) -> Outcome:
-        """One pass over the rows. The function reads up to `width` columns at a time.
+        """Apply a function to each batch of rows in one pass, and join the outcomes.
 
-        With `keep_sparse`, a batch may be sparse. `shortest` asks for batches of so many rows.
+        The function reads up to `width` columns at a time. With `keep_sparse`, a batch may be
+        sparse. `shortest` asks for batches of at least about so many rows.
         """
 
     @abstractmethod
     def fold_batches(
         self, step: Callable[[State, BatchReader], State], state: State, width: int
     ) -> State:
-        """One pass that takes a state through dense batches, with the rows in R's order."""
+        """Take a state through dense batches in one pass, with the rows in R's order."""
 
     @abstractmethod
     def row_sample(self, columns: Ints) -> Floats:
-        """[column, row]: a few hundred rows, each drawn as often as its weight says."""
+        """Return a few hundred rows as [column, row], drawn in proportion to their weights."""
 
     @abstractmethod
     def gathered(self) -> "MemoryTable":
-        """For work that needs whole columns. A lazy table brings its rows here, if they fit."""
+        """Return the table in memory, for work that needs whole columns; refuse if it can't fit."""
 
     @abstractmethod
     def take_rows(self, rows: Ints, draw_order: Ints | None = None) -> "Self":
-        """These rows. For a sample, `draw_order` says when R draws each."""
+        """Return a table of these rows. For a sample, `draw_order` says when R draws each."""
 
     @abstractmethod
     def complete_rows(self, columns: Ints) -> "Self":
-        """Without the rows that have a gap in these columns."""
+        """Return the table without the rows that have a missing value in these columns."""
 
     @abstractmethod
     def weighted_by(self, weights: "Table", largest: float) -> "Self":
-        """With a one-column table's values as weights, and without the rows of weight 0."""
+        """Return the table weighted by a one-column table, and without the rows of weight 0.
+
+        The weights are divided by the `largest` of them.
+        """
 
     @abstractmethod
-    def with_target(self, target: "Table") -> "Self": ...
+    def _with_target_attached(self, target: "Table") -> "Self":
+        """Do the part of `with_target` that depends on how the values are held."""
 
     @abstractmethod
-    def _with_stored_columns(self, columns: Ints) -> "Self": ...
+    def _with_stored_columns(self, columns: Ints) -> "Self":
+        """Do the part of `take_columns` that depends on how the values are held."""
 
     @abstractmethod
-    def _with_stored_target(self, target: "Table") -> "Self": ...
+    def _with_stored_target(self, target: "Table") -> "Self":
+        """Do the part of `beside_target` that depends on how the values are held."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MemoryTable(Table):
-    rows: Ints | None = None  # the stored rows in use, if not all; the target has them all
+    """A table on this machine, of which any columns and rows can be read directly."""
+
+    rows: Ints | None = None  # the stored rows in use, if not all; the target stores them all
     weights: Floats | None = None  # of the rows in use; at most 1
     draw_order: Ints | None = None  # of the rows in use, if they are a sample
-
-    @abstractmethod
-    def _stored(self, columns: Ints, rows: slice) -> Floats: ...
-
-    def read(self, columns: Ints, rows: slice = ALL) -> Floats:
-        """[column, row], as doubles. It may be a view of the caller's data, so it is read-only."""
-        values, indicated = self._stored(columns, rows), self._indicated[columns]
-        if (recoded := ~np.isnan(indicated)).any():
-            values = values.copy()
-            values[recoded] = indicators(values[recoded], indicated[recoded, None])
-        values.flags.writeable = False
-        return values
-
-    @cached_property
-    def _indicated(self) -> Floats:
-        return np.array([np.nan if t.indicated is None else t.indicated for t in self.types])
-
-    def gathered(self) -> "MemoryTable":
-        return self
-
-    def read_one(self, column: int) -> Floats:
-        values: Floats = self.read(np.array([column]))[0]
-        return values
 
     @property
     def is_weighted(self) -> bool:
         return self.weights is not None
 
-    def batch_readers(
-        self, width: int, keep_sparse: int = False, shortest: int = 0
-    ) -> list[BatchReader]:
-        def read(rows: slice, columns: Ints) -> Batch:
-            return Batch(
-                self.read(columns, rows), None if self.weights is None else self.weights[rows]
-            )
+    def gathered(self) -> "MemoryTable":
+        return self
 
-        return [partial(read, rows) for rows in row_batches(self.n_rows, width, shortest)]
+    @abstractmethod
+    def _stored(self, columns: Ints, rows: slice) -> Floats:
+        """Return these values as [column, row], before any is turned into an indicator."""
+
+    @cached_property
+    def _indicated(self) -> Floats:
+        """The value that each column indicates; NaN for a column that is read as it is stored."""
+        return np.array(
+            [np.nan if type_.indicated is None else type_.indicated for type_ in self.types]
+        )
+
+    def read(self, columns: Ints, rows: slice = ALL) -> Floats:
+        """Return doubles as [column, row]; read-only, since they may be the caller's own data."""
+        values = self._stored(columns, rows)
+        indicated = self._indicated[columns]
+        recoded = ~np.isnan(indicated)
+        if recoded.any():
+            values = values.copy()
+            values[recoded] = indicators(values[recoded], indicated[recoded, None])
+        values.flags.writeable = False
+        return values
+
+    def read_one(self, column: int) -> Floats:
+        """Return the values of one column."""
+        values: Floats = self.read(np.array([column]))[0]
+        return values
+
+    def batch_readers(
+        self, width: int, keep_sparse: bool = False, shortest: int = 0
+    ) -> list[BatchReader]:
+        """Return a reader for each batch of rows. The arguments are those of `sum_batches`."""
+        batches = row_batches(self.n_rows, width, shortest)
+        return [partial(self._dense_batch, rows) for rows in batches]
+
+    def _dense_batch(self, rows: slice, columns: Ints) -> Batch:
+        weights = None if self.weights is None else self.weights[rows]
+        return Batch(self.read(columns, rows), weights)
 
     def sum_batches(
         self,
         function: Callable[[BatchReader], Outcome],
         width: int,
         join: Join = add,
-        **batches: int,
+        *,
+        keep_sparse: bool = False,
+        shortest: int = 0,
     ) -> Outcome:
-        readers = self.batch_readers(width, **batches)
+        readers = self.batch_readers(width, keep_sparse, shortest)
         if len(readers) < 8 or width < 8:  # threads would only wait for each other
             return reduce(join, map(function, readers))
         outcomes = on_blas_threads(function, readers)
@@ -237,47 +365,52 @@ class MemoryTable(Table):
     def fold_batches(
         self, step: Callable[[State, BatchReader], State], state: State, width: int
     ) -> State:
-        table = self if self.draw_order is None else self._as_drawn
+        table = self if self.draw_order is None else self._in_draw_order
         return reduce(step, progress(table.batch_readers(width), "Reading rows"), state)
 
     @cached_property
-    def _as_drawn(self) -> "Self":
-        return self.take_rows(np.argsort(cast(Ints, self.draw_order)))
-
-    @cached_property
-    def _drawn_by_weight(self) -> "Self":
-        up_to = np.cumsum(cast(Floats, self.weights))
-        shares = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
-        return self.take_rows(up_to.searchsorted(shares * up_to[-1]))
+    def _in_draw_order(self) -> "Self":
+        assert self.draw_order is not None
+        return self.take_rows(np.argsort(self.draw_order))
 
     def row_sample(self, columns: Ints) -> Floats:
         if self.is_weighted:
             return self._drawn_by_weight.read(columns)
-        step = max(1, self.n_rows // SAMPLED_ROWS) | 1  # odd: tables often repeat in even periods
-        return self.read(columns, slice(0, self.n_rows, step))
+        return self.read(columns, evenly_spaced_rows(self.n_rows))
+
+    @cached_property
+    def _drawn_by_weight(self) -> "Self":
+        """A systematic sample: the rows at evenly spaced shares of the cumulative weight."""
+        assert self.weights is not None
+        cumulative = np.cumsum(self.weights)
+        shares = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
+        return self.take_rows(cumulative.searchsorted(shares * cumulative[-1]))
 
     def take_rows(self, rows: Ints, draw_order: Ints | None = None) -> "Self":
-        weights = None if self.weights is None else self.weights[rows]
-        draw_order = draw_order if self.draw_order is None else self.draw_order[rows]
-        stored = rows if self.rows is None else self.rows[rows]
-        return replace(self, rows=stored, weights=weights, draw_order=draw_order)
+        return replace(
+            self,
+            rows=rows if self.rows is None else self.rows[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            draw_order=draw_order if self.draw_order is None else self.draw_order[rows],
+            inherited=ColumnStatistics(),
+        )
 
     def _rows_where(self, wanted: Mask) -> "Self":
         return self if wanted.all() else self.take_rows(np.flatnonzero(wanted))
 
     def complete_rows(self, columns: Ints) -> "Self":
-        def complete(read: BatchReader) -> list[Any]:
-            return [~np.isnan(read(columns).values).any(axis=0)]
+        def find_complete(read: BatchReader) -> list[Mask]:
+            is_missing = np.isnan(read(columns).values)
+            return [np.asarray(~is_missing.any(axis=0))]
 
-        return self._rows_where(np.concatenate(self.sum_batches(complete, len(columns))))
+        by_batch = self.sum_batches(find_complete, len(columns))  # adding lists concatenates them
+        return self._rows_where(np.concatenate(by_batch))
 
     def weighted_by(self, weights: Table, largest: float) -> "Self":
         values = weights.gathered().read_one(0)
-        return replace(self, weights=values / largest)._rows_where(values > 0)
+        statistics = self.statistics.after_weighting()
+        weighted = replace(self, weights=values / largest, inherited=statistics)
+        return weighted._rows_where(values > 0)
 
-    def with_target(self, target: Table) -> "Self":
+    def _with_target_attached(self, target: Table) -> "Self":
         return replace(self, target=target.gathered())
-
-
-def indicators(values: Floats, indicated: Floats) -> Floats:
-    return np.where(np.isnan(values), np.nan, values == indicated)
