@@ -23,7 +23,7 @@ from .workloads import (
     two_cohorts,
     with_conversions,
     with_copies,
-    with_gaps,
+    with_missing,
 )
 
 
@@ -38,17 +38,23 @@ def _beside(report, name, function, other_name, other, goal):
 
 def _hard_tables():
     """(name, the hard table, the plain one, arguments, most times as long)."""
-    wide, gaps = clustered(2000, 2000), {"na_rm": True}
+    wide, missing = clustered(2000, 2000), {"na_rm": True}
     # These four have more near-ties than are replayed by default.
     yield "dummy pairs", dummy_pairs(2000, 2000), wide, {}, 1.5
     table = clustered(50, 8000)
     yield "half copies, no matrix", with_copies(table, 4000), table, {"output_format": "none"}, 1.5
     yield "a tenth unit conversions", with_conversions(wide), wide, {}, 1.5
-    table = with_gaps(clustered(2000, 1000))
-    yield "a tenth unit conversions, 5% missing values", with_conversions(table), table, gaps, 1.5
-    table = with_gaps(clustered(2000, 500))
-    yield "two cohorts", two_cohorts(2000, 500), table, gaps, 3
-    yield "staggered series", staggered_series(2000, 500), table, gaps, 3
+    table = with_missing(clustered(2000, 1000))
+    yield (
+        "a tenth unit conversions, 5% missing values",
+        with_conversions(table),
+        table,
+        missing,
+        1.5,
+    )
+    table = with_missing(clustered(2000, 500))
+    yield "two cohorts", two_cohorts(2000, 500), table, missing, 3
+    yield "staggered series", staggered_series(2000, 500), table, missing, 3
 
 
 def _caret_table(dataset):
@@ -89,32 +95,43 @@ def hard_data(report):
     )
 
     table = mixed_kinds(10_000, 60)
-    gappy, full = (_selection(t, method="mixed", na_rm=True) for t in (with_gaps(table), table))
-    _beside(report, "mixed, 5% missing values, 10,000 × 60", gappy, "no missing values", full, None)
+    incomplete, full = (
+        _selection(t, method="mixed", na_rm=True) for t in (with_missing(table), table)
+    )
+    _beside(
+        report, "mixed, 5% missing values, 10,000 × 60", incomplete, "no missing values", full, None
+    )
 
     table = clustered(1000, 300)
-    gappy, full = (_selection(t, method="kendall", na_rm=True) for t in (with_gaps(table), table))
+    incomplete, full = (
+        _selection(t, method="kendall", na_rm=True) for t in (with_missing(table), table)
+    )
     _beside(
-        report, "Kendall, 5% missing values, 1,000 × 300", gappy, "no missing values", full, 0.5
+        report,
+        "Kendall, 5% missing values, 1,000 × 300",
+        incomplete,
+        "no missing values",
+        full,
+        0.5,
     )
 
     table = clustered(2000, 1000)
-    few = table.assign(**with_gaps(table.iloc[:, ::100]))
+    few = table.assign(**with_missing(table.iloc[:, ::100]))
     for method in ("pearson", "spearman"):
-        gappy, full = (_selection(t, method=method, na_rm=True) for t in (few, table))
+        incomplete, full = (_selection(t, method=method, na_rm=True) for t in (few, table))
         name = f"{method.title()}, missing values in 10 columns, 2,000 × 1,000"
-        _beside(report, name, gappy, "no missing values", full, None)
+        _beside(report, name, incomplete, "no missing values", full, None)
 
 
 def weights(report):
-    gaps = {"na_rm": True}
+    missing = {"na_rm": True}
     for table, arguments in (
         (clustered(2000, 2000), {}),
         (clustered(500_000, 50), {}),
-        (with_gaps(clustered(2000, 1000)), gaps),
+        (with_missing(clustered(2000, 1000)), missing),
         (half_binary(5000, 400), {"method": "pointbiserial"}),
         (clustered(2000, 1000).round(1), {"method": "spearman"}),
-        (with_gaps(clustered(1000, 300)), gaps | {"method": "spearman"}),
+        (with_missing(clustered(1000, 300)), missing | {"method": "spearman"}),
         (likert(2000, 40), {"method": "polychoric"}),
         (mixed_kinds(10_000, 60), {"method": "mixed"}),
     ):
@@ -129,7 +146,7 @@ def weights(report):
 def workers(report):
     for name, table, method, goal in (
         ("Kendall", clustered(2000, 600), "kendall", 1.7),
-        ("Spearman, 5% missing values", with_gaps(clustered(2000, 600)), "spearman", 1.7),
+        ("Spearman, 5% missing values", with_missing(clustered(2000, 600)), "spearman", 1.7),
         ("polychoric", likert(2000, 200), "polychoric", 1.7),
         # "Never slower", within the 5% by which timings of one job differ.
         ("point-biserial", half_binary(5000, 400), "pointbiserial", 0.95),

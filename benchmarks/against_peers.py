@@ -20,7 +20,7 @@ from .workloads import (
     staggered_series,
     two_cohorts,
     with_conversions,
-    with_gaps,
+    with_missing,
 )
 
 CORRCOEF = "numpy.corrcoef"
@@ -32,10 +32,10 @@ def _cases():
     The goal is the least speed-up over the fastest peer; or, where a bare matrix product is the
     fastest, over a named one.
     """
-    gaps, spearman, kendall = {"na_rm": True}, {"method": "spearman"}, {"method": "kendall"}
+    missing, spearman, kendall = {"na_rm": True}, {"method": "spearman"}, {"method": "kendall"}
     parallel, polychoric = {"parallel": True}, {"method": "polychoric"}
     biserial, no_matrix = {"method": "pointbiserial"} | parallel, {"output_format": "none"}
-    dense, gappy = ["WGCNA::cor", CORRCOEF], ["WGCNA::cor", "napypi", "pandas"]
+    dense, incomplete = ["WGCNA::cor", CORRCOEF], ["WGCNA::cor", "napypi", "pandas"]
     yield "Pearson", clustered(32, 11), {}, [CORRCOEF, "feature-engine"], None
     yield "Pearson", clustered(2000, 2000), {}, dense, (CORRCOEF, 1)
     yield "Pearson, ties", clustered(1500, 3000, 7).round(1), {}, [CORRCOEF], 1
@@ -44,16 +44,16 @@ def _cases():
     yield "Pearson, dummy pairs", dummy_pairs(2000, 2000), {}, dense, None
     table = with_conversions(clustered(2000, 2000))
     yield "Pearson, a tenth unit conversions", table, {}, dense, None
-    yield "Pearson, 5% missing values", with_gaps(clustered(2000, 1000)), gaps, gappy, 2
+    yield "Pearson, 5% missing values", with_missing(clustered(2000, 1000)), missing, incomplete, 2
     yield (
         "Pearson, 5% missing values, ties",
-        with_gaps(clustered(3000, 700, 7).round(1)),
-        gaps,
+        with_missing(clustered(3000, 700, 7).round(1)),
+        missing,
         ["napypi"],
         2,
     )
     for label, workload in (("two cohorts", two_cohorts), ("staggered series", staggered_series)):
-        yield f"Pearson, {label}", workload(2000, 500), gaps, gappy, 2
+        yield f"Pearson, {label}", workload(2000, 500), missing, incomplete, 2
     table, peers = genotypes(2000, 5000), [CORRCOEF, "plink2"]
     yield "Pearson, genotypes, no matrix", table, no_matrix | parallel, peers, 2
     table, peers = sparse_flags(100_000, 5000), ["X.T @ X", "qlcMatrix::corSparse"]
@@ -63,9 +63,15 @@ def _cases():
     yield "point-biserial, parallel", half_binary(50_000, 1000), biserial, [CORRCOEF], 2
     yield "Spearman", clustered(2000, 1000), spearman, ["scipy"], 2
     yield "Spearman, ties", clustered(3000, 700, 7).round(1), spearman, ["scipy"], 2
-    table = with_gaps(clustered(1000, 300))
-    yield "Spearman, 5% missing values", table, spearman | gaps, ["napypi", "pandas"], 2
-    yield "Spearman, 5% missing values, parallel", table, spearman | gaps | parallel, ["napypi"], 2
+    table = with_missing(clustered(1000, 300))
+    yield "Spearman, 5% missing values", table, spearman | missing, ["napypi", "pandas"], 2
+    yield (
+        "Spearman, 5% missing values, parallel",
+        table,
+        spearman | missing | parallel,
+        ["napypi"],
+        2,
+    )
     yield "Kendall", clustered(1000, 300), kendall, ["pcaPP::cor.fk"], 2
     yield "Kendall, ties", clustered(1500, 220, 7).round(1), kendall, ["pcaPP::cor.fk"], 2
     yield "Kendall", clustered(20_000, 40), kendall, ["pcaPP::cor.fk", "pandas"], 2

@@ -15,7 +15,7 @@ from fsel import fs_correlation
 
 from .against_peers import check_agreement
 from .report import MIB, best_time, in_turns, peak_bytes, shape
-from .workloads import clustered, with_copies, with_gaps
+from .workloads import clustered, with_copies, with_missing
 
 
 def wide(report):
@@ -40,8 +40,8 @@ def long(report):
         array.reshape(20, *part.shape)[:] = part
         for name, arguments in (("", {}), (", 5% missing values", {"na_rm": True})):
             if arguments:
-                gaps = np.random.default_rng(1).random(part.shape) < 0.05
-                array.reshape(20, *part.shape)[:] = np.where(gaps, np.nan, part)
+                missing = np.random.default_rng(1).random(part.shape) < 0.05
+                array.reshape(20, *part.shape)[:] = np.where(missing, np.nan, part)
             array.flush()
             select = partial(fs_correlation, np.load(path, mmap_mode="r"), 0.8, **arguments)
             name = f"Pearson{name}, memory-mapped, 20,000,000 × 30"
@@ -51,7 +51,7 @@ def long(report):
 
 
 def parquet(report):
-    hard = with_copies(with_gaps(clustered(300_000, 40)), 3)
+    hard = with_copies(with_missing(clustered(300_000, 40)), 3)
     hard["converted"] = hard["v0"] * 2.54
     for label, table, goal in (
         ("", clustered(500_000, 50), 10),

@@ -20,7 +20,7 @@ def correlation(x, y, method="pearson", **arguments):
     return result.details.corr_matrix.loc["x", "y"]
 
 
-def grouped(n_rows, n_columns, method="pearson", seed=0, gaps=0.0):
+def grouped(n_rows, n_columns, method="pearson", seed=0, missing=0.0):
     """Columns in correlated groups, of the types that the method needs."""
     rng = np.random.default_rng(seed)
     factors = rng.standard_normal((n_rows, max(1, n_columns // 4)))
@@ -30,11 +30,11 @@ def grouped(n_rows, n_columns, method="pearson", seed=0, gaps=0.0):
         values[:, ::2] = values[:, ::2] > 0
     if method == "polychoric":
         values = np.digitize(values, [-0.9, 0, 0.9]) * 1.0
-    values[rng.random(values.shape) < gaps] = np.nan
+    values[rng.random(values.shape) < missing] = np.nan
     return pd.DataFrame(values, columns=[f"v{j}" for j in range(n_columns)])
 
 
-def with_labels(data):
+def with_categorical(data):
     """With every third column cut into four unordered labels."""
     labels = {
         name: pd.qcut(data[name], 4, list("dacb")).astype(object) for name in data.columns[::3]

@@ -5,11 +5,13 @@ import doctest
 import inspect
 import re
 import shutil
+from operator import attrgetter
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
+from numpydoc.validate import validate
 
 import fsel
 
@@ -31,27 +33,44 @@ def run(text, name, names):
     assert not failed
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples(page, tmp_path, monkeypatch):
+@pytest.fixture
+def beside_the_data(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "vignettes" / "data", tmp_path / "vignettes" / "data")
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+@pytest.mark.usefixtures("beside_the_data")
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_examples(page):
     run(examples(page), page.name, {})
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "fs_correlation",
-        "fs_vif",
-        "fs_screen",
-        "fs_principal",
-        "fs_bin_redundancy",
-        "threshold_path",
-    ],
-)
-def test_docstring(name):
-    run(getattr(fsel, name).__doc__, name, {name: getattr(fsel, name)})
+def documented():
+    """The public functions and selectors, and the result with its methods."""
+    for name in fsel.__all__:
+        if inspect.isfunction(getattr(fsel, name)) or name.endswith("Selector"):
+            yield name
+    yield "FsResult"
+    for name, member in vars(fsel.FsResult).items():
+        if inspect.isfunction(member) and not name.startswith("_"):
+            yield f"FsResult.{name}"
+
+
+@pytest.mark.usefixtures("beside_the_data")
+@pytest.mark.parametrize("name", list(documented()))
+def test_a_docstring_s_example(name):
+    run(attrgetter(name)(fsel).__doc__, name, {})
+
+
+@pytest.mark.parametrize("name", list(documented()))
+def test_a_docstring_is_valid(name):
+    # These ask for a summary on a line of its own, an extended summary, and a See Also section.
+    optional = {"GL01", "ES01", "SA01"}
+    errors = validate(f"fsel.{name}")["errors"]
+    assert [error for error in errors if error[0] not in optional] == []
 
 
 def test_the_reference_has_every_public_name_and_signature():

@@ -11,7 +11,8 @@ from fsel._base.memory import WIDEST_STRIP, chunks
 from fsel._base.numerics import EPSILON, Floats, Ints, Mask
 from fsel._measures.presence import Presence
 from fsel._tables.batch import Batch
-from fsel._tables.statistics import profile, profile_of, safe_exponents
+from fsel._tables.statistics import profile, safe_exponents
+from fsel._tables.summaries import Profile
 from fsel._tables.table import Table
 
 # A cell is ill-conditioned if a centred sum of squares is this many times smaller than Σwd².
@@ -42,7 +43,7 @@ def rough_scale(table: Table, columns: Ints) -> Scale:
     centres = np.empty(len(columns))
     for strip in chunks(len(columns), WIDEST_STRIP):
         sample = np.sort(table.row_sample(columns[strip]))  # missing values come last
-        summary = profile_of(Batch(sample))
+        summary = Profile.of(Batch(sample))
         low[strip] = summary.low
         high[strip] = summary.high
         quartile_positions = np.outer([1, 2, 3], summary.count) // 4

@@ -26,7 +26,7 @@ from fsel._measures.polychoric.method import item_matrix, items_with_target, rea
 from fsel._measures.rank.spearman import Spearman
 from fsel._tables.columns import Kind
 from fsel._tables.statistics import count_values
-from fsel._tables.table import Table
+from fsel._tables.table import MemoryTable, Table
 
 # For editors and type checkers.
 MethodName: TypeAlias = Literal[
@@ -60,19 +60,19 @@ def _unless_target_is_nominal(measure: MakeMeasure, table: Table, settings: Sett
     return measure(table, settings)
 
 
-def _spearman(table: Table, settings: Settings) -> Measure:
-    return Spearman(table.gathered(), settings)
+_spearman = on_whole_columns(Spearman)
 
 
-def _kendall(table: Table, settings: Settings) -> Measure:
+@on_whole_columns
+def _kendall(table: MemoryTable, settings: Settings) -> Measure:
     from fsel._measures.rank.kendall import Kendall  # loads numba
 
-    return Kendall(table.gathered(), settings)
+    return Kendall(table, settings)
 
 
 def _mixed(table: Table, settings: Settings) -> Measure:
     if table.of_kind(Kind.NOMINAL).any():
-        return Mixed(table.gathered(), settings)
+        return on_whole_columns(Mixed)(table, settings)
     return Pearson(table, settings)
 
 

@@ -19,7 +19,6 @@ from fsel._tables.statistics import (
     MEMORISED,
     count_values,
     is_id_like,
-    level_sizes,
     profile,
     refuse_numbers_as_text,
 )
@@ -117,7 +116,7 @@ def check_target(target: Table, method: Method) -> None:
     if type_.storage is Storage.OTHER and count_values(target, target.columns).has_more[0]:
         raise TypeError(f"`target` must hold numbers or class labels; got {type_}.")
     if type_.kind is Kind.NOMINAL:
-        (sizes,) = level_sizes(target, target.columns)
+        (sizes,) = target.level_sizes(target.columns)
         if is_id_like(sizes):
             raise ValueError(
                 f"`target` has {np.count_nonzero(sizes):,} different levels, too many for classes: "

@@ -33,16 +33,6 @@ def profile(table: Table, columns: Ints | None = None) -> Profile:
     return table.profile(table.columns if columns is None else columns)
 
 
-def profile_of(batch: Batch) -> Profile:
-    """Return the range, sum and number of the values in each of a batch's columns."""
-    return Profile.of(batch)
-
-
-def level_sizes(table: Table, columns: Ints) -> list[Ints]:
-    """Return, for each of these categorical columns, the number of rows with each stored code."""
-    return table.level_sizes(columns)
-
-
 def safe_exponents(low: Floats, high: Floats) -> Ints:
     """Return powers of two that scale extreme columns so that no square overflows or vanishes.
 

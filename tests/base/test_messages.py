@@ -17,15 +17,17 @@ pytestmark = pytest.mark.usefixtures("plain_logging")
 
 
 def test_one_warning_names_each_cause_at_the_callers_line():
-    data = grouped(20, 4).assign(flat=1.0, huge=[np.inf, *range(19)], gappy=[np.nan, *range(19)])
+    data = grouped(20, 4).assign(
+        flat=1.0, huge=[np.inf, *range(19)], incomplete=[np.nan, *range(19)]
+    )
     with pytest.warns(fsel.UndefinedCorrelationWarning) as caught:
         fs_correlation(data, 0.9)
     (warning,) = caught
     assert warning.filename == __file__
     assert str(warning.message) == (
         "30 off-diagonal correlations are undefined, and those pairs are not flagged. Missing "
-        "values in 'gappy': pass na_rm=True to use the rows that each pair shares. Constant or "
-        "empty: 'flat'. Infinite values in 'huge'."
+        "values in 'incomplete': pass na_rm=True to use the rows that each pair shares. Constant "
+        "or empty: 'flat'. Infinite values in 'huge'."
     )
 
 
@@ -39,7 +41,7 @@ def test_point_biserial_says_what_it_did_not_compare():
 
 def test_losing_most_rows():
     with pytest.warns(fsel.RowLossWarning, match='na_rm="pairwise"'):
-        fs_correlation(grouped(100, 8, gaps=0.2), 1, na_rm="complete")
+        fs_correlation(grouped(100, 8, missing=0.2), 1, na_rm="complete")
 
 
 def test_no_numpy_warning_leaks():

@@ -33,7 +33,7 @@ def blas_threads():
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("output_format", ["matrix", "none"])
 def test_threads_change_nothing(method, output_format, small_tiles, monkeypatch):
-    data = grouped(60, 30, method, gaps=0.03)
+    data = grouped(60, 30, method, missing=0.03)
     arguments = {"method": method, "na_rm": "pairwise", "output_format": output_format}
     expected = fs_correlation(data, 0.5, **arguments)
     threads, shape = set(), Tile.shape.fget
@@ -70,7 +70,7 @@ def test_processes():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_cluster(method, client, monkeypatch):
-    data = grouped(400, 60, method, gaps=0.02)
+    data = grouped(400, 60, method, missing=0.02)
     arguments = {"threshold": 0.5, "method": method, "na_rm": "pairwise"}
     expected = fs_correlation(data, **arguments)
     sent, lodge = [], _workers._lodged_with_dask
@@ -100,16 +100,16 @@ def test_the_cluster_caps_n_cores(client, monkeypatch):
 
 @two_cores
 @pytest.mark.parametrize("method", MOMENT_AND_RANK)
-@given(seed=st.integers(0, 10**6), gaps=st.booleans())
-def test_threads_decide_the_last_bit_alike(method, seed, gaps, small_tiles, monkeypatch):
-    table = pd.concat([contested_table(np.random.default_rng(seed), 40, gaps)] * 2, axis=1)
+@given(seed=st.integers(0, 10**6), missing=st.booleans())
+def test_threads_decide_the_last_bit_alike(method, seed, missing, small_tiles, monkeypatch):
+    table = pd.concat([contested_table(np.random.default_rng(seed), 40, missing)] * 2, axis=1)
     table.columns = range(table.shape[1])
-    expected, dispatched = fs_correlation(table, 0.5, method, na_rm=gaps), []
+    expected, dispatched = fs_correlation(table, 0.5, method, na_rm=missing), []
     with monkeypatch.context() as patch, threadpool_limits(1):
         patch.setattr(_workers, "_SHORTEST_FOR_THREADS", 0)
         in_threads = _workers._in_threads
         patch.setattr(_workers, "_in_threads", lambda *a: dispatched.append(1) or in_threads(*a))
-        result = fs_correlation(table, 0.5, method, na_rm=gaps, parallel=True)
+        result = fs_correlation(table, 0.5, method, na_rm=missing, parallel=True)
     assert dispatched
     assert decisions(result) == decisions(expected)
 

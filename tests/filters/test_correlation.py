@@ -76,7 +76,7 @@ def test_without_a_seed_each_sample_is_fresh():
 
 
 def test_complete_rows_and_min_overlap():
-    data = grouped(40, 5, gaps=0.1)
+    data = grouped(40, 5, missing=0.1)
     complete = fs_correlation(data, 0.5, na_rm="complete", diag_value=1)
     assert complete.details.n_rows == len(data.dropna())
     assert_allclose(complete.details.corr_matrix, data.dropna().corr(), atol=1e-12)
@@ -87,7 +87,7 @@ def test_complete_rows_and_min_overlap():
 
 
 def test_reasons_count_the_shared_rows():
-    data = grouped(60, 8, gaps=0.2)
+    data = grouped(60, 8, missing=0.2)
     reasons = fs_correlation(data, 0.5, na_rm=True).details.reasons
     assert len(reasons)
     for row in reasons.itertuples():
@@ -156,7 +156,7 @@ def test_transform_needs_the_selected_columns_only():
 
 
 def test_options_are_recorded_as_they_took_effect():
-    data = grouped(200, 8, gaps=0.1).assign(id="x", w=np.arange(200) % 3)
+    data = grouped(200, 8, missing=0.1).assign(id="x", w=np.arange(200) % 3)
     result = fs_correlation(
         data,
         0.4,

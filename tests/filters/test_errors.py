@@ -120,7 +120,7 @@ def test_types_are_checked_before_sampling():
         fs_correlation(data, 0.9, "pointbiserial", sample_frac=0.1, seed=1)
 
 
-def test_polychoric_needs_a_word_on_gaps():
+def test_polychoric_needs_a_word_on_missing_values():
     with pytest.raises(ValueError, match=r"'b'.*na_rm=True"):
         fs_correlation({"a": [1, 2, 1], "b": [1, None, 2]}, 0.9, "polychoric")
 

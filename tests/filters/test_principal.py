@@ -90,7 +90,7 @@ def test_other_tables_weights_and_files(mtcars, tmp_path):
 
 
 def test_an_indefinite_matrix_is_repaired():
-    data = grouped(40, 30, gaps=0.2)
+    data = grouped(40, 30, missing=0.2)
     with pytest.warns(fsel.RepairedMatrixWarning):
         result = fs_principal(data, 20, na_rm=True)
     assert result.details.path["explained"].between(0, 1).all()

@@ -24,12 +24,12 @@ def raw():
     return pd.DataFrame(
         {
             "id": [f"row {k}" for k in rows],
-            "gappy_a": np.where(rows % 10, a + 0.1 * noise, np.nan),
+            "incomplete_a": np.where(rows % 10, a + 0.1 * noise, np.nan),
             "a": a,
             "b": b,
             "c": c,
             "total": a + b + c,
-            "mostly_gaps": np.where(rows % 3, np.nan, noise),
+            "mostly_missing": np.where(rows % 3, np.nan, noise),
             "same": "x",
             "rare": rows < 5,
             "region": rng.choice(list("nesw"), 200),
@@ -42,23 +42,23 @@ def test_each_step(raw):
     untouched = raw.copy()
     report = fs_screen(raw, ignore="y").report()
     assert report["step"].dropna().to_dict() == {
-        "id": "identifier", "gappy_a": "correlation", "total": "vif", "mostly_gaps": "missing",
-        "same": "constant",
+        "id": "identifier", "incomplete_a": "correlation", "total": "vif",
+        "mostly_missing": "missing", "same": "constant",
     }  # fmt: skip
     assert report.index.tolist() == list(raw)
     assert report.loc[["a", "y", "id"], "status"].tolist() == ["selected", "ignored", "dropped"]
     assert (
         report.loc["total", "reason"] == "It follows exactly from other columns: total = a + b + c."
     )
-    assert report.loc["gappy_a", ["because_of", "missing"]].tolist() == [["a"], 0.1]
+    assert report.loc["incomplete_a", ["because_of", "missing"]].tolist() == [["a"], 0.1]
     assert report.loc["rare", "kind"] == "two-valued"
     assert report["final_vif"].notna().tolist() == (report["status"] == "selected").tolist()
     assert raw.equals(untouched)
 
 
-@pytest.mark.parametrize("order", [{"target": "y"}, {"priority": ["id", "total", "gappy_a"]}])
+@pytest.mark.parametrize("order", [{"target": "y"}, {"priority": ["id", "total", "incomplete_a"]}])
 def test_the_steps_are_the_filters(raw, order):
-    result, unfit = fs_screen(raw, keep="c", **order), ["id", "mostly_gaps", "same"]
+    result, unfit = fs_screen(raw, keep="c", **order), ["id", "mostly_missing", "same"]
     pruned = fs_correlation(raw, 0.9, "mixed", na_rm=True, keep="c", ignore=unfit, **order)
     final = fs_vif(raw, keep="c", ignore=unfit + pruned.dropped, **order)
     assert fsel.compare(result.details.steps["correlation"], pruned)
@@ -76,12 +76,12 @@ def test_switches_and_keep(raw):
 
 
 def test_weights_count_as_repeated_rows(raw):
-    weights = np.select([raw["rare"], raw["mostly_gaps"].notna()], [8, 4], 1)
-    data = raw.drop(columns="id").assign(mostly_gaps=raw["mostly_gaps"] ** 2)
+    weights = np.select([raw["rare"], raw["mostly_missing"].notna()], [8, 4], 1)
+    data = raw.drop(columns="id").assign(mostly_missing=raw["mostly_missing"] ** 2)
     weighted = fs_screen(data, near_constant=True, weights=weights, vif=None)
     repeated = fs_screen(data.loc[data.index.repeat(weights)], near_constant=True, vif=None)
     assert weighted.dropped == repeated.dropped
-    assert {"rare", "mostly_gaps"} <= set(weighted.selected)
+    assert {"rare", "mostly_missing"} <= set(weighted.selected)
 
 
 def test_other_containers(raw):

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import fsel
 from fsel import fs_vif
 
-from ..helpers import grouped, peak_bytes, with_labels
+from ..helpers import grouped, peak_bytes, with_categorical
 from ..r_reference.recordings import load_table
 
 
@@ -71,7 +71,7 @@ def drops_by_qr(data, threshold, in_order):
 
 def tangled_table(seed):
     rng = np.random.default_rng(seed)
-    data = with_labels(grouped(80, 8, seed=seed))
+    data = with_categorical(grouped(80, 8, seed=seed))
     numbers = data.select_dtypes(float)
     for k, kind in enumerate(rng.integers(6, size=5)):
         total = numbers @ (rng.integers(1, 4, 5) * (rng.permutation(5) < 3))
@@ -199,7 +199,7 @@ def test_keep_priority_and_target(mtcars):
 
 
 def test_only_complete_rows_count():
-    data = with_labels(grouped(200, 6, gaps=0.2))
+    data = with_categorical(grouped(200, 6, missing=0.2))
     untouched = data.copy()
     with pytest.warns(fsel.RowLossWarning):
         result = fs_vif(data, 1.5)

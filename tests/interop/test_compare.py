@@ -35,7 +35,7 @@ def test_reads_a_result_with_a_matrix(mtcars):
 
 @pytest.mark.usefixtures("unwarned")
 @pytest.mark.parametrize("output_format", ["matrix", "data.frame", "none"])
-def test_long_format_with_gaps(output_format):
+def test_long_format_with_missing(output_format):
     theirs = read_r_result(RECORDED / "airquality_spearman_long.rds")
     assert theirs.details.corr_matrix.shape == (36, 3)
     assert theirs.call.endswith('output_format = "data.frame", diag_value = NA)')

@@ -23,7 +23,7 @@ import fsel
 from fsel import BinRedundancySelector, CorrelationSelector, VifSelector
 from fsel._interop import selectors as _selectors
 
-from ..helpers import grouped, with_labels
+from ..helpers import grouped, with_categorical
 from ..r_reference.generated import contested_table
 
 SELECTORS = [CorrelationSelector(), VifSelector(), BinRedundancySelector()]
@@ -73,7 +73,7 @@ def test_selects_as_the_function_does_and_only_once(mtcars, monkeypatch, capsys)
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
-def test_keeps_gaps_levels_and_ignored_columns(library):
+def test_keeps_missing_values_levels_and_ignored_columns(library):
     levels, size = ["s", "m", "l"], ["s", "m", "l", None, "s", "l"]
     columns = {"id": list("uvwxyz"), "size": size, "cm": [1, 2, 3, 9, 1, 3]}
     if library == "pandas":
@@ -131,7 +131,7 @@ def test_y_is_paired_by_position(selector):
     assert cross_val_score(make_pipeline(selector, LinearRegression()), X, y * 1.0).min() > 0.4
 
 
-def test_a_copy_with_a_gap_goes(mtcars):
+def test_a_copy_with_a_missing_value_is_dropped(mtcars):
     data = mtcars[["wt", "qsec"]].assign(copy=mtcars["wt"].mask(mtcars.index == 3))
     assert len(CorrelationSelector().fit(data).result_.dropped) == 1
     with pytest.warns(fsel.UndefinedCorrelationWarning):
@@ -140,10 +140,10 @@ def test_a_copy_with_a_gap_goes(mtcars):
 
 
 @pytest.mark.usefixtures("unwarned")
-def test_a_table_without_gaps_is_rounded_as_by_the_function():
+def test_a_table_without_missing_values_is_rounded_as_by_the_function():
     routes_differ = 0
     for seed in range(40):
-        table = contested_table(np.random.default_rng(seed), 50, gaps=False)
+        table = contested_table(np.random.default_rng(seed), 50, missing=False)
         expected = fsel.fs_correlation(table, 0.9).dropped
         assert CorrelationSelector().fit(table).result_.dropped == expected
         routes_differ += fsel.fs_correlation(table, 0.9, na_rm=True).dropped != expected
@@ -184,7 +184,7 @@ def test_labels_in_another_order(labels):
 
 
 def test_set_output_survives_cloning():
-    data = with_labels(grouped(60, 6)).astype({"v0": "category"})
+    data = with_categorical(grouped(60, 6)).astype({"v0": "category"})
     selector = sklearn.clone(CorrelationSelector(method="mixed").set_output(transform="pandas"))
     assert selector.fit_transform(data).dtypes["v0"] == "category"
 
@@ -226,7 +226,7 @@ def test_vif_selector_on_a_wide_table():
     assert selector.result_.selected == fsel.fs_vif(grouped(10, 30), priority=[]).selected
 
 
-def test_a_pandas_table_with_text_and_gaps_comes_out_as_polars():
+def test_a_pandas_table_with_text_and_missing_values_comes_out_as_polars():
     columns = {"size": [1.5, None, 2.0, 7.0], "count": [4, 1, 3, 3], "site": ["a", "b", None, "a"]}
     selector = CorrelationSelector(1, ignore=["site"]).set_output(transform="polars")
     assert selector.fit_transform(pd.DataFrame(columns)).equals(pl.DataFrame(columns))

@@ -79,10 +79,12 @@ def test_square_tables_that_are_no_correlation_matrix(mtcars):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@given(seed=st.integers(0, 10**6), rule=st.sampled_from(RULES), gaps=st.sampled_from([0, 0.2, 0.6]))
-def test_no_warning_means_that_the_switch_changes_nothing(method, seed, rule, gaps):
-    data = grouped(40, 6, method, seed, gaps)
-    if method == "polychoric" and not gaps:
+@given(
+    seed=st.integers(0, 10**6), rule=st.sampled_from(RULES), missing=st.sampled_from([0, 0.2, 0.6])
+)
+def test_no_warning_means_that_the_switch_changes_nothing(method, seed, rule, missing):
+    data = grouped(40, 6, method, seed, missing)
+    if method == "polychoric" and not missing:
         data = small_survey(seed)
     target = np.arange(len(data)) % 3 if rule == "target" else None
     arguments = {"method": method, "na_rm": "pairwise", "rule": rule, "target": target}

@@ -41,16 +41,16 @@ def test_constant_columns_are_undefined(method, n_rows, na_rm):
     assert fs_correlation(data, 0, method, na_rm=na_rm).scores.isna().all()
 
 
-@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("missing", [False, True])
 @pytest.mark.parametrize(
     ("scale", "offset"), [(1, 1e15), (1e90, 0), (1e200, 0), (1e-200, 0), (2e307, 0), (5e-324, 0)]
 )
-def test_offsets_and_scales(scale, offset, gaps, lengthen):
-    x, y = (np.r_[U, 4, NAN], np.r_[V, NAN, 3]) if gaps else (U, V)
+def test_offsets_and_scales(scale, offset, missing, lengthen):
+    x, y = (np.r_[U, 4, NAN], np.r_[V, NAN, 3]) if missing else (U, V)
     data = {"x": lengthen(x * scale + offset), "y": lengthen(y * scale + offset)}
-    assert correlation(*data.values(), na_rm=gaps) == close(R)
+    assert correlation(*data.values(), na_rm=missing) == close(R)
     # At a threshold this near, the cell is contested and computed again.
-    assert len(fs_correlation(data, R - 2e-15, na_rm=gaps).pairs) == 1
+    assert len(fs_correlation(data, R - 2e-15, na_rm=missing).pairs) == 1
 
 
 @pytest.mark.usefixtures("unwarned")
@@ -84,9 +84,9 @@ def test_a_nearly_empty_column_spoils_only_its_own_cells(method):
 
 
 @pytest.mark.usefixtures("unwarned")
-@pytest.mark.parametrize("gaps", [[], [NAN]])
-def test_infinity_is_a_value(gaps, lengthen):
-    x, y, na_rm = [*gaps, 1, 2, 3, 4, np.inf], [*gaps, 2, 3, 4, 5, 1], bool(gaps)
+@pytest.mark.parametrize("missing", [[], [NAN]])
+def test_infinity_is_a_value(missing, lengthen):
+    x, y, na_rm = [*missing, 1, 2, 3, 4, np.inf], [*missing, 2, 3, 4, 5, 1], bool(missing)
     assert np.isnan(correlation(lengthen(x), lengthen(y), na_rm=na_rm))
     assert correlation(x, y, "spearman", na_rm=na_rm) == close(0)
     assert correlation(x, y, "kendall", na_rm=na_rm) == close(0.2)
@@ -98,12 +98,12 @@ def test_kendall_with_ties():
 
 @pytest.mark.parametrize("method", ["spearman", "kendall"])
 @pytest.mark.parametrize(
-    ("n_rows", "gap"), [(100_000, False), (3_000_000, False), (3_500_000, True)]
+    ("n_rows", "missing"), [(100_000, False), (3_000_000, False), (3_500_000, True)]
 )
-def test_long_reversed_columns_do_not_overflow(method, n_rows, gap):
+def test_long_reversed_columns_do_not_overflow(method, n_rows, missing):
     x = np.arange(n_rows, dtype=float)
-    x[5] = NAN if gap else 5
-    assert correlation(x, x[::-1], method, na_rm=gap) == approx(-1, rel=0, abs=1e-15)
+    x[5] = NAN if missing else 5
+    assert correlation(x, x[::-1], method, na_rm=missing) == approx(-1, rel=0, abs=1e-15)
 
 
 def test_nullable_integers_against_booleans():

@@ -17,7 +17,15 @@ from scipy import optimize, stats
 import fsel
 from fsel import fs_correlation
 
-from ..helpers import RULES, correlation, decisions, grouped, matrix_of, peak_bytes, with_labels
+from ..helpers import (
+    RULES,
+    correlation,
+    decisions,
+    grouped,
+    matrix_of,
+    peak_bytes,
+    with_categorical,
+)
 from ..r_reference.generated import contested_table
 
 pytestmark = pytest.mark.usefixtures("unwarned")
@@ -39,13 +47,13 @@ def by_definition(x, y):
     return np.nan if a == m else np.sqrt(excess / (a - a * a / m)) if excess > 1e-11 else 0
 
 
-@given(seed=st.integers(0, 10**6), n_rows=st.integers(12, 80), gaps=st.sampled_from([0, 0.3]))
-def test_agrees_with_the_definition(seed, n_rows, gaps):
-    data = with_labels(grouped(n_rows, 5, seed=seed))
+@given(seed=st.integers(0, 10**6), n_rows=st.integers(12, 80), missing=st.sampled_from([0, 0.3]))
+def test_agrees_with_the_definition(seed, n_rows, missing):
+    data = with_categorical(grouped(n_rows, 5, seed=seed))
     data["many"] = np.r_[0:3, np.random.default_rng(seed).integers(n_rows, size=n_rows - 3)].astype(
         str
     )
-    data = data.mask(np.random.default_rng(seed).random(data.shape) < gaps)
+    data = data.mask(np.random.default_rng(seed).random(data.shape) < missing)
     result = fs_correlation(data, 1, "mixed", na_rm=True)
     for a, b in itertools.combinations(
         result.details.kinds.index[result.details.kinds != "ordered"], 2
@@ -56,16 +64,16 @@ def test_agrees_with_the_definition(seed, n_rows, gaps):
     assert result.details.corr_matrix.equals(result.details.corr_matrix.T)
 
 
-@given(seed=st.integers(0, 10**6), gaps=st.booleans())
-def test_a_numeric_table_gives_pearsons_result(seed, gaps):
-    table = contested_table(np.random.default_rng(seed), 40, gaps)
-    mixed, pearson = (fs_correlation(table, 0.5, m, na_rm=gaps) for m in ("mixed", "pearson"))
+@given(seed=st.integers(0, 10**6), missing=st.booleans())
+def test_a_numeric_table_gives_pearsons_result(seed, missing):
+    table = contested_table(np.random.default_rng(seed), 40, missing)
+    mixed, pearson = (fs_correlation(table, 0.5, m, na_rm=missing) for m in ("mixed", "pearson"))
     assert fsel.compare(mixed, pearson, tolerance=0).differences == ("method",)
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_containers_level_names_and_formats_change_nothing(rule, request):
-    data = with_labels(grouped(200, 18, gaps=0.05))
+    data = with_categorical(grouped(200, 18, missing=0.05))
     data = data.assign(copy=data["v3"], twice=2 * data["v1"])
     arguments = {"method": "mixed", "na_rm": True, "rule": rule}
     arguments["target"] = np.array(list("xyz"))[np.arange(200) // 70] if rule == "target" else None
@@ -89,8 +97,8 @@ def test_containers_level_names_and_formats_change_nothing(rule, request):
     assert fsel.compare(tiled, expected)
 
 
-def test_gap_policies():
-    data = with_labels(grouped(90, 6))
+def test_missing_value_policies():
+    data = with_categorical(grouped(90, 6))
     data.iloc[:9, [0, 1]] = np.nan
     assert matrix_of(data, "mixed").isna().sum().tolist() == [5, 5, 2, 2, 2, 2]
     assert matrix_of(data, "mixed", na_rm=True, min_overlap=82).equals(matrix_of(data, "mixed"))
@@ -210,7 +218,7 @@ def test_polyserial_of_a_flag_and_the_measure_that_it_was_cut_from():
 
 @pytest.mark.parametrize("rule", RULES)
 def test_a_function_as_the_method(rule, small_tiles):
-    data = grouped(50, 12, gaps=0.1)
+    data = grouped(50, 12, missing=0.1)
     arguments = {"na_rm": True, "rule": rule, "target": range(50) if rule == "target" else None}
     result = fs_correlation(
         data, 0.45, lambda x, y: np.corrcoef(x, y)[0, 1], output_format="none", **arguments
@@ -240,7 +248,7 @@ def test_a_function_must_return_a_correlation(value):
 
 
 def test_threads_share_a_single_tile():
-    data = with_labels(grouped(6000, 36, gaps=0.01))
+    data = with_categorical(grouped(6000, 36, missing=0.01))
     one, other = (fs_correlation(data, 0.5, "mixed", na_rm=True, parallel=p) for p in (True, False))
     assert fsel.compare(one, other)
 

@@ -65,8 +65,8 @@ def rational_correlation(x, y, method):
 def test_agrees_with_rational_arithmetic(method, table, na_rm):
     expected = np.array([[rational_correlation(x, y, method) for y in table.T] for x in table.T])
     if not na_rm:
-        gappy = np.isnan(table).any(axis=0)
-        expected[gappy] = expected[:, gappy] = np.nan
+        incomplete = np.isnan(table).any(axis=0)
+        expected[incomplete] = expected[:, incomplete] = np.nan
     np.fill_diagonal(expected, 0)
     matrix = fs_correlation(table, 0.5, method, na_rm=na_rm).details.corr_matrix.to_numpy()
     assert_allclose(matrix, expected, rtol=0, atol=1e-13)
@@ -76,9 +76,12 @@ def test_agrees_with_rational_arithmetic(method, table, na_rm):
 
 @pytest.mark.parametrize("method", ["pearson", "spearman", "pointbiserial"])
 @pytest.mark.parametrize("n_rows", [5, 700, 40_000])
-@pytest.mark.parametrize("gaps", [0, 0.3])
-def test_the_fast_path_keeps_within_its_error(method, n_rows, gaps):
-    values = grouped(n_rows, 12, method, gaps=gaps).to_numpy().T * 0.1 + np.arange(12)[:, None] ** 4
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_the_fast_path_keeps_within_its_error(method, n_rows, missing):
+    values = (
+        grouped(n_rows, 12, method, missing=missing).to_numpy().T * 0.1
+        + np.arange(12)[:, None] ** 4
+    )
     measure, tile = measure_of(method, values.T, True), Tile(np.arange(5), np.arange(5, 12))
     in_r = replayed_matrix(method, values.T, True)[:5, 5:]
     assert_allclose(measure.block(tile), in_r, rtol=0, atol=min(measure.tolerance / 2, 1e-13))
@@ -87,7 +90,7 @@ def test_the_fast_path_keeps_within_its_error(method, n_rows, gaps):
 @pytest.mark.parametrize("n_rows", [63, 64, 65, 1024, 1025, 17_000])
 @pytest.mark.parametrize("digits", [0, 2, 9])
 def test_kendall_at_every_depth_of_its_tree(n_rows, digits):
-    data = grouped(n_rows, 2, gaps=0.02).round(digits)
+    data = grouped(n_rows, 2, missing=0.02).round(digits)
     expected = stats.kendalltau(*data.dropna().to_numpy().T).statistic
     assert fs_correlation(data, 0, "kendall", na_rm=True).scores["v0"] == pytest.approx(
         expected, 1e-13
@@ -104,7 +107,7 @@ def test_an_orthogonal_design_has_no_correlation_at_all():
 @pytest.mark.parametrize("method", METHODS)
 @given(seed=seeds, rule=st.sampled_from(RULES), threshold=st.floats(0, 1), keep=st.booleans())
 def test_no_selected_pair_is_above_the_threshold(method, seed, rule, threshold, keep):
-    data = grouped(30, 9, method, seed, gaps=0.05)
+    data = grouped(30, 9, method, seed, missing=0.05)
     arguments = {"na_rm": "pairwise", "rule": rule, "keep": ["v3"] if keep else []}
     target = np.arange(30) % 3 if rule == "target" else None
     result = fs_correlation(data, threshold, method, target=target, **arguments)
@@ -120,14 +123,14 @@ def test_no_selected_pair_is_above_the_threshold(method, seed, rule, threshold, 
 
 
 @pytest.mark.parametrize("method", MOMENT_AND_RANK)
-@given(seed=seeds, gaps=st.booleans())
-def test_decisions_depend_on_the_values_alone(method, seed, gaps):
+@given(seed=seeds, missing=st.booleans())
+def test_decisions_depend_on_the_values_alone(method, seed, missing):
     rng = np.random.default_rng(seed)
-    table = contested_table(rng, int(rng.integers(3, 300)), gaps)
+    table = contested_table(rng, int(rng.integers(3, 300)), missing)
     untouched, state = table.copy(), (random.getstate(), np.random.get_state()[1].copy())  # noqa: NPY002
 
     def decide(data, **arguments):
-        return decisions(fs_correlation(data, 0.5, method, na_rm=gaps, **arguments))
+        return decisions(fs_correlation(data, 0.5, method, na_rm=missing, **arguments))
 
     expected = decide(table)
     assert decide(as_polars(table)) == expected
@@ -140,9 +143,9 @@ def test_decisions_depend_on_the_values_alone(method, seed, gaps):
     assert_array_equal(np.random.get_state()[1], state[1])  # noqa: NPY002
 
 
-@pytest.mark.parametrize(("n_rows", "gaps"), [(900, 0), (900, 0.05), (40_000, 0)])
-def test_decisions_do_not_depend_on_the_blas_threads(n_rows, gaps):
-    table = grouped(n_rows, 100, gaps=gaps)
+@pytest.mark.parametrize(("n_rows", "missing"), [(900, 0), (900, 0.05), (40_000, 0)])
+def test_decisions_do_not_depend_on_the_blas_threads(n_rows, missing):
+    table = grouped(n_rows, 100, missing=missing)
     table = table.join((table.iloc[:, :30] * 1.8 + 32).add_prefix("f"))
     with threadpool_limits(1):
         expected = decisions(fs_correlation(table, 0.7, na_rm=True))

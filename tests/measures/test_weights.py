@@ -15,7 +15,7 @@ from fsel import fs_correlation, fs_vif
 from fsel._measures import methods
 from fsel._measures.method import Method
 
-from ..helpers import RULES, correlation, decisions, grouped, matrix_of, with_labels
+from ..helpers import RULES, correlation, decisions, grouped, matrix_of, with_categorical
 from ..r_reference.generated import contested_table
 from ..r_reference.recordings import table_of_counts
 
@@ -35,7 +35,7 @@ def repeated(data, counts):
     digits=st.sampled_from([0, 5]),
 )
 def test_whole_weights_repeat_the_rows(method, seed, na_rm, digits):
-    data = grouped(150, 5, method, seed, gaps=0.05 if na_rm else 0).round(digits)
+    data = grouped(150, 5, method, seed, missing=0.05 if na_rm else 0).round(digits)
     counts = np.random.default_rng(seed).integers(4, size=150)
     weighted = matrix_of(data, method, na_rm=na_rm, weights=counts)
     # Without weights, polychoric stops where R's search does.
@@ -50,9 +50,9 @@ def test_whole_weights_repeat_the_rows(method, seed, na_rm, digits):
 @pytest.mark.parametrize("method", WEIGHTED)
 @pytest.mark.parametrize("factor", [1e-300, 0.37, 1e300])
 def test_the_scale_of_the_weights_and_rows_of_weight_0_change_nothing(method, factor):
-    data = grouped(120, 9, method, gaps=0.05)
+    data = grouped(120, 9, method, missing=0.05)
     if method == "mixed":
-        data = with_labels(data)
+        data = with_categorical(data)
     if method == "polychoric":
         data = data.assign(
             x=grouped(120, 1)["v0"], rare=np.arange(120) < 4, other=np.arange(120) > 110
@@ -78,7 +78,7 @@ def test_a_level_that_only_absent_rows_have():
 
 
 def test_labels_and_the_empty_cell_use_kishs_sample_size():
-    data, counts = with_labels(grouped(80, 4)), np.arange(80) % 3 + 1
+    data, counts = with_categorical(grouped(80, 4)), np.arange(80) % 3 + 1
     long, m = repeated(data, counts), counts.sum() ** 2 / (counts**2).sum() - 1
     eta_squared = long.groupby("v0")["v1"].transform("mean").var() / long["v1"].var()
     crossed = pd.crosstab(long["v0"], long["v3"]).to_numpy()
@@ -105,7 +105,7 @@ def test_polyserial():
 
 @pytest.mark.parametrize("kind", ["number", "classes"])
 def test_the_target_is_weighted_too(kind):
-    data = grouped(100, 12, gaps=0.03)
+    data = grouped(100, 12, missing=0.03)
     data["y"] = data.sum(axis=1) if kind == "number" else np.array(list("abc"))[np.arange(100) % 3]
     counts = np.random.default_rng(0).integers(9, size=100)
     result = fs_correlation(data, 0.4, na_rm=True, target="y", weights=counts)
@@ -116,17 +116,17 @@ def test_the_target_is_weighted_too(kind):
 
 
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
-@given(seed=seeds, gaps=st.booleans(), rule=st.sampled_from([r for r in RULES if r != "target"]))
-def test_ties_do_not_depend_on_the_order_of_the_sums(method, seed, gaps, rule):
+@given(seed=seeds, missing=st.booleans(), rule=st.sampled_from([r for r in RULES if r != "target"]))
+def test_ties_do_not_depend_on_the_order_of_the_sums(method, seed, missing, rule):
     rng = np.random.default_rng(seed)
-    table = contested_table(rng, 60, gaps).assign(w=rng.uniform(0.1, 5, 60))
+    table = contested_table(rng, 60, missing).assign(w=rng.uniform(0.1, 5, 60))
     one, other = (
-        fs_correlation(t, 0.5, method, na_rm=gaps, weights="w", rule=rule)
+        fs_correlation(t, 0.5, method, na_rm=missing, weights="w", rule=rule)
         for t in (table, table[::-1])
     )
     assert decisions(one) == decisions(other)
     assert not (one.details.corr_matrix.abs() > 1).any(axis=None)
-    assert fs_correlation(table, 1, method, na_rm=gaps, weights="w").pairs.empty
+    assert fs_correlation(table, 1, method, na_rm=missing, weights="w").pairs.empty
 
 
 @pytest.mark.parametrize("n_rows", [300, 20_000])
@@ -151,7 +151,7 @@ def test_counts_of_rows_ignore_the_weights():
 
 
 def test_vif():
-    data = with_labels(grouped(90, 9))
+    data = with_categorical(grouped(90, 9))
     data, counts = data.assign(total=data["v1"] - 2 * data["v2"] + 7), np.arange(90) % 4
     weighted, expected = fs_vif(data, 2, weights=counts), fs_vif(repeated(data, counts), 2)
     assert fsel.compare(weighted, expected)
@@ -179,11 +179,11 @@ def weighted_correlation(x, y, weights, ranked=False):
 
 
 @pytest.mark.parametrize("n_constant", [500, 2000, 5000])
-@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("missing", [False, True])
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
-def test_columns_that_vary_only_in_very_light_rows(method, gaps, n_constant):
+def test_columns_that_vary_only_in_very_light_rows(method, missing, n_constant):
     data, weights = decaying(10_000, n_constant)
-    if gaps:
+    if missing:
         data = data.mask(np.random.default_rng(0).random(data.shape) < 0.1)
         data.loc[7000:, "v3"] = np.nan
     matrix = matrix_of(data, method, na_rm=True, weights=weights)

@@ -32,7 +32,7 @@ def staggered(n_rows, n_columns):
 def awkward_table(kind, n_rows):
     """Return an array of the named kind, in which rounding is likely to decide the selection."""
     missing_share = 0.05 if kind == "copies with missing values" else 0.0
-    data = grouped(n_rows, 24, gaps=missing_share).to_numpy()
+    data = grouped(n_rows, 24, missing=missing_share).to_numpy()
     if kind == "dummies":
         data = np.c_[data > 0, data <= 0] * 1.0
     elif kind == "items":
@@ -172,7 +172,9 @@ def test_a_long_replay_shows_its_progress(monkeypatch, plain_logging):
 @pytest.mark.parametrize("method", ["pearson", "pointbiserial"])
 @pytest.mark.parametrize("seed", range(6))
 def test_every_container_decides_alike(method, seed, tmp_path):
-    table = contested_table(np.random.default_rng(seed), 20_000, gaps=seed % 2).to_numpy(copy=True)
+    table = contested_table(np.random.default_rng(seed), 20_000, missing=seed % 2).to_numpy(
+        copy=True
+    )
     table[np.arange(20_000) % 40 > 0] = 0
     table[:, 0] = -1.0 * (table[:, 0] > 0)
     np.save(tmp_path / "table.npy", table)

@@ -6,7 +6,7 @@ import pandas as pd
 METHODS = ("pearson", "spearman", "kendall", "pointbiserial")
 
 
-def contested_table(rng, n_rows, gaps):
+def contested_table(rng, n_rows, missing):
     """Measurements with copies, negations, unit conversions, dummies and ties, in random order."""
     factors = rng.standard_normal((2, n_rows))
 
@@ -27,7 +27,7 @@ def contested_table(rng, n_rows, gaps):
             [np.round(factors[0] + rng.standard_normal(n_rows))],
         ][kind]
     values = np.array(columns)[rng.permutation(len(columns))].T
-    if gaps:
+    if missing:
         values[(rng.random(values.shape) < 0.1) & (rng.random(len(columns)) < 0.6)] = np.nan
     return pd.DataFrame(values, columns=[f"v{j}" for j in range(len(columns))])
 
@@ -35,24 +35,24 @@ def contested_table(rng, n_rows, gaps):
 def sweep_case(seed, long=False):
     rng = np.random.default_rng(seed)
     n_rows = round(np.exp(rng.uniform(*np.log([9000, 60_000] if long else [3, 1000]))))
-    gaps = rng.random() < 0.4
+    missing = rng.random() < 0.4
     arguments = {
         "threshold": float(rng.choice([0.3, 0.5, 0.6, 0.8, 0.9, 0.95])),
         # R's Kendall takes minutes on a long table.
         "method": METHODS[seed % 4].replace("kendall", "pearson" if long else "kendall"),
-        "na_rm": bool(rng.random() < (0.85 if gaps else 0.3)),
+        "na_rm": bool(rng.random() < (0.85 if missing else 0.3)),
     }
-    return contested_table(rng, n_rows, gaps), arguments
+    return contested_table(rng, n_rows, missing), arguments
 
 
-def survey(rng, n_rows, n_items, n_levels, gaps=False):
+def survey(rng, n_rows, n_items, n_levels, missing=False):
     latent = rng.standard_normal((n_rows, 1)) * rng.uniform(-1.5, 1.5, n_items)
     latent += rng.standard_normal((n_rows, n_items))
     items = {}
     for j, values in enumerate(latent.T):
         shares = np.linspace(0, 1, n_levels + 1)[1:-1] ** rng.uniform(0.7, 1.4)
         codes = np.digitize(values, np.quantile(values, shares))
-        codes[gaps & (rng.random(n_rows) < 0.04)] = -1
+        codes[missing & (rng.random(n_rows) < 0.04)] = -1
         items[f"q{j}"] = pd.Categorical.from_codes(codes, range(n_levels), ordered=True)
     return pd.DataFrame(items)
 

@@ -46,11 +46,11 @@ def test_the_reference_reproduces_the_recordings(case):
 
 
 @pytest.mark.parametrize("method", MOMENT_AND_RANK)
-@pytest.mark.parametrize(("gaps", "na_rm"), [(0, False), (0, True), (0.004, False), (0.1, True)])
+@pytest.mark.parametrize(("missing", "na_rm"), [(0, False), (0, True), (0.004, False), (0.1, True)])
 @pytest.mark.parametrize("digits", [0, 6], ids=["ties", "no-ties"])
-def test_grid(method, gaps, na_rm, digits):
+def test_grid(method, missing, na_rm, digits):
     for threshold, seed in itertools.product([0.3, 0.7], [None, 1, -42]):
-        table = grouped(90, 12, method, seed=abs(seed or 0), gaps=gaps).round(digits)
+        table = grouped(90, 12, method, seed=abs(seed or 0), missing=missing).round(digits)
         arguments = {"threshold": threshold, "method": method, "na_rm": na_rm}
         if seed:
             arguments |= {"sample_frac": 0.6, "seed": seed}
@@ -58,15 +58,15 @@ def test_grid(method, gaps, na_rm, digits):
 
 
 @pytest.mark.parametrize("n_levels", [2, 3, 5, 7])
-@pytest.mark.parametrize("gaps", [False, True])
-def test_polychoric(n_levels, gaps):
-    table = survey(np.random.default_rng(n_levels), 300, 6, n_levels, gaps)
-    arguments = {"threshold": 0.4, "method": "polychoric", "na_rm": gaps}
+@pytest.mark.parametrize("missing", [False, True])
+def test_polychoric(n_levels, missing):
+    table = survey(np.random.default_rng(n_levels), 300, 6, n_levels, missing)
+    arguments = {"threshold": 0.4, "method": "polychoric", "na_rm": missing}
     assert_same(fsel.fs_correlation(table, **arguments), bridge.reference(table, **arguments), 1e-6)
 
 
 def test_pairwise_polychoric():
-    table = survey(np.random.default_rng(1), 300, 6, 4, gaps=True)
+    table = survey(np.random.default_rng(1), 300, 6, 4, missing=True)
     theirs = bridge.evaluate(
         'polycor::hetcor(data, use = "pairwise.complete.obs")$correlations', table
     )
@@ -76,17 +76,17 @@ def test_pairwise_polychoric():
 
 @pytest.mark.parametrize("method", ["pearson", "spearman", "kendall"])
 def test_complete_rows(method):
-    table = grouped(120, 8, gaps=0.05).round(1)
+    table = grouped(120, 8, missing=0.05).round(1)
     theirs = bridge.evaluate(f'cor(data, method = "{method}", use = "complete.obs")', table)
     ours = fsel.fs_correlation(table, 0.5, method, na_rm="complete", diag_value=1)
     assert_allclose(ours.details.corr_matrix, bridge.to_array(theirs), rtol=0, atol=1e-12)
 
 
 @pytest.mark.parametrize("method", MOMENT_AND_RANK)
-@pytest.mark.parametrize(("gaps", "na_rm"), [(0, False), (0, True), (0.05, True)])
-def test_replayed_cells_equal_r_to_the_last_bit(method, gaps, na_rm, arithmetic):
+@pytest.mark.parametrize(("missing", "na_rm"), [(0, False), (0, True), (0.05, True)])
+def test_replayed_cells_equal_r_to_the_last_bit(method, missing, na_rm, arithmetic):
     for shape in ((70, 40), (70 if method == "kendall" else 3000, 8)):
-        table = grouped(*shape, method, gaps=gaps).round(1)
+        table = grouped(*shape, method, missing=missing).round(1)
         theirs = bridge.reference(table, threshold=1, method=method, na_rm=na_rm).matrix
         assert_array_equal(replayed_matrix(method, table, na_rm), theirs)
 
@@ -120,7 +120,7 @@ def test_sweep_of_long_tables():
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("method", ["pearson", "pointbiserial"])
 def test_a_sample_is_summed_in_the_order_drawn(method, seed):
-    table = contested_table(np.random.default_rng(seed), 9000, gaps=seed % 2)
+    table = contested_table(np.random.default_rng(seed), 9000, missing=seed % 2)
     arguments = {"threshold": 0.3, "method": method, "na_rm": seed % 3 > 0}
     arguments |= {"sample_frac": 0.7, "seed": seed}
     assert_same(fsel.fs_correlation(table, **arguments), bridge.reference(table, **arguments))
@@ -197,7 +197,7 @@ def test_caret_rules_on_real_data(dataset, name, threshold):
 @pytest.mark.parametrize("seed", range(100))
 def test_caret_rules_on_unit_conversions(seed):
     rng = np.random.default_rng(seed)
-    table = contested_table(rng, int(rng.integers(10, 200 if seed < 60 else 60_000)), gaps=False)
+    table = contested_table(rng, int(rng.integers(10, 200 if seed < 60 else 60_000)), missing=False)
     table = table.loc[:, table.nunique() > 1]  # caret refuses constant columns
     assert_caret_rules_agree(table, rng.choice([0.5, 0.9]))
 

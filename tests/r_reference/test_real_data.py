@@ -168,10 +168,12 @@ def test_weights_on_a_stratified_sample():
     assert_allclose(upper(result.details.corr_matrix), upper(theirs), rtol=0, atol=1e-12)
 
     ours = matrix_of(data, weights="pw", na_rm=True)
-    for gappy in ("acs.k3", "acs.core"):
+    for incomplete in ("acs.k3", "acs.core"):
         code = f"""design <- survey::svydesign(~1, weights = ~pw, data = data)
-        cov2cor(as.matrix(survey::svyvar(~ meals + {gappy}, design, na.rm = TRUE)))[1, 2]"""
-        assert_allclose(ours.loc["meals", gappy], bridge.numbers(code, data), rtol=0, atol=1e-12)
+        cov2cor(as.matrix(survey::svyvar(~ meals + {incomplete}, design, na.rm = TRUE)))[1, 2]"""
+        assert_allclose(
+            ours.loc["meals", incomplete], bridge.numbers(code, data), rtol=0, atol=1e-12
+        )
 
 
 def test_weighted_polychoric_is_psychs():

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import fsel
 from fsel import fs_correlation, threshold_path
 
-from ..helpers import METHODS, RULES, grouped, with_correlations, with_labels
+from ..helpers import METHODS, RULES, grouped, with_categorical, with_correlations
 from ..r_reference.generated import contested_table
 
 pytestmark = pytest.mark.usefixtures("unwarned")
@@ -67,8 +67,8 @@ def separate_calls(data, thresholds, **options):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("rule", RULES)
 def test_each_row_of_the_path_equals_a_call(method, rule):
-    data = grouped(60, 14, method, gaps=0.1)
-    data = with_labels(data) if method == "mixed" else data
+    data = grouped(60, 14, method, missing=0.1)
+    data = with_categorical(data) if method == "mixed" else data
     options = {"method": method, "rule": rule, "na_rm": "pairwise", "keep": "v2"}
     options["target"] = np.arange(60) % 3 if rule == "target" else None
     thresholds = [0.6, 0.0, 0.3, 1.0, 0.45]
@@ -78,7 +78,7 @@ def test_each_row_of_the_path_equals_a_call(method, rule):
 
 @given(st.integers(0, 10**6))
 def test_thresholds_on_the_last_bit(seed):
-    table = contested_table(np.random.default_rng(seed), 12, gaps=False)
+    table = contested_table(np.random.default_rng(seed), 12, missing=False)
     thresholds = [0.1, *fs_correlation(table, 0.1).pairs["Correlation"].abs()[:6]]
     expected = separate_calls(table, thresholds)
     pd.testing.assert_frame_equal(threshold_path(table, thresholds), expected, atol=1e-12)

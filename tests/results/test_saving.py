@@ -49,7 +49,7 @@ LABELS = {
 
 
 def table_with(labels):
-    data = grouped(80, 6, gaps=0.02)
+    data = grouped(80, 6, missing=0.02)
     return data.assign(v4=1.0, v5=2 * data["v0"]).set_axis(labels, axis=1), data["v1"] > 0
 
 

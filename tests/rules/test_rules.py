@@ -90,7 +90,7 @@ def test_a_nearly_empty_column_goes_last(rule):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("kind", ["continuous", "two-valued", "nominal"])
 def test_target_orders_by_association(method, kind):
-    data = grouped(150, 12, method, gaps=0.02)
+    data = grouped(150, 12, method, missing=0.02)
     signal = data.fillna(0).to_numpy() @ np.random.default_rng(1).standard_normal(12)
     target = {
         "continuous": pd.Series(signal),
@@ -162,7 +162,7 @@ def test_precomputed_gives_the_decisions_of_its_matrix(rule, mtcars):
             assert result.details.n_rows is None
 
 
-def test_precomputed_may_have_gaps_and_rounding_noise():
+def test_precomputed_may_have_missing_values_and_rounding_noise():
     matrix = np.corrcoef(grouped(20, 300).T.to_numpy(np.float32), dtype=np.float32)
     matrix[0, 1] = matrix[1, 0] = np.nan
     with pytest.warns(fsel.UndefinedCorrelationWarning, match="^2 "):

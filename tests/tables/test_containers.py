@@ -50,7 +50,7 @@ CONTAINERS = {
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_container(container, method):
-    frame = grouped(80, 8, method, gaps=0.03).round()
+    frame = grouped(80, 8, method, missing=0.03).round()
     arguments = {"method": method, "na_rm": True, "sample_frac": 0.9, "seed": 1}
     expected = fs_correlation(frame, 0.5, **arguments)
     result = fs_correlation(CONTAINERS[container](frame), 0.5, **arguments)

@@ -20,9 +20,9 @@ import fsel
 from fsel import fs_correlation, fs_vif
 from fsel._base import memory
 from fsel._tables.opening import open_container
-from fsel._tables.statistics import level_sizes, profile
+from fsel._tables.statistics import profile
 
-from ..helpers import METHODS, RULES, grouped, local_cluster, peak_bytes, with_labels
+from ..helpers import METHODS, RULES, grouped, local_cluster, peak_bytes, with_categorical
 from ..r_reference.generated import contested_table
 
 pytestmark = pytest.mark.usefixtures("unwarned")
@@ -44,7 +44,7 @@ def partitioned(data, cuts):
     weighted=st.booleans(),
 )
 def test_any_partitioning_decides_alike(method, seed, cuts, na_rm, rule, weighted):
-    data = contested_table(np.random.default_rng(seed), 80, gaps=seed % 2)
+    data = contested_table(np.random.default_rng(seed), 80, missing=seed % 2)
     rows = np.arange(80)
     data = data.assign(w=rows % 4, y=(rows % 5, (rows // 30).astype(str))[seed % 4 > 1])
     arguments = {"na_rm": na_rm, "rule": rule, "ignore": ["w", "y"], "seed": 1}
@@ -59,9 +59,9 @@ def test_any_partitioning_decides_alike(method, seed, cuts, na_rm, rule, weighte
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_on_a_sample(method):
-    data = grouped(300, 9, method, gaps=0.02)
+    data = grouped(300, 9, method, missing=0.02)
     if method == "mixed":
-        data = with_labels(data).sort_values("v0", ignore_index=True)
+        data = with_categorical(data).sort_values("v0", ignore_index=True)
         data["day"] = pd.date_range("2020", periods=300)
     if method != "pearson":
         data["text"] = np.where(np.arange(300) < 120, "yes", "No")
@@ -82,7 +82,7 @@ def test_what_does_not_fit_says_so(monkeypatch):
 
 
 def test_arrays_vectors_and_vif():
-    data = grouped(200, 12, gaps=0.01)
+    data = grouped(200, 12, missing=0.01)
     data["v11"] = data["v0"] - 3 * data["v1"]
     values, weights = data.to_numpy(), np.arange(200) % 3
     array = da.from_array(values, chunks=(70, 5))
@@ -106,7 +106,7 @@ def test_an_array_of_unknown_length_is_left_as_it_is():
 
 
 def test_a_function_may_return_a_lazy_priority():
-    data, arguments = grouped(90, 8, gaps=0.1), {"na_rm": True, "priority": lambda t: t.count()}
+    data, arguments = grouped(90, 8, missing=0.1), {"na_rm": True, "priority": lambda t: t.count()}
     one, other = (fs_correlation(t, 0.4, **arguments) for t in (dd.from_pandas(data, 3), data))
     assert fsel.compare(one, other)
 
@@ -232,7 +232,19 @@ def test_the_first_pass_finds_what_later_ones_would(cuts):
     )
     lazy, whole = (open_container(t).table(np.arange(6)) for t in (partitioned(data, cuts), data))
     with Passes() as passes:
-        facts, sizes = profile(lazy), level_sizes(lazy, np.arange(1, 6))
+        facts, sizes = profile(lazy), lazy.level_sizes(np.arange(1, 6))
     assert passes.count == 0
     np.testing.assert_equal(vars(facts), vars(profile(whole)))
-    np.testing.assert_equal(sizes, level_sizes(whole, np.arange(1, 6)))
+    np.testing.assert_equal(sizes, whole.level_sizes(np.arange(1, 6)))
+
+
+def test_a_target_adds_at_most_two_reads_to_the_screen():
+    data = grouped(400, 12).assign(y=np.arange(400) % 7)
+
+    def reads(**roles):
+        parts = []
+        lazy = dd.from_pandas(data, 4).map_partitions(lambda p: parts.append(1) or p, meta=data[:0])
+        fsel.fs_screen(lazy, **roles)
+        return len(parts) / 4
+
+    assert 0 < reads(target="y") <= reads(ignore="y") + 2

@@ -176,8 +176,8 @@ COLUMNS = {
     "small, then huge": [[1, 2, 3], [HUGE, HUGE + 1], [4]],
     "huge, then fractions": [[HUGE + 1, HUGE + 2], [0.5]],
     "booleans, then numbers": [[True, False], [2.5, 3.5]],
-    "gaps, then booleans": [[None, None], [True, False]],
-    "gaps, then text": [[np.nan], ["b", None, "a"]],
+    "missing, then booleans": [[None, None], [True, False]],
+    "missing, then text": [[np.nan], ["b", None, "a"]],
     "nothing, then text": [np.empty(0), ["b", "c", "a"]],
     "times": [DAYS[3:], DAYS[:3].insert(1, pd.NaT)],
 }

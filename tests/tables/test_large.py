@@ -21,15 +21,18 @@ pytestmark = pytest.mark.usefixtures("unwarned")
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("rule", RULES)
-@pytest.mark.parametrize("gaps", [False, True])
-def test_no_matrix_gives_the_dense_decisions(method, rule, gaps, request, monkeypatch):
+@pytest.mark.parametrize("missing", [False, True])
+def test_no_matrix_gives_the_dense_decisions(method, rule, missing, request, monkeypatch):
     data = grouped(40, 24, method)
-    if gaps:
-        data.iloc[:, ::3] = grouped(40, 24, method, gaps=0.1).iloc[:, ::3]
+    if missing:
+        data.iloc[:, ::3] = grouped(40, 24, method, missing=0.1).iloc[:, ::3]
     twins = data.iloc[:, :8] * (1 if method == "polychoric" else 1.8) + 32
     data = data.join(twins.add_prefix("f")).assign(flat=1)
     arguments = {"threshold": 0.45, "method": method, "rule": rule, "keep": "v9"}
-    arguments |= {"na_rm": gaps and "pairwise", "target": range(40) if rule == "target" else None}
+    arguments |= {
+        "na_rm": missing and "pairwise",
+        "target": range(40) if rule == "target" else None,
+    }
     dense = fs_correlation(data, **arguments)
 
     request.getfixturevalue("small_tiles")
@@ -53,9 +56,9 @@ def test_no_matrix_is_held():
 
 
 @pytest.mark.parametrize("method", ["pearson", "pointbiserial"])
-@pytest.mark.parametrize("gaps", [0, 0.05])
-def test_a_mapped_array_is_read_in_blocks(method, gaps, tmp_path):
-    part = grouped(2000, 8, method, gaps=gaps).to_numpy() * 3 + 7
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_a_mapped_array_is_read_in_blocks(method, missing, tmp_path):
+    part = grouped(2000, 8, method, missing=missing).to_numpy() * 3 + 7
     part[:, 7] = part[:, 1]
     np.save(tmp_path / "long.npy", np.tile(part, (1000, 1)))
     mapped = np.load(tmp_path / "long.npy", mmap_mode="r")

@@ -14,7 +14,7 @@ from ..helpers import METHODS, RULES, decisions, grouped, peak_bytes
 pytestmark = pytest.mark.usefixtures("unwarned")
 
 
-def thin_table(seed=0, gaps=False, n_rows=900):
+def thin_table(seed=0, missing=False, n_rows=900):
     """Counts, flags, amounts and their conversions, with one full column."""
     rng = np.random.default_rng(seed)
     latent = grouped(n_rows, 60, seed=seed).to_numpy()
@@ -23,7 +23,7 @@ def thin_table(seed=0, gaps=False, n_rows=900):
     values = np.c_[
         values, -values[:, :3], 0.3 * values[:, 28:36], np.zeros(n_rows), 2000 + latent[:, 0]
     ]
-    if gaps:
+    if missing:
         values[(rng.random(values.shape) < 0.003) & (rng.random(values.shape[1]) < 0.5)] = np.nan
     return values
 
@@ -37,7 +37,7 @@ def thin_table(seed=0, gaps=False, n_rows=900):
     sample_frac=st.sampled_from([1, 0.8]),
 )
 def test_decisions_equal_the_dense_tables(method, seed, na_rm, rule, weighted, sample_frac):
-    values, rows = thin_table(seed, gaps=seed % 2), np.arange(900)
+    values, rows = thin_table(seed, missing=seed % 2), np.arange(900)
     arguments = {"na_rm": na_rm, "rule": rule, "sample_frac": sample_frac, "seed": 1, "ignore": 4}
     arguments["target"] = (
         (rows % 5, (rows % 3).astype(str))[seed % 4 > 1] if rule == "target" else None
@@ -52,7 +52,7 @@ def test_decisions_equal_the_dense_tables(method, seed, na_rm, rule, weighted, s
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_on_a_rather_full_table(method):
-    values = grouped(80, 8, method, gaps=0.03).round().to_numpy()
+    values = grouped(80, 8, method, missing=0.03).round().to_numpy()
     one, other = (
         fs_correlation(t, 0.4, method, na_rm=True) for t in (sparse.csc_array(values), values)
     )

@@ -13,7 +13,7 @@ from fsel._filters.bins.parameters import Test
 from fsel._filters.inputs import Inputs, Roles, read_inputs
 from fsel._measures.method import require_columns
 from fsel._tables.columns import PLAIN_VALUES, Kind, Storage, as_series, read_column
-from fsel._tables.statistics import MEMORISED, is_id_like, level_sizes, refuse_numbers_as_text
+from fsel._tables.statistics import MEMORISED, is_id_like, refuse_numbers_as_text
 from fsel._tables.table import Table
 
 
@@ -46,7 +46,7 @@ def check_features(table: Table) -> None:
     is_plain = np.array([type_.storage is not Storage.OTHER for type_ in table.types], bool)
     require_columns(table, is_plain, "`fs_bin_redundancy` needs numbers, dates or categories")
     nominal = np.flatnonzero(table.of_kind(Kind.NOMINAL))
-    id_like = np.array([is_id_like(sizes) for sizes in level_sizes(table, nominal)], bool)
+    id_like = np.array([is_id_like(sizes) for sizes in table.level_sizes(nominal)], bool)
     if id_like.any():
         raise ValueError(
             f"`data` has ID-like levels in {listing(table.labels[nominal[id_like]])}: {MEMORISED}. "

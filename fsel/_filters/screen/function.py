@@ -34,7 +34,7 @@ from fsel._results.result import FsResult
 from fsel._rules.preference import Preference
 from fsel._tables.columns import Kind
 from fsel._tables.rows import names_with_missing
-from fsel._tables.statistics import count_values, is_identifier, level_sizes
+from fsel._tables.statistics import count_values, is_identifier
 from fsel._tables.table import Table
 
 
@@ -156,7 +156,7 @@ class _Summary(NamedTuple):
         n_values = count_values(table, table.columns).n_values
         nominal = np.flatnonzero(table.of_kind(Kind.NOMINAL))
         n_levels = np.zeros(table.n_columns, int)
-        n_levels[nominal] = [np.count_nonzero(sizes) for sizes in level_sizes(table, nominal)]
+        n_levels[nominal] = [np.count_nonzero(sizes) for sizes in table.level_sizes(nominal)]
         return cls(missing, n_values, n_levels)
 
 

@@ -13,7 +13,7 @@ from fsel._base.messages import listing
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._measures.pearson.measure import correlation_matrix
 from fsel._tables.columns import Kind, Storage, alphabetical
-from fsel._tables.statistics import is_identifier, level_sizes, profile
+from fsel._tables.statistics import is_identifier, profile
 from fsel._tables.table import Table
 
 
@@ -53,7 +53,7 @@ class Terms:
         levels: dict[int, Ints] = {}
         seen: dict[int, Ints] = {}
         identifiers: list[int] = []
-        for term, counts in zip(categorical.tolist(), level_sizes(table, categorical), strict=True):
+        for term, counts in zip(categorical.tolist(), table.level_sizes(categorical), strict=True):
             type_ = table.types[term]
             codes = np.flatnonzero(counts)
             if type_.storage is Storage.TEXT:

@@ -238,8 +238,8 @@ def _reasons(search: Search, relations: Relations) -> pd.DataFrame:
     equations = {term: constant_relation(table, term) for term in constants}
     for term, drop in search.drops.items():
         if drop.dependencies is not None:
-            equations[term] = relations.written(term, drop)
-    among_keep = [equation for term, equation in equations.items() if not search.may_go[term]]
+            equations[term] = relations.equations(term, drop)
+    among_keep = [equation for term, equation in equations.items() if not search.may_drop[term]]
     if among_keep:
         raise ValueError(
             f"No model with an intercept can have all of `keep`, since {listing(among_keep, str)}. "

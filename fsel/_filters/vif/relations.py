@@ -77,7 +77,7 @@ class Relations:
     def __init__(self, design: Design) -> None:
         self.design = design
 
-    def written(self, term: int, drop: Drop) -> str:
+    def equations(self, term: int, drop: Drop) -> str:
         """Return the equations that give a dropped term from the terms that explain it."""
         assert drop.dependencies is not None
         terms = [term, *drop.because_of.tolist()]

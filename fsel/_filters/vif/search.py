@@ -58,7 +58,7 @@ class Search:
     ----------
     retained : ndarray of bool, shape (n_terms,)
         The selected terms.
-    may_go : ndarray of bool, shape (n_terms,)
+    may_drop : ndarray of bool, shape (n_terms,)
         The terms that may be dropped, which are those outside `keep`.
     drops : dict of int to Drop
         The reason for each drop, in the order of the drops. Constant columns are not listed. A term
@@ -78,12 +78,12 @@ class Search:
         self.design = design
         # The threshold is kept finite, so that an infinite score always exceeds it.
         self.threshold = min(threshold * _TIE_RATIO, np.finfo(float).max)
-        self.may_go = ~np.isin(design.table.columns, keep)
+        self.may_drop = ~np.isin(design.table.columns, keep)
 
         self.has_preference = order is not None
         if order is None:
             order = design.table.columns
-        self._order = order[np.argsort(self.may_go[order], kind="stable")]  # `keep` comes first
+        self._order = order[np.argsort(self.may_drop[order], kind="stable")]  # `keep` comes first
         self._ranks = np.argsort(self._order)  # 0 for the most preferred term
 
         self.drops: dict[int, Drop] = {}
@@ -107,7 +107,7 @@ class Search:
         if self.has_preference:
             self._take_back(list(self.drops))
             # Under a preference, each reason refers to the final selection.
-            self.drops |= {term: self._reason(term) for term in self.drops if self.may_go[term]}
+            self.drops |= {term: self._reason(term) for term in self.drops if self.may_drop[term]}
         else:
             # Taking back other terms would depart from the usual stepwise result.
             self._take_back(dependent)
@@ -132,7 +132,7 @@ class Search:
                 residuals = basis.residuals([term])
                 if len(residuals.rows) or not drop_dependent:
                     basis = basis.extended(residuals)
-                elif self.has_preference and self.may_go[term]:
+                elif self.has_preference and self.may_drop[term]:
                     self._drop(term, UNEXPLAINED)
                 else:
                     self._drop(term, _exact_dependency(term, residuals.nulls, basis))
@@ -147,7 +147,7 @@ class Search:
 
     def _too_high(self, scores: Floats) -> Mask:
         """Return which terms outside `keep` have a score above the threshold."""
-        return (scores > self.threshold) & self.may_go
+        return (scores > self.threshold) & self.may_drop
 
     def _least_preferred(self, among: Mask) -> int:
         """Return the least preferred of the marked terms."""
@@ -259,7 +259,7 @@ class Search:
 
         # Its own score would pass, so name the term that it would push highest.
         scores = self._scores_with(term, residuals)
-        inflated = np.where(self.may_go & self.retained, scores, 0).argmax()
+        inflated = np.where(self.may_drop & self.retained, scores, 0).argmax()
         return Drop(scores[inflated], because_of=np.array([inflated]), inflates=int(inflated))
 
 
