@@ -16,7 +16,7 @@ from fsel._tables.summaries import Profile
 from fsel._tables.table import Table
 
 # A cell is ill-conditioned if a centred sum of squares is this many times smaller than Σwd².
-WORST_CANCELLATION = 32
+WORST_CANCELLATION = 16
 
 
 class Scale(NamedTuple):
