@@ -123,8 +123,10 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """Let scikit-learn record or check the width and names of X, and return X to be read."""
         # Its conversion to one array would lose the order of levels, and masks.
         is_table = hasattr(X, "columns") or is_dask(X)
-        # It finds no names in a Dask frame.
-        named = pd.DataFrame(columns=X.columns) if is_dask(X) and hasattr(X, "columns") else X
+        named = X
+        if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
+            # It finds no names in a Dask frame, nor in one of polars 2.
+            named = pd.DataFrame(columns=getattr(X, "column_names", X.columns))
         checked = validate_data(
             self,
             named,
