@@ -64,7 +64,7 @@ class DiffersFromRWarning(FselWarning):
 
     It is raised where R's result is wrong, or where it depends on rounding errors that would take
     long to reproduce. Nothing needs to be done, unless the result must match R's: then pass
-    ``as_in_r=True``.
+    ``as_in_r=True``. It is also raised, even then, where noise in R's polychoric search decides.
     """
 
 

@@ -22,6 +22,20 @@ _NEGLIGIBLE_EIGENVALUE = 1e-6
 _SMALLEST_EIGENVALUE = 1e-8
 
 
+class Searched(Stored):
+    """Estimates from a numerical search within ±`bound`, whose last digits in R are noise.
+
+    Copies of a column get the same noise. `originals` has each column's first copy.
+    """
+
+    def __init__(
+        self, matrix: Floats, tolerance: float, departs_from_r: bool, originals: Ints, bound: float
+    ) -> None:
+        super().__init__(matrix, tolerance, departs_from_r)
+        self.originals = originals
+        self.bound = bound
+
+
 def rows_of_the_columns(container: Container, table: Table, left_out: Ints) -> Table:
     """Return the square part of a precomputed matrix that belongs to the examined columns.
 

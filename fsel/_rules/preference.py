@@ -149,11 +149,14 @@ def target_preference(table: Table, method: Method, settings: Settings) -> Prefe
     if table.target is None or method.measure_with_target is None:
         return None
     settings = replace(settings, pairwise=True, as_in_r=False)  # R has no such ranking
-    abs_r, columns = np.empty(table.n_columns), table.columns
+    columns = table.columns
+    abs_r = np.empty(len(columns))
+    tie = near_tie(table.n_rows)
     # A measure may copy the columns, where that is cheap.
     width = _STRIP_VALUES // table.n_rows if table.reads_columns_cheaply else len(columns)
     for strip in chunks(len(columns), width):
         both = table.take_columns(columns[strip]).beside_target()
-        tile = Tile(both.columns[-1:], both.columns[:-1])
-        abs_r[strip] = np.abs(method.measure_with_target(both, settings).block(tile))
-    return Preference(abs_r, np.empty(0, np.intp), near_tie(table.n_rows))
+        measure = method.measure_with_target(both, settings)
+        abs_r[strip] = np.abs(measure.block(Tile(both.columns[-1:], both.columns[:-1])))
+        tie = max(tie, measure.tolerance)
+    return Preference(abs_r, np.empty(0, np.intp), tie)

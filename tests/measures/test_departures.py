@@ -93,9 +93,28 @@ def test_no_warning_means_that_the_switch_changes_nothing(method, seed, rule, mi
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             results.append(fs_correlation(data, 0.6, as_in_r=as_in_r, **arguments))
-        departs.append(any(issubclass(w.category, fsel.DiffersFromRWarning) for w in caught))
+        curable = [w for w in caught if "noise in the search" not in str(w.message)]
+        departs.append(any(issubclass(w.category, fsel.DiffersFromRWarning) for w in curable))
     assert not departs[1]
     assert bool(results[0].details.departures) == departs[0]
     if not departs[0]:
         assert fsel.compare(*results, tolerance=0)
         pd.testing.assert_frame_equal(results[0].groups, results[1].groups)
+
+
+@pytest.mark.parametrize("as_in_r", [False, True])
+def test_a_complement_leaves_the_choice_to_rs_noise(mtcars, as_in_r):
+    data = mtcars[["am", "vs"]].assign(no=1 - mtcars["am"])
+    with pytest.warns(fsel.DiffersFromRWarning, match="noise in the search"):
+        assert fs_correlation(data, 0.9, "polychoric", as_in_r=as_in_r).dropped == ["no"]
+    with pytest.warns(fsel.DiffersFromRWarning, match="noise in the search"):
+        fsel.threshold_path(data, [0.9], method="polychoric")
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_noise_decides_beside_a_copy_or_under_a_preference(mtcars):
+    data = mtcars[["am", "vs"]].assign(same=mtcars["am"])
+    assert fs_correlation(data, 0.9, "polychoric").dropped == ["same"]
+    data["same"] = 1 - data["same"]
+    assert fs_correlation(data, 0.9, "polychoric", keep="same").dropped == ["am"]
+    assert fs_correlation(data, 0.9, "polychoric", target=mtcars["cyl"]).dropped == ["same"]

@@ -57,6 +57,16 @@ def survey(rng, n_rows, n_items, n_levels, missing=False):
     return pd.DataFrame(items)
 
 
+def survey_with_twins(seed):
+    """Items with a copy of one, or for an odd seed its reverse, in random order."""
+    rng = np.random.default_rng(seed)
+    items = survey(rng, int(rng.integers(150, 400)), 4, int(rng.choice([2, 2, 3])))
+    levels = items["q0"].cat.categories
+    codes = len(levels) - 1 - items["q0"].cat.codes if seed % 2 else items["q0"].cat.codes
+    items["twin"] = pd.Categorical.from_codes(codes, levels, ordered=True)
+    return items[rng.permutation(items.columns)]
+
+
 def small_survey(seed):
     """Rare flags and near-copies among ordinary items, on which R's search may go wrong."""
     rng = np.random.default_rng(seed)

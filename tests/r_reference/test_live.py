@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import subprocess
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from fsel._tables.sampling import sample_rows
 
 from ..helpers import MOMENT_AND_RANK, decisions, grouped, replayed_matrix
 from . import bridge, sweep
-from .generated import contested_table, small_survey, survey
+from .generated import contested_table, small_survey, survey, survey_with_twins
 from .recordings import RECORDED, case_name, load_table, numbers, records
 
 pytestmark = [
@@ -150,6 +151,23 @@ def test_as_in_r_selects_as_r_does_on_small_surveys():
         assert (ours.selected, ours.dropped) == (theirs.selected, theirs.dropped), seed
         n_departures += fsel.fs_correlation(table, **arguments).selected != theirs.selected
     assert n_departures > 5
+
+
+def test_sweep_of_copied_and_reversed_items():
+    """The drops are R's, unless a warning says that R's noise decides."""
+    n_warned = {"copied": 0, "reversed": 0}
+    for seed in range(60):
+        table = survey_with_twins(seed)
+        arguments = {"threshold": [0.9, 0.5][seed % 3 == 0], "method": "polychoric"}
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            ours = fsel.fs_correlation(table, as_in_r=True, **arguments)
+        if any("noise" in str(warning.message) for warning in caught):
+            n_warned["reversed" if seed % 2 else "copied"] += 1
+        else:
+            assert ours.dropped == bridge.reference(table, **arguments).dropped, seed
+    assert n_warned["copied"] == 0
+    assert 0 < n_warned["reversed"] < 30
 
 
 def test_the_recorder_reproduces_the_recordings(tmp_path):

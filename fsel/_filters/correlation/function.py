@@ -15,7 +15,13 @@ from fsel._filters.correlation.parameters import (
     named_rule,
     refuse_rules_without_pruning,
 )
-from fsel._filters.correlation.selection import Pruned, Selection, correlate, warn_of_ties
+from fsel._filters.correlation.selection import (
+    Pruned,
+    Selection,
+    correlate,
+    warn_of_noise,
+    warn_of_ties,
+)
 from fsel._filters.inputs import Inputs, Roles, read_inputs
 from fsel._filters.outputs import build_result, facts_of, kinds_of
 from fsel._filters.parameters import MissingPolicy, describe_call
@@ -129,8 +135,8 @@ def fs_correlation(
     Warns
     -----
     DiffersFromRWarning
-        R's result is wrong here, or near-ties were too many to settle as R does. Without this
-        warning, `as_in_r=True` would change nothing.
+        R's result is wrong here, or near-ties could not be settled as R settles them. Without
+        this warning, `as_in_r=True` would change nothing.
     UndefinedCorrelationWarning
         Some pairs could not be compared.
     NothingToCompareWarning
@@ -193,6 +199,8 @@ def select_by_correlation(
     pruned = selection.prune(parameters.threshold)
     if pruned.left_tied:
         warn_of_ties()
+    if pruned.noise_decides:
+        warn_of_noise()
     result = build_result(
         fs_correlation,
         inputs,

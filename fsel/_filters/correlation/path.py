@@ -11,7 +11,7 @@ from fsel._base.arguments import number, refusal
 from fsel._base.messages import listing, progress, verbosity
 from fsel._filters.correlation.function import fs_correlation
 from fsel._filters.correlation.parameters import CorrelationParameters, named_rule
-from fsel._filters.correlation.selection import correlate, warn_of_ties
+from fsel._filters.correlation.selection import correlate, warn_of_noise, warn_of_ties
 from fsel._filters.inputs import Roles, read_inputs
 from fsel._filters.parameters import argument_defaults
 
@@ -59,17 +59,21 @@ def threshold_path(
 
     rows = []
     left_tied = False
+    noise_decides = False
     with verbosity(parameters.verbose):
         inputs = read_inputs(data, roles, parameters.chosen_method, call="", fewest_columns=2)
         selection = correlate(inputs, parameters, limits)
         for threshold in progress(limits, "Thresholds"):
             pruned = selection.prune(threshold)
             left_tied |= pruned.left_tied
+            noise_decides |= pruned.noise_decides
             n_selected = selection.table.n_columns - len(pruned.drops.columns)
             weakest = np.fmin.reduce(np.abs(pruned.groups.correlations), initial=np.nan)
             rows.append((threshold, n_selected, weakest))
     if left_tied:
         warn_of_ties()
+    if noise_decides:
+        warn_of_noise()
     return pd.DataFrame(rows, columns=["threshold", "n_selected", "weakest"])
 
 

@@ -14,9 +14,11 @@ from fsel._filters.correlation.parameters import CorrelationParameters
 from fsel._filters.correlation.undefined import warn_of_undefined
 from fsel._filters.inputs import Inputs
 from fsel._filters.rows import rows_in_use, rows_or_matrix
+from fsel._measures.matrices import Searched
 from fsel._measures.measure import Settings
 from fsel._pairs.groups import Groups, find_groups
 from fsel._pairs.near_ties import Replay, Ties, flag_pairs
+from fsel._pairs.noise import Noise
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations, scan
 from fsel._pairs.thin import nearly_empty, split_off_thin
@@ -38,6 +40,7 @@ class Pruned(NamedTuple):
     drops: Drops
     groups: Groups
     left_tied: bool  # near-ties were too many to replay
+    noise_decides: bool  # in R, the noise of a search decides a drop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +82,20 @@ class Selection:
 
         survivors = drops.survivors(measure.n_columns)
         groups = find_groups(self.correlations.source, flagged, survivors, self.thin)
-        return Pruned(flagged, revised, drops, groups, left_tied)
+        noise_decides = ties.decide and self._noise_decides(candidates, threshold, drops)
+        return Pruned(flagged, revised, drops, groups, left_tied, noise_decides)
+
+    def _noise_decides(self, candidates: Pairs, threshold: float, drops: Drops) -> bool:
+        """Return whether the noise in R's estimates could lead to other drops than these."""
+        measure = self.correlations.measure
+        if not isinstance(measure, Searched):
+            return False
+        for sign in (1, -1):
+            noise = Noise(measure, candidates, sign)
+            flagged, _ = flag_pairs(candidates, threshold, measure.tolerance, noise)
+            if not np.array_equal(self._drops(flagged, threshold, noise).columns, drops.columns):
+                return True
+        return False
 
     def _drops(self, flagged: Pairs, threshold: float, ties: Ties) -> Drops:
         if not self.parameters.prune or not len(flagged):
@@ -166,5 +182,16 @@ def warn_of_ties() -> None:
         "dummies and unit conversions. R's rounding errors then pick the column, and repeating "
         "them on this table would take long, so fsel took them as ties. Either choice is sound; "
         "pass as_in_r=True for R's.",
+        DiffersFromRWarning,
+    )
+
+
+def warn_of_noise() -> None:
+    """Warn that R's choice cannot be repeated."""
+    warn(
+        "Some polychoric correlations or their means tie, as they do beside a reversed item. In R, "
+        "noise in the search then picks the column to drop. That noise depends on the machine and "
+        "cannot be repeated, so featR may drop another column. Either choice is sound; settle it "
+        "with `keep` or `priority`.",
         DiffersFromRWarning,
     )

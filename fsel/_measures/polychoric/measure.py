@@ -14,18 +14,22 @@ from fsel._base.messages import (
     pair_listing,
     warn,
 )
-from fsel._base.numerics import SAME_SCORE, Floats, Ints
-from fsel._measures.deviations import near_tie
+from fsel._base.numerics import SAME_SCORE, Floats, Ints, first_of_each
 from fsel._measures.levels import Levels, require_room_for_codes
-from fsel._measures.matrices import repaired
+from fsel._measures.matrices import Searched, repaired
 from fsel._measures.measure import Measure, Schedule, Settings, Stored
 from fsel._measures.pearson.measure import Pearson
+from fsel._measures.polychoric.as_in_r import LARGEST_RHO
 from fsel._measures.polychoric.contingency import Items
 from fsel._measures.polychoric.likelihood import polychoric
 from fsel._measures.polychoric.polyserial import polyserial
 from fsel._measures.tiles import Tile, block_of_cells, block_of_two_kinds
 from fsel._tables.columns import Kind
 from fsel._tables.table import MemoryTable
+
+# R's search turns the last bits of the loss into differences of up to 5e-8, as measured between
+# contingency tables and their mirror images. Two values may be off in opposite directions.
+_NEAR_TIE = 1e-7
 
 
 class Departures(NamedTuple):
@@ -48,7 +52,7 @@ class Polychoric(Measure):
         self.as_in_r = settings.as_in_r
         self.is_item = table.of_kind(Kind.ORDERED)
         continuous = np.flatnonzero(~self.is_item)
-        self.tolerance = near_tie(n_rows) if table.is_weighted or len(continuous) else 0
+        self.tolerance = _NEAR_TIE
 
         require_room_for_codes(table, 16)
         levels = Levels.of(table.take_columns(np.flatnonzero(self.is_item)))
@@ -86,6 +90,15 @@ class Polychoric(Measure):
             self._pearson,
         )
         return values, departures
+
+    def originals(self) -> Ints:
+        """Return, for each column, the first column that has the same codes or values."""
+        contents = np.empty(self.n_columns, object)
+        contents[self.is_item] = [codes.tobytes() for codes in self.items.codes]
+        if not self.is_item.all():
+            contents[~self.is_item] = [values.tobytes() for values in self.continuous]
+        classes, distinct = pd.factorize(contents)
+        return first_of_each(classes, len(distinct))[classes]
 
     def _polychoric(self, departures: Departures, first: Ints, second: Ints) -> Floats:
         """Return the correlations of these pairs of items, and add to `departures`."""
@@ -135,9 +148,16 @@ def polychoric_matrix(table: MemoryTable, settings: Settings) -> Stored:
     failed = _flat_positions(departures.search_failed, table.n_columns)
     corrected = _flat_positions(departures.empty_cell_corrected, table.n_columns)
     _warn_of_departures(table.labels, failed, corrected)
+    estimates = matrix
     if not np.isnan(matrix).any() and len(failed) == 0:
         matrix = repaired(matrix, table.labels, SAME_SCORE)
-    return Stored(matrix, measure.tolerance, departs_from_r=len(failed) + len(corrected) > 0)
+
+    departs_from_r = len(failed) + len(corrected) > 0
+    if table.is_weighted:  # R has no such estimates, and so no noise
+        return Stored(matrix, measure.tolerance, departs_from_r)
+    # The repair's eigenvectors give even copies noise of their own.
+    originals = measure.originals() if matrix is estimates else table.columns
+    return Searched(matrix, measure.tolerance, departs_from_r, originals, LARGEST_RHO)
 
 
 def _flat_positions(parts: list[Ints], n_columns: int) -> Ints:
