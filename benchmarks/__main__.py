@@ -16,6 +16,7 @@ PARTS = {
     "principal": principal.run,
     "hard-data": against_itself.hard_data,
     "replay": against_itself.replay,
+    "replay-limit": against_itself.replay_limit,
     "weights": against_itself.weights,
     "workers": against_itself.workers,
     "growth": against_itself.growth,

@@ -81,6 +81,30 @@ def replay(report):
         report.absent.add("R with caret")
 
 
+def replay_limit(report):
+    """Tables full of near-ties, beside a rule that compares no means. The limit is 2 s more."""
+    rng = np.random.default_rng(0)
+    copies = np.tile(rng.normal(size=(50, 1)), 1000)
+    calls = {
+        "codes from 0 to 2": (rng.integers(3, size=(6, 5000)), {}),
+        "Spearman": (rng.normal(size=(6, 5000)), {"method": "spearman"}),
+        "copies, caret's exact rule": (copies, {"rule": "caret_exact"}),
+    }
+    for name, (table, arguments) in calls.items():
+        select = _selection(table, 0.9, **arguments)
+        by_priority = _selection(table, 0.9, **arguments | {"rule": "priority", "priority": [0]})
+        ours, theirs = best_times(select, by_priority)
+        report.row(
+            f"near-ties: {name}, {shape(table)}",
+            ours,
+            'rule="priority"',
+            theirs,
+            goal=theirs / (theirs + 2),
+            peak=peak_bytes(select),
+            limit=peak_bytes(by_priority) + 300e6,
+        )
+
+
 def hard_data(report):
     for name, hard, plain, arguments, most in _hard_tables():
         calls = (_selection(table, **arguments) for table in (hard, plain))

@@ -61,6 +61,8 @@ class Measure(ABC):
     # The number of products that it takes to replay a cell. It is None if R lacks the measure, and
     # near-ties then count as ties.
     replay_cost: float | None = None
+    # Whether the table is short and complete, so that `replay_rows` is the cheaper way to replay.
+    is_short = False
     # Each column's degrees of freedom, or None if all have one.
     sizes: Ints | None = None
 
@@ -73,6 +75,10 @@ class Measure(ABC):
 
         A measure without a tolerance needs no replay: its `block` has R's values already.
         """
+        raise NotImplementedError
+
+    def replay_rows(self, columns: Ints) -> Floats:
+        """Return R's values in these rows of the matrix, if the table `is_short`."""
         raise NotImplementedError
 
     def map_tiles(

@@ -55,11 +55,11 @@ class AbsoluteSums:
 
         # A bound on the error in the difference of two sums, with two terms for each cell.
         # - The cell is off by up to half the measure's tolerance, in each of the two sums.
-        # - Adding the cell and later subtracting it rounds twice, each time by up to ε / 2 of
-        #   the sum. Doubling that for R's own sums, and again for two columns, gives `drift`.
-        #   The bound allows twice as much.
-        drift = 4 * EPSILON * max(float(self.by_column.max()), 1)
-        self.tolerance = self.n_columns * (correlations.measure.tolerance + 2 * drift)
+        # - Adding the cell and later subtracting it rounds twice, each time by up to ε / 2 of the
+        #   sum S. That makes ε S here and at most as much in R, so 4 ε S for two columns.
+        #   caret's second pass and its quotients round as often again, which makes 8 ε S.
+        drift = 8 * EPSILON * max(float(self.by_column.max()), 1)
+        self.tolerance = self.n_columns * (correlations.measure.tolerance + drift)
 
         self._subtract(np.flatnonzero(~retained), np.flatnonzero(retained))
         self.total = float(self.by_column[retained].sum())
@@ -96,14 +96,15 @@ class AbsoluteSums:
         self.retained[column] = False
         self.n_retained -= 1
 
-    def rows_in_r(self, columns: list[int], diagonal: float) -> Floats | None:
+    def rows_in_r(self, columns: list[int], diagonal: float, n_passes: int) -> Floats | None:
         """Return R's |r| as [column, retained column], or None to treat a near-tie as a tie.
 
-        A column's cell with itself is set to `diagonal`.
+        A column's cell with itself is set to `diagonal`. The caller will make `n_passes` over
+        the cells, which count towards the limit of the replay.
         """
         if self.n_retained == 2:
             return None  # both sums are one and the same cell, so they tie in R as well
-        rows = self._ties.rows(columns)
+        rows = self._ties.rows(columns, n_terms=n_passes * len(columns) * self.n_retained)
         if rows is None:
             return None
         rows[np.arange(len(columns)), columns] = diagonal

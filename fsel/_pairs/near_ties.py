@@ -20,13 +20,21 @@ from fsel._measures.tiles import Tile
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations, as_abs_r
 
-# A replay may take this many products, or this share of those in the whole matrix if that is more.
-MOST_PRODUCTS = 10**9  # about a second
-SHARE_OF_THE_MATRIX = 1 / 40  # a replayed product takes about as long as forty of BLAS's
+# The work of a replay is counted in units that each took about a nanosecond where they were timed.
+# It may take this many, or this share of the products in the whole matrix if that is more.
+MOST_WORK = 2 * 10**9
+SHARE_OF_THE_MATRIX = 1 / 20  # BLAS takes about a twentieth of a unit for a product
 
-_LEAST_COST = 64  # in products: the bookkeeping and roots of a cell, however few its rows
-_CELLS_AT_ONCE = 2**22  # bounds the replay's workspace
-_MOST_CELLS_HELD = 2**25  # 256 MB; more than any replay within the limit needs
+_PER_PRODUCT = 2
+_PER_CELL = 15  # to fetch its fast value, and to hold it
+_PER_SHORT_CELL = 10  # for its divisions, if a short table is replayed by blocks
+_PER_LISTED_CELL = 400  # for its bookkeeping and roots, if it is replayed from a list
+_PER_PAIR = 300  # to look up a flagged pair, and sort it again
+_PER_TERM = 8  # of a rule's sum
+_PER_QUESTION = 50_000  # for the calls of NumPy behind one comparison by a rule
+
+_CELLS_AT_ONCE = 2**20  # at under 100 bytes each, which bounds the replay's workspace
+_MOST_CELLS_HELD = 2**25  # 268 MB
 _STRIP = 32  # rows of the matrix whose cells are listed together, so that they share columns
 
 
@@ -36,6 +44,8 @@ class Ties:
     def __init__(self) -> None:
         self.pair_indices = np.empty(0, np.intp)  # of the near-tied pairs, among the candidates
         self.columns: dict[int, None] = {}  # an ordered set of the columns with near-tied means
+        self.n_questions = 0  # how often a rule asked for rows
+        self.n_terms = 0  # in the sums that it would have taken of them
         self.decide = False  # whether any near-tie could change the result
 
     def values(self, indices: Ints, decide: bool) -> Floats | None:
@@ -47,11 +57,14 @@ class Ties:
         self.decide = decide
         return None
 
-    def rows(self, columns: list[int]) -> Floats | None:
+    def rows(self, columns: list[int], n_terms: int) -> Floats | None:
         """Return these rows of R's matrix of |r|, or None to treat the columns' means as tied.
 
-        The shape is [len(columns), n_columns]. Undefined cells and the diagonal are 0.
+        The shape is [len(columns), n_columns]. Undefined cells and the diagonal are 0. The caller
+        will add up `n_terms` terms.
         """
+        self.n_questions += 1
+        self.n_terms += n_terms
         self.columns.update(dict.fromkeys(columns))
         self.decide = True
         return None
@@ -79,11 +92,10 @@ class Replay(Ties):
         if not len(ties.pair_indices) and not ties.columns:
             return False
 
-        if cell_cost > 0 and not at_any_cost:
-            n_products = self._count_cells(ties) * max(cell_cost, _LEAST_COST)
-            limit = max(MOST_PRODUCTS, SHARE_OF_THE_MATRIX * cell_cost * self._n_columns**2 / 2)
-            if n_products > limit:
-                return False
+        n_matrix_products = cell_cost * self._n_columns**2 / 2
+        limit = max(MOST_WORK, SHARE_OF_THE_MATRIX * n_matrix_products)
+        if not at_any_cost and self._work(ties, cell_cost) > limit:
+            return False
 
         # Computing the pairs together with the expected rows saves passes over the table.
         self._expected = deque(ties.columns)
@@ -98,20 +110,34 @@ class Replay(Ties):
             unknown = self._unknown(indices)
         return self._values[indices]
 
-    def rows(self, columns: list[int]) -> Floats:
+    def rows(self, columns: list[int], n_terms: int) -> Floats:
         """Return these rows of R's matrix of |r|, as a new array."""
         if any(column not in self._rows for column in columns):
             self._compute(columns, np.empty(0, np.intp))
         return np.array([self._rows[column] for column in columns])
 
-    def _count_cells(self, ties: Ties) -> float:
-        """Return about how many cells it takes to replay the recorded rows and pairs."""
+    def _work(self, ties: Ties, products_per_cell: float) -> float:
+        """Return about how many units of work it takes to replay the recorded rows and pairs."""
+        measure = self._correlations.measure
+        n_rows = len(ties.columns)
+        n_cells = n_rows * self._n_columns
+        work = _PER_QUESTION * ties.n_questions + _PER_TERM * ties.n_terms + _PER_CELL * n_cells
+        if not measure.tolerance:  # the fast values are R's
+            return work
+
         needs_row = np.isin(np.arange(self._n_columns), list(ties.columns))
-        n_undefined = self._correlations.statistics.n_undefined[needs_row]
-        n_in_rows = (self._n_columns - 1 - n_undefined).sum()
-        share_distinct = 1 - needs_row.mean() / 2  # any two of these rows have a cell in common
-        n_outside_rows = len(self._candidates[ties.pair_indices].within(~needs_row))
-        return float(n_outside_rows + n_in_rows * share_distinct)
+        n_listed: float = len(self._candidates[ties.pair_indices].indices_within(~needs_row))
+        product_work = _PER_PRODUCT * products_per_cell
+        if measure.is_short:
+            work += (_PER_SHORT_CELL + product_work) * n_cells
+        else:
+            n_undefined = self._correlations.statistics.n_undefined[needs_row].sum()
+            # Any two rows that are replayed together have a cell in common.
+            n_together = min(n_rows, _CELLS_AT_ONCE / self._n_columns)
+            share_distinct = 1 - n_together / self._n_columns / 2
+            n_listed += (n_cells - n_rows - n_undefined) * share_distinct
+        work += (_PER_LISTED_CELL + product_work) * n_listed
+        return float(work + _PER_PAIR * len(ties.pair_indices))
 
     def _unknown(self, indices: Ints) -> Ints:
         """Return those of these candidates' indices that have not been replayed yet."""
@@ -172,8 +198,14 @@ class Replay(Ties):
 
         The pairs lie outside the rows. Return their values.
         """
+        measure = self._correlations.measure
+        is_defined = ~np.isnan(rows)
+        if measure.is_short and len(columns):
+            np.copyto(rows, measure.replay_rows(columns), where=is_defined)
+            return measure.replay(pairs.first, pairs.second) if len(pairs) else np.empty(0)
+
         # The cells among `columns` form a symmetric block, so only its upper half is replayed.
-        wanted = ~np.isnan(rows)
+        wanted = is_defined
         wanted[:, columns] = np.triu(wanted[:, columns])
 
         cells = [np.empty((2, 0), np.intp)]
@@ -187,7 +219,7 @@ class Replay(Ties):
 
         first = np.append(columns[i], pairs.first)
         second = np.append(j, pairs.second)
-        values = self._correlations.measure.replay(first, second)
+        values = measure.replay(first, second)
 
         rows[i, j] = values[:n_cells]
         # Mirror the symmetric block.
@@ -216,27 +248,30 @@ def flag_pairs(
     if not len(indices):
         return candidates, candidates[:0]
 
-    tied = candidates[indices]
-    tie_groups = tie_levels(abs_r[indices], tolerance)
     r_values = None
     if tolerance:
         r_values = ties.values(indices, decide=threshold < 1 and bool(is_near_tie.any()))
 
     # featR sorts equal values by their second column, then their first. `lexsort` takes the most
     # significant key last.
+    tied = candidates[indices]
+    abs_r = abs_r[indices]
+    cells = tied.cells(int(tied.second.max()) + 1)
     if r_values is None:
-        is_flagged = abs_r[indices] > threshold + tolerance
-        order = np.lexsort([tied.first, tied.second, tie_groups])
+        is_flagged = abs_r > threshold + tolerance
+        order = np.lexsort([cells, tie_levels(abs_r, tolerance)])
     else:
         # Where R's arithmetic breaks down, its values still order a near-tie, but are not shown.
-        values = np.where(np.abs(r_values - tied.values) <= tolerance, r_values, tied.values)
-        tied = Pairs(tied.first, tied.second, values)
-        is_flagged = np.abs(values) > threshold
-        order = np.lexsort([tied.first, tied.second, -np.abs(r_values), tie_groups])
+        np.copyto(tied.values, r_values, where=np.abs(r_values - tied.values) <= tolerance)
+        is_flagged = np.abs(tied.values) > threshold
+        order = np.lexsort([cells, -np.abs(r_values), tie_levels(abs_r, tolerance)])
+    del abs_r, cells  # all pairs may be tied, and these arrays are then large
 
     # A near-tied value moves by less than its distance from any pair outside its group. So the
     # near-tied pairs are only rearranged among their own positions, and the rest need no sorting.
-    chosen = np.arange(len(candidates))  # indices into the candidates followed by `tied`
-    chosen[indices] = len(candidates) + order
-    chosen = np.delete(chosen, indices[~is_flagged[order]])
-    return Pairs.joined([candidates, tied])[chosen], tied
+    tied = tied[order]
+    flagged = candidates.with_replaced(indices, tied)
+    unflagged = indices[~is_flagged[order]]
+    if len(unflagged):
+        flagged = flagged[np.delete(np.arange(len(flagged)), unflagged)]
+    return flagged, tied

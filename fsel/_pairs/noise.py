@@ -41,6 +41,6 @@ class Noise(Ties):
         pairs = self._candidates[indices]
         return np.asarray(np.copysign(self._abs_r[pairs.first, pairs.second], pairs.values))
 
-    def rows(self, columns: list[int]) -> Floats:
+    def rows(self, columns: list[int], n_terms: int) -> Floats:
         """Return these rows of the noisy matrix of |r|."""
         return as_abs_r(self._abs_r[columns])

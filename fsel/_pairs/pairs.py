@@ -35,6 +35,14 @@ class Pairs:
             chosen = np.flatnonzero(chosen)  # search the mask once, not once for each array
         return Pairs(self.first[chosen], self.second[chosen], self.values[chosen])
 
+    def with_replaced(self, indices: Ints, others: "Pairs") -> "Pairs":
+        """Return a copy in which the pairs at `indices` are replaced by the `others`."""
+        pairs = Pairs(self.first.copy(), self.second.copy(), self.values.copy())
+        pairs.first[indices] = others.first
+        pairs.second[indices] = others.second
+        pairs.values[indices] = others.values
+        return pairs
+
     def members(self, n_columns: int) -> Mask:
         """Return a mask of the columns that belong to any pair."""
         is_member = np.zeros(n_columns, bool)

@@ -14,7 +14,9 @@ from fsel._pairs.pairs import Pairs
 from fsel._tables.batch import row_sums
 
 ALWAYS_STORED = 2048  # columns; a matrix this small spares the rules a second look at the data
-_BYTES_PER_PAIR = 100  # at the peak: sorting, pruning and the result's table of pairs
+# The peak of sorting, pruning and the result's table of pairs. It was highest, at 167 bytes, when
+# all pairs were near-ties and were replayed.
+_BYTES_PER_PAIR = 170
 
 
 class ColumnStatistics(NamedTuple):

@@ -15,6 +15,7 @@ from fsel._pairs.pairs import Pairs
 from fsel._rules.rule import Drops, RuleContext
 
 _FAST_FROM = 100  # columns, as in caret
+_PASSES = 3  # over the cells of a mean: one to arrange them, and the two of R's `mean`
 
 
 def caret(pairs: Pairs, context: RuleContext) -> Drops:
@@ -79,7 +80,8 @@ def caret_exact(pairs: Pairs, context: RuleContext) -> Drops:
         # Their difference is multiplied by m here.
         n_others = sums.n_retained - 1
         difference = sum_i - (sums.total - sum_j) / n_others
-        # The error of `total` grows with the number of columns, as it is made of all their sums.
+        # Let t be the tolerance, which bounds the error of any sum. `total` starts as p sums and
+        # loses up to p more, each twice, so it is off by 3pt. `sum_i` and `sum_j` add up to 2t.
         if abs(difference) <= sums.tolerance * (2 + 3 * sums.n_columns / n_others):
             difference = _difference_in_r(sums, i, j, ranks)
 
@@ -122,7 +124,7 @@ def _difference_in_r(sums: AbsoluteSums, i: int, j: int, ranks: Ints) -> float:
     retained = np.flatnonzero(sums.retained)
     order = np.argsort(ranks[retained])
     columns = retained[order]
-    matrix = sums.rows_in_r(columns.tolist(), diagonal=np.nan)
+    matrix = sums.rows_in_r(columns.tolist(), diagonal=np.nan, n_passes=_PASSES)
     if matrix is None:
         return 0.0
     matrix = matrix[:, order]
@@ -141,7 +143,7 @@ def _means_in_r(
     """
     means = np.zeros(sums.n_columns)
     for chunk in cached_chunks(len(columns), sums.n_columns):
-        rows = sums.rows_in_r(columns[chunk].tolist(), diagonal)
+        rows = sums.rows_in_r(columns[chunk].tolist(), diagonal, _PASSES)
         if rows is not None:
             means[columns[chunk]] = row_means(rows)
     return means

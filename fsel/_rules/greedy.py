@@ -31,7 +31,7 @@ def by_larger_mean(pairs: Pairs, context: RuleContext) -> Drops:
 
 def _difference_in_r(sums: AbsoluteSums, first: int, second: int) -> float:
     """Return the first column's mean |r| less the second's, as featR rounds them; 0 for a tie."""
-    rows = sums.rows_in_r([first, second], diagonal=0)
+    rows = sums.rows_in_r([first, second], diagonal=0, n_passes=1)
     if rows is None:
         return 0.0
     # featR rounds the sum to a double, and then the quotient.

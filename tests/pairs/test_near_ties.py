@@ -1,5 +1,7 @@
 """Near-ties are decided as in R, or, past the limit, as ties with a warning."""
 
+import tracemalloc
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -11,7 +13,8 @@ import fsel
 from fsel import fs_correlation
 from fsel._measures.pearson import bit_planes
 from fsel._measures.pearson.measure import Pearson
-from fsel._pairs import near_ties
+from fsel._measures.replay import extended
+from fsel._pairs import near_ties, scan
 
 from ..helpers import RULES, decisions, grouped, measure_of, replayed_matrix
 from ..r_reference.generated import contested_table
@@ -124,7 +127,7 @@ def tied_dummies_dropped_by(rule, data):
 def test_past_the_limit_near_ties_are_ties(rule, n_rows, replays, monkeypatch):
     data = awkward_table("dummies", n_rows)
     within = fs_correlation(data, 0.999, rule=rule)
-    monkeypatch.setattr(near_ties, "MOST_PRODUCTS", 1000)
+    monkeypatch.setattr(near_ties, "MOST_WORK", 1000)
     assert fsel.compare(fs_correlation(data, 0.999, rule=rule, as_in_r=True), within, tolerance=0)
 
     replays.clear()
@@ -141,20 +144,52 @@ def test_past_the_limit_near_ties_are_ties(rule, n_rows, replays, monkeypatch):
     assert len(caught) == 1
 
 
-def test_the_limit_is_a_count_of_products(monkeypatch):
+def test_the_limit_is_a_count_of_work(monkeypatch):
     def departures(n_copies, **arguments):
         data = grouped(1000, 400).to_numpy()
         return fs_correlation(
             np.c_[data, data[:, :n_copies]], 0.999, **arguments
         ).details.departures
 
-    # Two rows of 400 cells, with 1,000 products each.
+    # Two rows of 400 cells, each with 1,000 products and its bookkeeping, take 2 million units.
     monkeypatch.setattr(near_ties, "SHARE_OF_THE_MATRIX", 0)
-    monkeypatch.setattr(near_ties, "MOST_PRODUCTS", 810_000)
+    monkeypatch.setattr(near_ties, "MOST_WORK", 2_100_000)
     assert (departures(1), departures(2), departures(1, na_rm=True)) == ((), ("ties",), ("ties",))
     assert departures(100, rule="priority") == ()
-    monkeypatch.setattr(near_ties, "SHARE_OF_THE_MATRIX", 1 / 40)
+    monkeypatch.setattr(near_ties, "SHARE_OF_THE_MATRIX", 1 / 20)
     assert (departures(2), departures(3)) == ((), ("ties",))
+
+
+def test_the_rules_own_sums_count_towards_the_limit():
+    copies = np.tile(np.arange(9.0)[:, None], 1000)
+    assert fs_correlation(copies, 0.9).details.departures == ()
+    assert fs_correlation(copies, 0.9, rule="caret_exact").details.departures == ("ties",)
+    assert fs_correlation(
+        np.ones((1000, 1000)), 0.9, "precomputed", rule="caret_exact"
+    ).details.departures == ("ties",)
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize("method", ["pearson", "spearman", "pointbiserial"])
+@pytest.mark.parametrize("pairwise", [False, True])
+def test_a_short_table_has_the_same_bits_by_rows_as_by_cells(method, pairwise, native, monkeypatch):
+    monkeypatch.setattr(extended, "IS_NATIVE", native and extended.IS_NATIVE)
+    data = awkward_table("copies", 60) * np.logspace(-200, 200, 50)
+    data[:, :5] = data[:, :5] > 0
+    measure = measure_of(method, data, pairwise)
+    assert measure.is_short
+    first, second = np.nonzero(~np.isnan(measure.whole_matrix()) & ~np.eye(50, dtype=bool))
+    by_rows = measure.replay_rows(np.arange(50))
+    np.testing.assert_array_equal(by_rows[first, second], measure.replay(first, second))
+
+
+def test_the_memory_check_allows_for_pairs_that_all_tie():
+    copies = np.tile(np.arange(50.0)[:, None] ** 0.5, 2000)
+    tracemalloc.start()
+    result = fs_correlation(copies, 0.9)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak <= result.details.corr_matrix.size * 8 + scan._BYTES_PER_PAIR * len(result.pairs)
 
 
 def test_a_long_replay_shows_its_progress(monkeypatch, plain_logging):

@@ -1,5 +1,7 @@
 """Pearson's correlation, by the fastest way that suits each column; and point-biserial."""
 
+from functools import cached_property
+
 import numpy as np
 
 from fsel._base.memory import fits
@@ -12,6 +14,7 @@ from fsel._measures.method import are_numeric, require_columns
 from fsel._measures.pearson.bit_planes import BitPlanes
 from fsel._measures.pearson.sums import NARROW_TILE, BatchSums
 from fsel._measures.pearson.unit_vectors import UnitVectors
+from fsel._measures.replay import short
 from fsel._measures.replay.correlations import (
     Rounding,
     replay,
@@ -22,7 +25,7 @@ from fsel._measures.replay.correlations import (
 from fsel._measures.tiles import Tile, block_with_missing, fill_across
 from fsel._tables.batch import row_sums
 from fsel._tables.columns import Kind
-from fsel._tables.statistics import count_values, profile
+from fsel._tables.statistics import count_values, profile, safe_exponents
 from fsel._tables.table import MemoryTable, Table
 
 _LONGEST_COPIED = 8192  # rows; a longer table is read in batches at each use
@@ -60,6 +63,9 @@ class Pearson(Measure):
             self.replay_cost = None
         else:
             self.replay_cost = n_rows * (_PAIRWISE_REPLAY_FACTOR if settings.pairwise else 1)
+
+        if n_rows <= short.MOST_ROWS:
+            self.is_short = not settings.pairwise or bool((profile(table).count == n_rows).all())
 
         fewest_rows = settings.fewest_rows(n_rows)
         self.prepared: BitPlanes | UnitVectors | None = None
@@ -119,6 +125,17 @@ class Pearson(Measure):
     def replay(self, first: Ints, second: Ints) -> Floats:
         """Return R's value, to the last bit, for each of these defined pairs."""
         return replay(self.table, first, second, self.rounding)
+
+    def replay_rows(self, columns: Ints) -> Floats:
+        """Return R's values in these rows of a short table's matrix."""
+        return self._short_replay.rows(columns)
+
+    @cached_property
+    def _short_replay(self) -> short.ShortReplay:
+        summary = profile(self.table)
+        exponents = safe_exponents(summary.low, summary.high)
+        values = self.table.gathered().read(self.table.columns)
+        return short.ShortReplay(np.ldexp(values, exponents[:, None]), self.rounding)
 
 
 def correlation_matrix(table: Table) -> Floats:

@@ -4,7 +4,7 @@ With weights, a value's rank is the weight below it plus half of the weight that
 """
 
 from collections import deque
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from fsel._base.numerics import Floats, Ints
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels, SortedStrip, require_room_for_codes, sorted_strips
 from fsel._measures.measure import Measure, Schedule, Settings
+from fsel._measures.replay import short
 from fsel._measures.replay.correlations import (
     round_deviations,
     round_variances,
@@ -54,6 +55,7 @@ class Spearman(Measure):
             self.needs_reranking = (n_values < n_rows) & (n_values >= self.fewest_rows)
         else:
             self.needs_reranking = np.zeros(self.n_columns, bool)
+        self.is_short = n_rows <= short.MOST_ROWS and not self.needs_reranking.any()
 
         require_room_for_codes(table, 8)
         self.ranks = np.empty((self.n_columns, n_rows))
@@ -131,6 +133,14 @@ class Spearman(Measure):
                 sums = sums + wide([(x @ y.T)[i, j], row_sums(x, x)[i], row_sums(y, y)[j]])
             values[complete[pairs]] = self._correlations(np.array(n_rows), sums)
         return values
+
+    def replay_rows(self, columns: Ints) -> Floats:
+        """Return R's values in these rows of a short table's matrix."""
+        return self._short_replay.rows(columns)
+
+    @cached_property
+    def _short_replay(self) -> short.ShortReplay:
+        return short.ShortReplay(self.ranks, self.rounding)
 
     def _correlations(self, n_shared: Ints, sums: Wide) -> Floats:
         """Return correlations, rounded as in R, from `sums`: Σxy, Σx² and Σy², as [3, pair]."""

@@ -155,6 +155,20 @@ def fl(number: Wide) -> Floats:
     return doubles
 
 
+def high_and_low(numbers: Wide) -> Floats:
+    """Return [2, number]: two doubles that add up to each number exactly."""
+    if isinstance(numbers, Extended):
+        return np.array([numbers.high, numbers.low])
+    high = fl(numbers)
+    return np.array([high, fl(numbers - high)])
+
+
+def from_high_and_low(parts: Floats) -> Wide:
+    """Return the numbers that `high_and_low` took apart."""
+    high, low = parts
+    return wide(high) + low if IS_NATIVE else Extended(high, low)
+
+
 def add_in_order(totals: Wide, terms: Wide) -> Wide:
     """Return totals[k] + terms[k, 0] + terms[k, 1] + ... for each k, rounded at each step.
 

@@ -10,7 +10,14 @@ from fsel._base.memory import cached_chunks
 from fsel._base.numerics import Floats, Ints
 from fsel._base.workers import Compilation
 from fsel._measures.replay import extended
-from fsel._measures.replay.extended import Wide, add_in_order, fl, wide
+from fsel._measures.replay.extended import (
+    Wide,
+    add_in_order,
+    fl,
+    from_high_and_low,
+    high_and_low,
+    wide,
+)
 
 _COMPILATION = Compilation()
 
@@ -59,9 +66,9 @@ def accumulate(
 
         if pairs is None:
             pairs = np.empty((2, 0), np.int64)
-        sums = _high_and_low(totals)
-        accumulate_compiled(np.array(values, order="C"), lanes, _high_and_low(centres), pairs, sums)
-        return wide(sums[0]) + wide(sums[1])
+        sums = high_and_low(totals)
+        accumulate_compiled(np.array(values, order="C"), lanes, high_and_low(centres), pairs, sums)
+        return from_high_and_low(sums)
 
     columns, partners = lanes
     # A long double takes the room of two doubles.
@@ -74,13 +81,6 @@ def accumulate(
         else:
             totals = add_in_order(totals, deviations[pairs[0]] * deviations[pairs[1]])
     return totals
-
-
-def _high_and_low(numbers: Wide) -> Floats:
-    """Return [2, number]: two doubles that add up to each number exactly."""
-    high = fl(numbers)
-    low = fl(numbers - wide(high))
-    return np.array([high, low])
 
 
 def r_sums(values: Floats, centres: Wide | None = None) -> Wide:
