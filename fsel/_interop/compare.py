@@ -63,6 +63,9 @@ class Comparison:
         result drops there. None if both drop the same columns in the same order.
     likely_cause : str or None
         A sentence on why the results differ. None if they agree.
+    equivalent : bool
+        Whether the results agree, or differ only in the order of ties and in which of some
+        exactly redundant columns is kept.
     """
 
     differences: tuple[str, ...]
@@ -72,6 +75,7 @@ class Comparison:
     largest_at: tuple[Hashable, ...]
     first_differing_drop: tuple[int, Hashable, Hashable] | None
     likely_cause: str | None
+    equivalent: bool
 
     def __bool__(self) -> bool:
         return not self.differences
@@ -79,6 +83,11 @@ class Comparison:
     def __repr__(self) -> str:
         verdict = "agree" if self else f"differ in: {', '.join(self.differences)}"
         lines = [f"The results {verdict} (tolerance {self.tolerance:g})."]
+        if self.equivalent and self.differences:
+            lines.append(
+                "They are equivalent: they differ only in the order of ties, or in which of some "
+                "exactly redundant columns is kept."
+            )
         if not self.compared_matrices:
             lines.append("The matrices were not compared, as a result has none.")
         if self.largest_at:
@@ -113,7 +122,8 @@ def compare(
         The result to check it against, or the path of one.
     tolerance : float, default=None
         How far numbers may differ. By default this is 1e-12 for correlations, 1e-6 for
-        polychoric ones, and 1e-8 for 1 / VIF and the other filters' numbers.
+        polychoric ones, and 1e-8 for 1 / VIF and the other filters' numbers. From 4,500 rows, it
+        is 2.2e-16 times their number, which allows for an R that sums in doubles.
 
     Returns
     -------
@@ -137,7 +147,8 @@ def compare(
     ours = _loaded("result", result)
     theirs = _loaded("other", other)
     if tolerance is None:
-        tolerance = ours.details.tolerance(ours)
+        # A result from R does not know its number of rows, but the other one may.
+        tolerance = max(ours.details.tolerance(ours), theirs.details.tolerance(theirs))
     tolerance = number("tolerance", tolerance, "a number from 0", lambda x: x >= 0)
 
     our_numbers = ours.details.comparable(ours)
@@ -161,6 +172,7 @@ def compare(
     first_differing_drop = _first_differing_drop(ours.dropped, theirs.dropped)
 
     cause = None
+    equivalent = not differences
     if differs["method"]:
         cause = f"other methods, {ours.method} and {theirs.method}."
     elif differs["columns"]:
@@ -174,6 +186,7 @@ def compare(
             tolerance=tolerance,
         )
         cause = ours.details.likely_cause(ours, theirs, findings)
+        equivalent = ours.details.is_equivalent(ours, theirs, findings)
 
     worst_part = max(parts.values(), key=lambda part: part.largest)
     return Comparison(
@@ -184,6 +197,7 @@ def compare(
         largest_at=worst_part.largest_at,
         first_differing_drop=first_differing_drop,
         likely_cause=cause,
+        equivalent=equivalent,
     )
 
 

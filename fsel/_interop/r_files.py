@@ -11,7 +11,7 @@ from fsel._base.extras import require_extra
 from fsel._base.labels import label_positions
 from fsel._base.numerics import Floats, Ints
 from fsel._filters.correlation.details import CorrelationDetails, matrix_table
-from fsel._interop.rds import Arguments, TooLargeError, read_fields_and_arguments
+from fsel._interop.rds import Arguments, RefusedFileError, read_fields_and_arguments
 from fsel._measures.measure import Stored
 from fsel._pairs.groups import find_groups
 from fsel._pairs.pairs import Pairs
@@ -56,7 +56,7 @@ def read_r_result(path: str | os.PathLike[str]) -> FsResult[CorrelationDetails]:
     require_extra("read_r_result", "r", "rdata")
     try:
         fields, arguments = read_fields_and_arguments(source)
-    except (FileNotFoundError, IsADirectoryError, PermissionError, TooLargeError):
+    except (FileNotFoundError, IsADirectoryError, PermissionError, RefusedFileError):
         raise
     except Exception as error:  # a damaged file can fail anywhere in the parser
         raise ValueError(f"{source} is not a readable RDS file. {_HOW_TO_SAVE}") from error

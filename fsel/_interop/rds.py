@@ -25,6 +25,7 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"BZ": bz2.open,
     b"\xfd7": lzma.open,
 }
+_ZSTD_MARK = b"\x28\xb5\x2f\xfd"
 # The first two bytes of a serialised R object: XDR, ASCII with either line ending, or binary.
 _FORMAT_MARKS = (b"X\n", b"A\n", b"A\r", b"B\n")
 _FIELDS = ("selected", "scores", "method", "task", "model", "details", "call")  # in featR's order
@@ -33,8 +34,8 @@ Arguments: TypeAlias = dict[str, float | str]  # of an R call: each is a number,
 Nodes: TypeAlias = dict[str, "RObject"]
 
 
-class TooLargeError(ValueError):
-    """The file inflates to more than `LARGEST_INFLATED` bytes."""
+class RefusedFileError(ValueError):
+    """The file may be sound, but has to be saved in another way. The message says how."""
 
 
 def read_fields_and_arguments(path: Path) -> tuple[dict[str, Any], Arguments]:
@@ -65,12 +66,19 @@ def read_fields_and_arguments(path: Path) -> tuple[dict[str, Any], Arguments]:
 def _inflated(path: Path) -> bytes:
     """Return the file's content, decompressed. rdata would do this too, but without a limit."""
     with path.open("rb") as file:
-        opener = _OPENERS.get(file.read(2), open)
+        start = file.read(len(_ZSTD_MARK))
+    if start == _ZSTD_MARK:
+        raise RefusedFileError(
+            f"{path} is compressed with zstd, which `read_r_result` does not read. "
+            'In R, save it again with `saveRDS(result, path, compress = "gzip")`.'
+        )
+
+    opener = _OPENERS.get(start[:2], open)
     with opener(path, "rb") as file:
         content: bytes = file.read(LARGEST_INFLATED + 1)
 
     if len(content) > LARGEST_INFLATED:
-        raise TooLargeError(
+        raise RefusedFileError(
             f"{path} holds more than the {LARGEST_INFLATED >> 20} MiB that `read_r_result` reads. "
             "In R, set `result$call` and `result$details$corr_matrix` to NULL, and save again."
         )

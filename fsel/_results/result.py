@@ -156,6 +156,10 @@ class Details(ABC):
         """Return the likely reason why two results of one method, on the same columns, differ."""
         return "other values or rows." if "scores" in found.differing_values else "other options."
 
+    def is_equivalent(self, ours: "FsResult", theirs: "FsResult", found: Findings) -> bool:
+        """Return whether two results that differ do so only in how their ties were broken."""
+        return False
+
     def to_saved(self, matrix: bool) -> dict[str, Any]:
         """Return the "details" of a saved file. `matrix` asks for the correlation matrix too."""
         names = ("pairs", "reasons", *self.saved_fields)

@@ -1,6 +1,7 @@
 """Reading R's results, and comparing results."""
 
 import bz2
+import dataclasses
 import gzip
 import itertools
 import lzma
@@ -133,3 +134,63 @@ def test_results_of_different_filters(mtcars):
     results = fs_correlation(mtcars, 0.8), fsel.fs_vif(mtcars), fsel.fs_bin_redundancy(mtcars, "am")
     for one, other in itertools.permutations(results, 2):
         assert "other methods" in compare(one, other).likely_cause
+
+
+def test_zstd_is_named(tmp_path):
+    (tmp_path / "result.rds").write_bytes(bytes.fromhex("28b52ffd0458") + bytes(20))
+    with pytest.raises(ValueError, match=r'zstd.*compress = "gzip"'):
+        read_r_result(tmp_path / "result.rds")
+
+
+def in_doubles(data, threshold):
+    """Return the result of an R whose sums are taken in order, in doubles."""
+
+    def total(terms):
+        return np.cumsum(terms, axis=0)[-1]
+
+    values = data.to_numpy(float)
+    deviations = values - total(values) / len(values)
+    products = np.array([total(deviations * column[:, None]) for column in deviations.T])
+    roots = np.sqrt(products.diagonal())
+    matrix = pd.DataFrame(products / np.outer(roots, roots), data.columns, data.columns)
+    result = fs_correlation(matrix, threshold, "precomputed")
+    return dataclasses.replace(result, method="correlation_pearson")
+
+
+def with_complements(seed, n_rows):
+    rng = np.random.default_rng(seed)
+    dummies = pd.DataFrame(rng.random((n_rows, 3)) < 0.3, columns=list("abc")).astype(float)
+    return dummies.join((1 - dummies).add_prefix("not_")).assign(x=rng.normal(size=n_rows))
+
+
+@pytest.mark.parametrize("n_rows", [300, 300_000])
+def test_an_r_that_sums_in_doubles_is_equivalent(n_rows):
+    comparisons = []
+    for seed in range(4):
+        data = with_complements(seed, n_rows)
+        ours, theirs = fs_correlation(data, 0.9), in_doubles(data, 0.9)
+        comparisons += [compare(ours, theirs), compare(theirs, ours)]
+    assert all(comparison.equivalent for comparison in comparisons)
+    differing = [comparison for comparison in comparisons if "selected" in comparison.differences]
+    assert differing
+    for comparison in differing:
+        assert "They are equivalent" in str(comparison)
+        assert "processor" in comparison.likely_cause
+
+
+def test_other_selections_are_not_equivalent(mtcars):
+    result = fs_correlation(mtcars, 0.9)
+    assert compare(result, result).equivalent
+    for arguments in ({"keep": "cyl"}, {"prune": False}, {"threshold": 0.85}):
+        other = fs_correlation(mtcars, **{"threshold": 0.9} | arguments)
+        assert not compare(result, other).equivalent
+    assert not compare(result, fs_correlation(mtcars[1:], 0.9)).equivalent
+
+
+@pytest.mark.usefixtures("unwarned")
+def test_a_constant_that_doubles_give_correlations():
+    data = with_complements(0, 1000)[["a", "x"]].assign(tenth=0.1)
+    cause = compare(fs_correlation(data, 0.9, na_rm=True), in_doubles(data, 0.9)).likely_cause
+    assert "'tenth'" in cause
+    assert "Apple silicon" in cause
+    assert "na_rm" not in cause

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import label_column, label_list, label_positions
-from fsel._base.messages import counted, listing, printable
-from fsel._base.numerics import SAME_SCORE, Floats, Ints
+from fsel._base.labels import label_column, label_list
+from fsel._base.messages import counted, printable
+from fsel._base.numerics import EPSILON, SAME_SCORE, Floats, Ints
+from fsel._filters.correlation.differences import is_equivalent, likely_cause
 from fsel._measures.methods import METHODS
 from fsel._pairs.groups import Groups
 from fsel._pairs.pairs import Pairs
@@ -21,14 +22,6 @@ from fsel._rules.rule import Drops
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_LAST_BIT_TIE = (
-    "a tie in the last bit, as copies and unit conversions make. Either choice is sound."
-)
-_DEPARTS_FROM_R = (
-    "fsel departs from R, whose result is wrong, on {}. Pass as_in_r=True for R's result."
-)
-_SMALLEST_TIE_WIDTH = 1e-14  # rounding alone can make this difference, whatever the tolerance
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -191,17 +184,19 @@ class CorrelationDetails(Details):
     def tolerance(self, result: FsResult) -> float:
         """Return how far two computations of this method's correlations may differ."""
         method = METHODS.get(_method_name(result))
-        return SAME_SCORE if method is None else method.tolerance
+        tolerance = SAME_SCORE if method is None else method.tolerance
+        # An R without long doubles sums in doubles. Each of the three sums behind r is then off by
+        # up to n ε / 2 of its size, and the two variances count half.
+        n_rows = 0 if self.n_rows is None else self.n_rows
+        return max(tolerance, n_rows * EPSILON)
 
     def likely_cause(self, ours: FsResult, theirs: FsResult, found: Findings) -> str:
         """Return the likely reason why two results of one method, on the same columns, differ."""
-        # A departure from R can explain a difference only if just one of the results makes it.
-        departures = set(ours.details.departures) ^ set(theirs.details.departures)
-        if found.differing_values or found.undefined_in_one:
-            return _cause_in_values(found, departures)
-        if ours.details.pruned != theirs.details.pruned:
-            return "one of the two was called with prune=False."
-        return _cause_in_decisions(ours, theirs, found, departures)
+        return likely_cause(ours, theirs, found)
+
+    def is_equivalent(self, ours: FsResult, theirs: FsResult, found: Findings) -> bool:
+        """Return whether two results differ only in how their ties were broken."""
+        return is_equivalent(ours, theirs, found)
 
     def to_saved(self, matrix: bool) -> dict[str, Any]:
         """Return the "details" of a saved file. `matrix` asks for the correlation matrix too."""
@@ -295,71 +290,3 @@ def _read_matrix(read: Reader) -> pd.DataFrame | None:
 def _method_name(result: FsResult) -> str:
     """Return the name of the result's measure, such as "pearson"."""
     return result.method.removeprefix("correlation_")
-
-
-def _cause_in_values(found: Findings, departures: set[str]) -> str:
-    """Return the likely reason why two results have different correlations."""
-    if "values" in departures:
-        return _DEPARTS_FROM_R.format("polychoric pairs with an empty cell or a search that fails")
-    if found.undefined_in_one:
-        where = listing(found.undefined_in_one, lambda names: f"({listing(names)})")
-        return f"undefined in just one result: {where}. Check `na_rm` and `min_overlap`."
-    return (
-        "other values or rows. Check the data's digits, `na_rm`, `weights`, `sample_frac` "
-        "and `seed`."
-    )
-
-
-def _cause_in_decisions(
-    ours: FsResult, theirs: FsResult, found: Findings, departures: set[str]
-) -> str:
-    """Return the likely reason why equal correlations led to other flagged pairs or drops."""
-    tie_width = max(found.tolerance, _SMALLEST_TIE_WIDTH)
-    tie_cause = _LAST_BIT_TIE
-    if "ties" in departures:
-        tie_cause += " Pass as_in_r=True for R's."
-
-    # Some pairs are flagged in one result only.
-    if len(found.unshared_abs_r):
-        thresholds = {ours.details.threshold, theirs.details.threshold} - {None}
-        if len(thresholds) < 2 and "pairs" in departures:
-            return _DEPARTS_FROM_R.format("pairs that share very few rows")
-        if len(thresholds) == 1 and found.unshared_abs_r.max() - min(thresholds) <= tie_width:
-            return tie_cause
-        return "other thresholds."
-
-    # The pairs and the drops are the same, so only the order of the pairs differs.
-    if found.first_differing_drop is None:
-        return tie_cause
-
-    drop_number, our_column, their_column = found.first_differing_drop
-    both_drop = our_column is not None and their_column is not None
-    if both_drop and _is_tie(ours, theirs, drop_number - 1, tie_width):
-        return tie_cause
-    return "other rules, or other values of `keep`, `priority` or `target`."
-
-
-def _is_tie(ours: FsResult, theirs: FsResult, step: int, tie_width: float) -> bool:
-    """Return whether the columns that two results drop at `step`, from 0, were all but tied."""
-    our_drop = ours.details.reasons.iloc[step]
-    their_drop = theirs.details.reasons.iloc[step]
-    abs_r = abs(our_drop["correlation"])
-    if abs(abs_r - abs(their_drop["correlation"])) > tie_width:
-        return False
-
-    our_pair = (our_drop["dropped"], our_drop["because_of"])
-    their_pair_reversed = (their_drop["because_of"], their_drop["dropped"])
-    if our_pair != their_pair_reversed:
-        return True  # two equally strong pairs, taken in another order
-
-    # They drop different members of one pair. That is a tie if both members have the same sum of
-    # |r| with the other remaining columns. Without a matrix, this is known only of copies.
-    matrix = ours.details.square_matrix()
-    if matrix is None:
-        return bool(abs_r >= 1 - tie_width)
-    labels = ours.scores.index.tolist()
-    members = label_positions([our_drop["dropped"], their_drop["dropped"]], labels)
-    dropped_before = label_positions(ours.dropped[:step], labels)
-    remaining = np.delete(np.arange(len(labels)), [*members, *dropped_before])
-    our_sum, their_sum = np.nansum(np.abs(matrix[np.ix_(members, remaining)]), axis=1)
-    return bool(abs(our_sum - their_sum) <= tie_width * len(labels))
