@@ -121,7 +121,8 @@ class Replay(Ties):
         measure = self._correlations.measure
         n_rows = len(ties.columns)
         n_cells = n_rows * self._n_columns
-        work = _PER_QUESTION * ties.n_questions + _PER_TERM * ties.n_terms + _PER_CELL * n_cells
+        work: float = _PER_QUESTION * ties.n_questions + _PER_TERM * ties.n_terms
+        work += _PER_CELL * n_cells
         if not measure.tolerance:  # the fast values are R's
             return work
 
