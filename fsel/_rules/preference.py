@@ -29,6 +29,8 @@ _STRIP_VALUES = 2**22  # 32 MB
 
 @dataclass(frozen=True)
 class Preference:
+    """Which columns the user would rather keep."""
+
     scores: Floats  # highest first, NaN last
     listed: Ints  # columns that the user put in order by name
     tie: float = 0.0  # scores this close go in column order
@@ -36,24 +38,27 @@ class Preference:
 
     @classmethod
     def none(cls, n_columns: int) -> "Preference":
+        """Return the preference that leaves the columns in their own order."""
         return cls(np.full(n_columns, np.nan), np.empty(0, np.intp))
 
     def of(self, columns: Ints) -> "Preference":
+        """Return the preference among these columns."""
         return Preference(self.scores[columns], np.flatnonzero(np.isin(columns, self.listed)))
 
     def outranks(self, these: Ints, those: Ints) -> Mask:
-        """Strictly: column order is no preference."""
+        """Return where one column is preferred to the other. Column order is no preference."""
         scores = np.where(np.isnan(self.scores), -np.inf, self.scores)
         return scores[these] > scores[those] + self.tie
 
     def order(self) -> Ints:
+        """Return all columns, the most preferred first."""
         ranked = highest_first(self.scores, self.tie)
         last = np.full(len(self.scores), self.nearly_empty)
         last[self.listed] = False
         return np.concatenate([ranked[~last[ranked]], ranked[last[ranked]]])
 
     def as_argument(self, labels: pd.Index) -> list[Any] | dict[Any, float]:
-        """A plain value of `priority` that says the same."""
+        """Return a plain value of `priority` that says the same."""
         names = labels.tolist()
         if len(self.listed):
             return [names[column] for column in self.order()[: len(self.listed)]]
@@ -61,7 +66,7 @@ class Preference:
 
 
 def read_priority(priority: Any, labels: pd.Index, ignored: Ints) -> Preference:
-    """`priority` as a score for each examined column. Ignored columns may be in it."""
+    """Return `priority` as a score for each examined column. It may name ignored ones too."""
     examined = np.delete(np.arange(len(labels)), ignored)
     if isinstance(priority, set | frozenset) or len(getattr(priority, "shape", ())) > 1:
         raise TypeError(refusal("priority", "names in order, or one score per column", priority))
@@ -90,7 +95,7 @@ def read_priority(priority: Any, labels: pd.Index, ignored: Ints) -> Preference:
 
 
 def _is_score_vector(priority: Any, labels: pd.Index) -> bool:
-    """Floats are scores, unless they are a list of the table's own float labels."""
+    """Return whether `priority` holds scores. Floats do, unless they are the table's labels."""
     if is_name(priority, labels) or iter(priority) is priority:
         return False
     if not any(isinstance(item, float | np.floating) for item in priority):
@@ -145,7 +150,7 @@ def _require_two_values(target: Table) -> None:
 
 
 def target_preference(table: Table, method: Method, settings: Settings) -> Preference | None:
-    """Each column's |r|, on the rows that it shares with the target, if there is one."""
+    """Return each column's |r| with the target, if there is one, on their shared rows."""
     if table.target is None or method.measure_with_target is None:
         return None
     settings = replace(settings, pairwise=True, as_in_r=False)  # R has no such ranking

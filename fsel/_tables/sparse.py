@@ -1,4 +1,4 @@
-"""SciPy's sparse arrays. Zeros are values, and a stored NaN is a gap."""
+"""SciPy's sparse arrays. Zeros are values, and a stored NaN is a missing value."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -23,7 +23,7 @@ _FULLEST = 0.05  # with a larger share of the values stored, dense batches are m
 
 @dataclass(frozen=True)
 class SparseBatch(Batch):
-    """`values` holds the stored ones, column after column. The others are zeros."""
+    """A batch whose `values` are the stored ones, column after column. The others are zeros."""
 
     stored: Any = field(kw_only=True)  # CSR, [column, row], which says where each lies
 
@@ -33,6 +33,7 @@ class SparseBatch(Batch):
 
     @cached_property
     def lengths(self) -> Ints:
+        """The number of stored values in each column."""
         return np.asarray(np.diff(self.stored.indptr))
 
     def by_column(self, per_column: NDArray[Any]) -> NDArray[Any]:
@@ -42,8 +43,11 @@ class SparseBatch(Batch):
         return np.asarray(per_row[self.stored.indices])
 
     def _reduced(self, operation: np.ufunc, terms: NDArray[Any], if_empty: float) -> Any:
-        totals, filled = np.full(len(self.lengths), if_empty), self.lengths > 0
-        totals[filled] = operation.reduceat(terms, self.stored.indptr[:-1][filled], 0, totals.dtype)
+        """Reduce each column's terms. A column with no stored value gets `if_empty`."""
+        totals = np.full(len(self.lengths), if_empty)
+        has_values = self.lengths > 0
+        starts = self.stored.indptr[:-1][has_values]
+        totals[has_values] = operation.reduceat(terms, starts, dtype=totals.dtype)
         return totals
 
     def sums(self, terms: NDArray[Any], factors: Floats | None = None) -> Floats:
@@ -56,7 +60,8 @@ class SparseBatch(Batch):
 
     def extremes(self, terms: Floats) -> tuple[Floats, Floats]:
         zeros = np.where(self.lengths < self.n_rows, 0, np.nan)
-        low, high = (take(self._reduced(take, terms, np.nan), zeros) for take in (np.fmin, np.fmax))
+        low = np.fmin(self._reduced(np.fmin, terms, np.nan), zeros)
+        high = np.fmax(self._reduced(np.fmax, terms, np.nan), zeros)
         return low, high
 
     def any_between(self, low: Floats, high: Floats) -> Mask:
@@ -67,12 +72,14 @@ class SparseBatch(Batch):
         return sparse.csr_array((terms, self.stored.indices, self.stored.indptr), self.stored.shape)
 
     def present(self, columns: Ints) -> Mask:
-        gaps: Mask = self.matrix(np.isnan(self.values))[columns].toarray()
-        return ~gaps
+        is_missing: Mask = self.matrix(np.isnan(self.values))[columns].toarray()
+        return ~is_missing
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SparseTable(MemoryTable):
+    """A sparse table in memory."""
+
     store: Any  # CSR, [column, row], of the rows in use
 
     @property
@@ -80,6 +87,7 @@ class SparseTable(MemoryTable):
         return int(self.store.shape[1])
 
     def _part(self, columns: Ints, rows: slice) -> Any:
+        """Return these columns and rows, still sparse."""
         part = self.store[as_slice(columns)]
         return part if len(range(self.n_rows)[rows]) == self.n_rows else part[:, rows]
 
@@ -89,21 +97,22 @@ class SparseTable(MemoryTable):
 
     def may_be_shifted(self, columns: Ints) -> Mask:
         stores_all: Mask = np.diff(self.store.indptr)[columns] == self.n_rows
-        return stores_all | (not self._is_thin)
+        return stores_all | (not self._is_mostly_zero)
 
     @cached_property
-    def _is_thin(self) -> bool:
+    def _is_mostly_zero(self) -> bool:
         return bool(self.store.nnz <= _FULLEST * self.n_rows * self.n_columns)
 
     def batch_readers(
         self, width: int, keep_sparse: bool = False, shortest: int = 0
     ) -> list[BatchReader]:
-        if not (keep_sparse and self._is_thin):
+        if not (keep_sparse and self._is_mostly_zero):
             return super().batch_readers(width, keep_sparse, shortest)
 
         def read(rows: slice, columns: Ints) -> Batch:
             part = self._part(columns, rows)
-            values, weights = part.data, None if self.weights is None else self.weights[rows]
+            values = part.data
+            weights = None if self.weights is None else self.weights[rows]
             if not np.isnan(self._indicated[columns]).all():
                 indicated = self._indicated[columns].repeat(np.diff(part.indptr))
                 # No correlation sees a shift, and this one keeps zero at zero.
@@ -111,13 +120,14 @@ class SparseTable(MemoryTable):
                 values = np.where(np.isnan(indicated), values, shifted)
             return SparseBatch(values, weights, stored=part)
 
-        # Where the gaps are takes a dense array to say, and so needs short batches.
-        batches = row_batches(self.n_rows, width // 8, 0 if self._has_gaps else _MOST_BATCH_ROWS)
+        # It takes a dense array to say where values are missing, and so short batches.
+        fewest_rows = _MOST_BATCH_ROWS if self._is_all_finite else 0
+        batches = row_batches(self.n_rows, width // 8, fewest_rows)
         return [partial(read, rows) for rows in batches]
 
     @cached_property
-    def _has_gaps(self) -> bool:
-        return not np.isfinite(self.store.data).all()
+    def _is_all_finite(self) -> bool:
+        return bool(np.isfinite(self.store.data).all())
 
     def _with_stored_columns(self, columns: Ints) -> "SparseTable":
         return replace(self, store=self.store[columns])
@@ -127,8 +137,8 @@ class SparseTable(MemoryTable):
 
     def complete_rows(self, columns: Ints) -> "SparseTable":
         part = self.store[as_slice(columns)]
-        gap_rows = part.indices[np.isnan(part.data)]
-        return self._rows_where(np.bincount(gap_rows, minlength=self.n_rows) == 0)
+        incomplete_rows = part.indices[np.isnan(part.data)]
+        return self._rows_where(np.bincount(incomplete_rows, minlength=self.n_rows) == 0)
 
     def _with_stored_target(self, target: Table) -> "SparseTable":
         values = target.gathered().read(target.columns)[:, ALL if self.rows is None else self.rows]
@@ -137,6 +147,8 @@ class SparseTable(MemoryTable):
 
 
 class SparseContainer(Container):
+    """A SciPy sparse array or matrix, in any format."""
+
     is_named = False
 
     def __init__(self, array: Any, name: str) -> None:
@@ -146,7 +158,9 @@ class SparseContainer(Container):
             raise TypeError(
                 f"`{name}` must hold real numbers; got a sparse array of {array.dtype}."
             )
-        self.array, self.labels, self.n_rows = array, pd.RangeIndex(array.shape[1]), array.shape[0]
+        self.array = array
+        self.labels = pd.RangeIndex(array.shape[1])
+        self.n_rows = array.shape[0]
 
     @cached_property
     def _by_column(self) -> Any:
@@ -164,10 +178,13 @@ class SparseContainer(Container):
 
     def table(self, columns: Ints) -> Table:
         stored = self._by_column[as_slice(columns)]
-        store, type_ = stored.astype(np.float64, copy=False), plain_type(stored.data)
-        if type_ is None:  # huge whole numbers; a column with a zero has no common part to remove
-            for row in np.flatnonzero(np.diff(store.indptr) == self.n_rows):
-                own = slice(store.indptr[row], store.indptr[row + 1])
+        store = stored.astype(np.float64, copy=False)
+        type_ = plain_type(stored.data)
+        if type_ is None:
+            # Huge whole numbers lose their common part. A column with a zero has none.
+            type_ = NUMBER
+            for column in np.flatnonzero(np.diff(store.indptr) == self.n_rows):
+                own = slice(store.indptr[column], store.indptr[column + 1])
                 store.data[own] = read_column(pd.Series(stored.data[own])).values
-        types = [type_ or NUMBER] * len(columns)
+        types = [type_] * len(columns)
         return SparseTable(labels=self.labels[columns], types=types, store=store)
