@@ -1,6 +1,7 @@
-"""Pearson's r between numeric columns, and a bias-corrected Cramér's V for all other pairs.
+"""Pearson's r between numeric columns, and measures on its scale for categorical ones.
 
-Ordered columns count as numeric here.
+Two categorical columns get Cramér's V, and a categorical and a numeric one the correlation ratio.
+Both are corrected for bias. Ordered columns count as numeric here.
 """
 
 from functools import partial
@@ -22,13 +23,11 @@ _MOST_LEVELS_TOGETHER = 500
 
 
 @np.errstate(all="ignore")
-def corrected_association(
-    phi_squared: Floats, x_size: Floats | int, y_size: Floats, n_rows: Floats
-) -> Floats:
+def corrected_v(phi_squared: Floats, x_size: Floats, y_size: Floats, n_rows: Floats) -> Floats:
     """Return Cramér's V with the bias correction of Bergsma (2013).
 
     V = √(max(0, φ² − ab/m) / (a − a²/m)), where m = n − 1, and a ≤ b are the two sizes. A column's
-    size is its degrees of freedom: one less than its number of levels, or 1 if it is numeric.
+    size is its degrees of freedom: one less than its number of levels.
     """
     a = np.minimum(x_size, y_size)
     b = np.maximum(x_size, y_size)
@@ -42,6 +41,21 @@ def corrected_association(
 
     is_defined = (largest > 0) & (m > 0)
     return np.where(is_defined, np.sqrt(np.minimum(excess / largest, 1)), np.nan)
+
+
+@np.errstate(all="ignore")
+def corrected_eta(eta_squared: Floats, size: Floats, n_rows: Floats) -> Floats:
+    """Return the root of a number's adjusted R² on a categorical column: Kelley's (1935) ε.
+
+    ε = √(max(0, η² − b/m) / max(1 − b/m, ½)), where b is the size and m = n − 1. The floor of ½
+    gives an identifier 0, where the adjusted R² would be 0 / 0.
+    """
+    m = n_rows - 1
+    by_chance = size / m
+    excess = eta_squared - by_chance
+    excess = np.where(excess < SAME_SCORE, 0, excess)  # as in `corrected_v`
+    squared = np.minimum(excess / np.maximum(1 - by_chance, 0.5), 1)
+    return np.where((size > 0) & (m > 0), np.sqrt(squared), np.nan)
 
 
 class Mixed(Measure):
@@ -86,11 +100,11 @@ class Mixed(Measure):
         cross_pairs(self.levels, weights, first, second, statistics)
         phi_squared, x_levels, y_levels, n_rows, effective_rows = statistics
 
-        values = corrected_association(phi_squared, x_levels - 1, y_levels - 1, effective_rows)
+        values = corrected_v(phi_squared, x_levels - 1, y_levels - 1, effective_rows)
         return np.where(n_rows >= self.fewest_rows, values, np.nan)
 
     def _categorical_with_numeric(self, tile: Tile) -> Floats:
-        """Return the corrected V, with η² for φ², as [categorical column, numeric column]."""
+        """Return the corrected correlation ratio, as [categorical column, numeric column]."""
         has_many_levels = self.levels.n_levels[tile.left] > _MOST_LEVELS_TOGETHER
         groups = []  # of the block's rows that are computed together
         if not has_many_levels.all():
@@ -103,8 +117,8 @@ class Mixed(Measure):
         for rows in groups:
             categorical = self.categorical[tile.left[rows]]
             explained = explained_by_levels(self.table, categorical, numeric)
-            corrected = corrected_association(
-                explained.eta_squared, 1, explained.n_levels - 1, explained.effective_rows
+            corrected = corrected_eta(
+                explained.eta_squared, explained.n_levels - 1, explained.effective_rows
             )
             values[rows] = np.where(explained.n_rows >= self.fewest_rows, corrected, np.nan)
         return values
