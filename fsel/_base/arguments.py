@@ -116,9 +116,19 @@ def positions(name: str, names: Any, labels: pd.Index, among: str = "of `data`")
     if unknown:
         raise ValueError(
             f"`{name}` must name columns {among}; not found: {listing(unknown)}. "
-            f"The columns are {listing(labels)}."
+            f"The columns are {listing(labels)}.{_on_separator(labels)}"
         )
     return np.asarray(pd.unique(found))
+
+
+def _on_separator(labels: pd.Index) -> str:
+    """Return a hint if a file seems to have been read with the wrong separator, or else ""."""
+    if len(labels) != 1:
+        return ""
+    for separator in (";", "\t"):
+        if separator in str(labels[0]):
+            return f" Read the file again with {separator!r} as its separator."
+    return ""
 
 
 def refuse_unused(reason: str, **is_given: bool) -> None:

@@ -14,6 +14,8 @@ from fsel._base.numerics import Ints
 from fsel._measures.method import Method
 from fsel._rules.preference import Preference, check_target, read_priority
 from fsel._tables.containers import Container
+from fsel._tables.cures import cures_for
+from fsel._tables.misread import refuse_misread_text
 from fsel._tables.opening import examined_table, open_container
 from fsel._tables.rows import weighted_rows
 from fsel._tables.table import Table
@@ -90,11 +92,17 @@ def _describe_vector(vector: Any, labels: pd.Index) -> Any:
 
 
 def read_inputs(
-    data: Any, roles: Roles, method: Method | None, call: str, fewest_columns: int = 1
+    data: Any,
+    roles: Roles,
+    method: Method | None,
+    call: str,
+    fewest_columns: int = 1,
+    checks_text: bool = True,
 ) -> Inputs:
     """Open the data, find the columns that `roles` names, and attach the target and weights.
 
-    `method` is the one that will use them, or None if the filter computes no correlation.
+    `method` is the one that will use them, or None if the filter computes no correlation. Without
+    `checks_text`, the filter must itself refuse text that holds numbers or dates.
     """
     if roles.priority is not None:
         refuse_unused("`priority` gives the order", target=roles.target is not None)
@@ -113,12 +121,15 @@ def read_inputs(
 
     priority = _evaluated(roles.priority, data)
     preference = None if priority is None else read_priority(priority, labels, left_out)
-    table = examined_table(container, left_out, fewest_columns)
+    cures = cures_for(data)
+    table = replace(examined_table(container, left_out, fewest_columns), cures=cures)
+    if checks_text:
+        refuse_misread_text("data", table.labels.tolist(), table.types, cures)
     among = "of `data` that are not ignored"
     keep = positions("keep", _names(roles.keep, data, labels), table.labels, among)
 
     if "target" in vectors and method is not None:
-        check_target(vectors["target"], method)
+        check_target(vectors["target"], method, cures)
         table = table.with_target(vectors["target"])
     if "weights" in vectors:
         table = weighted_rows(table, vectors["weights"])

@@ -1,7 +1,6 @@
 """The rows on which a method's correlations are computed."""
 
 from fsel._filters.inputs import Inputs
-from fsel._filters.parameters import MissingPolicy
 from fsel._measures.matrices import refuse_a_correlation_matrix, rows_of_the_columns
 from fsel._measures.method import Method
 from fsel._tables.rows import complete_rows, names_with_missing
@@ -19,7 +18,7 @@ def rows_or_matrix(inputs: Inputs, table: Table, method: Method, as_in_r: bool =
     return table
 
 
-def rows_in_use(table: Table, method: Method, na_rm: bool | MissingPolicy) -> Table:
+def rows_in_use(table: Table, method: Method, na_rm: bool | str) -> Table:
     """Return the table on the rows that `na_rm` leaves, as the method reads it there."""
     if method.needs_complete_rows and not na_rm:
         incomplete = names_with_missing(table)

@@ -20,14 +20,22 @@ from fsel._filters.parameters import MissingPolicy, chosen_method
 from fsel._filters.principal.details import PrincipalDetails
 from fsel._filters.principal.function import (
     PrincipalMethod,
+    PrincipalMissingPolicy,
     PrincipalParameters,
     fs_principal,
     select_principal,
 )
 from fsel._filters.screen.details import ScreenDetails
-from fsel._filters.screen.function import ScreenParameters, fs_screen, select_by_screen
+from fsel._filters.screen.function import fs_screen, select_by_screen
+from fsel._filters.screen.parameters import ScreenParameters
 from fsel._filters.vif.details import VifDetails
-from fsel._filters.vif.function import VIF_METHOD, VifParameters, fs_vif, select_by_vif
+from fsel._filters.vif.function import (
+    VIF_METHOD,
+    VifMissingPolicy,
+    VifParameters,
+    fs_vif,
+    select_by_vif,
+)
 from fsel._interop.selector_base import Selector
 from fsel._measures.function import PairFunction
 from fsel._measures.methods import MethodName
@@ -172,6 +180,8 @@ class VifSelector(Selector):
     ----------
     threshold : float, default=10
         No selected column outside `keep` has a higher variance inflation factor.
+    na_rm : {"em", "complete"}, default="em"
+        Whether the VIFs are estimated from all rows, or computed on the complete ones.
     rule : {"priority", "target"}, optional
         Under "target", the columns most associated with `y` are preferred. Under "priority", those
         first in `priority` are, and then the earlier ones.
@@ -209,12 +219,14 @@ class VifSelector(Selector):
         self,
         threshold: float = 10,
         *,
+        na_rm: VifMissingPolicy = "em",
         rule: OrderRule | None = None,
         priority: Any = None,
         keep: Any = (),
         ignore: Any = (),
     ) -> None:
         self.threshold = threshold
+        self.na_rm = na_rm
         self.rule = rule
         self.priority = priority
         self.keep = keep
@@ -222,7 +234,7 @@ class VifSelector(Selector):
 
     def _select(self, X: Any, target: Any, weights: Any) -> FsResult[VifDetails]:
         roles = _roles_under_rule(self, target, weights)
-        parameters = VifParameters(threshold=self.threshold, allows_wide=True)
+        parameters = VifParameters(threshold=self.threshold, na_rm=self.na_rm, allows_wide=True)
         call = self._call(fs_vif, data=X, **vars(roles))
         return select_by_vif(read_inputs(X, roles, VIF_METHOD, call), parameters)
 
@@ -245,6 +257,8 @@ class ScreenSelector(Selector):
         The threshold of the VIF step.
     method : str or callable, default="mixed"
         The method of the correlation step.
+    na_rm : {"em", "complete"}, default="em"
+        Whether the VIFs are estimated from all rows, or computed on the complete ones.
     rule : {"priority", "target"}, optional
         Under "target", the columns most associated with `y` are preferred. Under "priority", those
         first in `priority` are, and then the earlier ones.
@@ -286,6 +300,7 @@ class ScreenSelector(Selector):
         correlation: float | None = 0.9,
         vif: float | None = 10,
         method: MethodName | PairFunction = "mixed",
+        na_rm: VifMissingPolicy = "em",
         rule: OrderRule | None = None,
         priority: Any = None,
         keep: Any = (),
@@ -296,6 +311,7 @@ class ScreenSelector(Selector):
         self.correlation = correlation
         self.vif = vif
         self.method = method
+        self.na_rm = na_rm
         self.rule = rule
         self.priority = priority
         self.keep = keep
@@ -309,10 +325,12 @@ class ScreenSelector(Selector):
             correlation=self.correlation,
             vif=self.vif,
             method=self.method,
+            na_rm=self.na_rm,
             allows_wide=True,
         )
         call = self._call(fs_screen, data=X, **vars(roles))
-        return select_by_screen(read_inputs(X, roles, parameters.chosen_method, call), parameters)
+        inputs = read_inputs(X, roles, parameters.chosen_method, call, checks_text=False)
+        return select_by_screen(inputs, parameters)
 
 
 def _roles_under_rule(selector: VifSelector | ScreenSelector, target: Any, weights: Any) -> Roles:
@@ -341,7 +359,7 @@ class PrincipalSelector(Selector):
         How many columns to keep, or the share of the variance to explain.
     method : {"pearson", "spearman", "polychoric", "precomputed"}, default="pearson"
         The correlation.
-    na_rm : bool or {"pairwise", "complete"}, default=True
+    na_rm : bool or {"em", "pairwise", "complete"}, default=True
         How missing values are treated. As in the other selectors, they are allowed by default.
     keep : column name, list or callable, default=()
         Columns that are never dropped.
@@ -376,7 +394,7 @@ class PrincipalSelector(Selector):
         n_keep: float = 0.9,
         *,
         method: PrincipalMethod = "pearson",
-        na_rm: bool | MissingPolicy = True,
+        na_rm: bool | PrincipalMissingPolicy = True,
         keep: Any = (),
         ignore: Any = (),
     ) -> None:

@@ -13,27 +13,6 @@ from fsel._tables.columns import PLAIN_VALUES, Kind, Storage
 from fsel._tables.table import MemoryTable, Table
 
 MakeMeasure: TypeAlias = Callable[[Table, Settings], Measure]
-ORDERING = "`.astype(pd.CategoricalDtype([...], ordered=True))`, listing the levels in order"
-
-_FOR_CATEGORICAL = (
-    'Categorical columns work with method="mixed". Convert numbers stored as text or categories '
-    'with `pd.to_numeric` (read "1,5" with `decimal=","`).'
-)
-_FOR_SCALES = (
-    f"If the levels are a scale, order them with {ORDERING}; from `read_spss` or `read_stata`, get "
-    "the codes with `convert_categoricals=False`."
-)
-_CURES = {
-    Storage.TEXT: _FOR_CATEGORICAL,
-    Storage.CATEGORY: _FOR_CATEGORICAL,
-    Storage.ORDERED: (
-        'Ordered categories work with method="mixed", "spearman", "kendall" or "polychoric".'
-    ),
-    Storage.TIME: (
-        'Dates and times work with method="mixed", or as numbers, such as days since a start.'
-    ),
-    Storage.OTHER: PLAIN_VALUES,
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +33,7 @@ class Method:
         'Compute the weighted matrix yourself, and pass method="precomputed".'
     )
     needs_complete_rows: bool = False  # na_rm=True means "complete", and False refuses any NaN
+    has_em_estimate: bool = False  # its matrix can be estimated by EM from incomplete rows
     orders_numbers: bool = False  # a number with few values is read as an ordered item
     ranks_target: bool = False  # so the target may be infinite
     tolerance: float = 1e-12  # how far from R's its values may lie
@@ -98,13 +78,46 @@ def require_columns(table: Table, accepted: Mask, who_needs: str, orders: bool =
     def with_type(column: int) -> str:
         return f"{show(table.labels[column])} ({table.types[column]})"
 
-    cures = list(dict.fromkeys(_CURES[table.types[column].storage] for column in refused))
-    if orders and _FOR_CATEGORICAL in cures:
-        cures.insert(0, _FOR_SCALES)
+    cures: dict[Storage, str] = {}  # for the first refused column of each storage
+    for column in refused.tolist():
+        storage = table.types[column].storage
+        if storage is Storage.CATEGORY:
+            storage = Storage.TEXT  # they have the same cure
+        if storage not in cures:
+            cures[storage] = _cure(table, column, orders)
     raise TypeError(
-        f"{who_needs}, but `data` has {listing(refused, with_type)}. {' '.join(cures)} "
+        f"{who_needs}, but `data` has {listing(refused, with_type)}. {' '.join(cures.values())} "
         "Or leave them out with `ignore=[...]`."
     )
+
+
+def _cure(table: Table, column: int, orders: bool) -> str:
+    """Return what to do about a column that a method cannot use."""
+    storage = table.types[column].storage
+    if storage is Storage.ORDERED:
+        return 'Ordered categories work with method="mixed", "spearman", "kendall" or "polychoric".'
+    if storage is Storage.TIME:
+        return 'Dates and times work with method="mixed", or as numbers, such as a count of days.'
+    if storage is Storage.OTHER:
+        return PLAIN_VALUES
+
+    to_number = table.cures.to_number.format(name=show(table.labels[column]))
+    cure = (
+        'Categorical columns work with method="mixed". Convert numbers stored as text or '
+        f"categories with `{to_number}`, if their decimal mark is a point."
+    )
+    if not orders:
+        return cure
+    return (
+        f"If the levels are a scale, order them with {how_to_order(table, column)}; from "
+        f"`read_spss` or `read_stata`, get the codes with `convert_categoricals=False`. {cure}"
+    )
+
+
+def how_to_order(table: Table, column: int) -> str:
+    """Return the words that say how to give a column ordered levels."""
+    code = table.cures.to_ordered.format(name=show(table.labels[column]))
+    return f"`{code}`, listing the levels in order"
 
 
 def are_numeric(table: Table) -> Mask:

@@ -83,6 +83,7 @@ _METHODS = (
         measure=Pearson,
         measure_with_target=_pearson_with_target,
         takes_weights=True,
+        has_em_estimate=True,
     ),
     Method(
         name="spearman",

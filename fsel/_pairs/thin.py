@@ -15,7 +15,7 @@ def nearly_empty(table: Table) -> Mask:
 
 
 def split_off_thin(flagged: Pairs, table: Table) -> tuple[Pairs, Pairs]:
-    """Return the pairs that share enough rows, and the thin ones, with a warning if there are any.
+    """Return the pairs that share enough rows, and the thin ones.
 
     A high correlation on a few rows says little: any two rows correlate at ±1.
     """
@@ -29,8 +29,13 @@ def split_off_thin(flagged: Pairs, table: Table) -> tuple[Pairs, Pairs]:
     is_thin[is_thin] = _too_few(n_shared, n_rows)
     if not is_thin.any():
         return flagged, flagged[:0]
+    return flagged[~is_thin], flagged[is_thin]
 
-    thin = flagged[is_thin]
+
+def warn_of_thin(thin: Pairs, table: Table) -> None:
+    """Warn if any pair was not flagged because it is thin."""
+    if not len(thin):
+        return
     warn(
         f"Not flagged, since fewer than {_ENOUGH_ROWS} shared rows, and under half of all, say "
         f"little: {counted(len(thin), 'pair')} above the threshold, "
@@ -38,7 +43,6 @@ def split_off_thin(flagged: Pairs, table: Table) -> tuple[Pairs, Pairs]:
         "pass as_in_r=True for R's result.",
         FewSharedRowsWarning,
     )
-    return flagged[~is_thin], thin
 
 
 def _observed_counts(table: Table) -> Ints:

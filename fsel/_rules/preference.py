@@ -9,18 +9,20 @@ import pandas as pd
 
 from fsel._base.arguments import is_name, is_number, positions, refusal
 from fsel._base.memory import chunks
+from fsel._base.messages import show
 from fsel._base.numerics import Floats, Ints, Mask, highest_first
 from fsel._measures.deviations import near_tie
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method
 from fsel._measures.tiles import Tile
 from fsel._tables.columns import Kind, Storage, as_series, read_column
+from fsel._tables.cures import Cures
+from fsel._tables.misread import refuse_misread_text
 from fsel._tables.statistics import (
     MEMORISED,
     count_values,
     is_id_like,
     profile,
-    refuse_numbers_as_text,
 )
 from fsel._tables.table import Table
 
@@ -112,9 +114,9 @@ def _as_scores(values: Iterable[Any]) -> Floats:
     return np.array(scores, np.float64)
 
 
-def check_target(target: Table, method: Method) -> None:
+def check_target(target: Table, method: Method, cures: Cures) -> None:
     """Raise an error unless the method can rank columns by this one-column table."""
-    refuse_numbers_as_text("target", target.labels, target.types)
+    refuse_misread_text("target", target.labels.tolist(), target.types, cures)
     _require_two_values(target)
 
     (type_,) = target.types
@@ -123,9 +125,10 @@ def check_target(target: Table, method: Method) -> None:
     if type_.kind is Kind.NOMINAL:
         (sizes,) = target.level_sizes(target.columns)
         if is_id_like(sizes):
+            to_number = cures.to_number.format(name=show(target.labels[0]))
             raise ValueError(
                 f"`target` has {np.count_nonzero(sizes):,} different levels, too many for classes: "
-                f"{MEMORISED}. If they are numbers, convert them with `pd.to_numeric`; otherwise "
+                f"{MEMORISED}. If they are numbers, convert them with `{to_number}`; otherwise "
                 "merge the rare ones."
             )
     if not method.ranks_target and profile(target).infinite[0]:

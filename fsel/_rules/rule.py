@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.numerics import Ints, Mask, first_of_each
+from fsel._measures.measure import Measure
 from fsel._pairs.absolute_sums import AbsoluteSums
 from fsel._pairs.near_ties import Ties
 from fsel._pairs.pairs import Pairs
@@ -107,14 +108,7 @@ class Rule:
         must_keep = np.zeros(n_columns, bool)
         must_keep[keep] = True
 
-        if measure.sizes is not None:
-            # If the user prefers the smaller member of a one-sided pair, neither member is
-            # dropped for that pair: the smaller one cannot stand in for the larger.
-            is_one_sided, smaller, larger = _asymmetry(flagged, measure.sizes, cutoff)
-            outranks_larger = preference.outranks(smaller, larger) & ~must_keep[larger]
-            prefers_smaller = must_keep[smaller] | outranks_larger
-            flagged = flagged[~(is_one_sided & prefers_smaller)]
-
+        flagged = conflicts(flagged, measure, threshold, keep, preference)
         drops = Drops.none(flagged)
         if len(keep):
             drops = Drops.in_favour_of(must_keep, flagged)
@@ -129,6 +123,24 @@ class Rule:
         make_sums = partial(AbsoluteSums, correlations, ties, drops.survivors(n_columns))
         context = RuleContext(preference.order(), make_sums)
         return drops.then(self.decide(flagged, context))
+
+
+def conflicts(
+    flagged: Pairs, measure: Measure, threshold: float, keep: Ints, preference: Preference
+) -> Pairs:
+    """Return the flagged pairs whose members may not both be selected.
+
+    If the user prefers the smaller member of a one-sided pair, neither member is dropped for that
+    pair: the smaller one cannot stand in for the larger.
+    """
+    if measure.sizes is None:
+        return flagged
+    must_keep = np.isin(np.arange(measure.n_columns), keep)
+    cutoff = threshold + measure.tolerance
+    is_one_sided, smaller, larger = _asymmetry(flagged, measure.sizes, cutoff)
+    outranks_larger = preference.outranks(smaller, larger) & ~must_keep[larger]
+    prefers_smaller = must_keep[smaller] | outranks_larger
+    return flagged[~(is_one_sided & prefers_smaller)]
 
 
 class _Asymmetry(NamedTuple):

@@ -161,6 +161,10 @@ class DaskTable(Table):
         complete = self._with_rows(partitions, _count_rows(partitions))
         return self if complete.n_rows == self.n_rows else complete
 
+    def rows_with_target(self) -> "DaskTable":
+        partitions = self._map(ArrayTable.rows_with_target)
+        return self._with_rows(partitions, _count_rows(partitions))
+
     def weighted_by(self, weights: Table, largest: float) -> "DaskTable":
         weigh = partial(ArrayTable.weighted_by, largest=largest)
         partitions = self._map(weigh, self._partitioned_alike(weights))

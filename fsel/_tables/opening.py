@@ -9,7 +9,6 @@ from fsel._base.extras import is_dask
 from fsel._base.messages import counted, listing
 from fsel._base.numerics import Ints
 from fsel._tables.containers import Container, in_memory_container
-from fsel._tables.statistics import refuse_numbers_as_text
 from fsel._tables.table import Table
 
 
@@ -52,7 +51,6 @@ def examined_table(container: Container, left_out: Ints, fewest_columns: int) ->
     if len(columns) >= fewest_columns:
         table = container.table(columns)
         if table.n_rows:
-            refuse_numbers_as_text("data", table.labels, table.types)
             return table
 
     ending = ", apart from those left out." if len(left_out) else "."

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from fsel._base.messages import RowLossWarning, listing, narrate, warn
+from fsel._base.numerics import Floats, Ints, highest_first
+from fsel._tables.batch import BatchReader, row_sums
 from fsel._tables.columns import Kind, Storage, alphabetical
 from fsel._tables.sampling import sample_rows
 from fsel._tables.statistics import count_values, profile
@@ -39,6 +41,14 @@ def weighted_rows(table: Table, weights: Table) -> Table:
     if weighted.n_rows == table.n_rows:
         return weighted
     return _without_absent_levels(weighted)
+
+
+def rows_with_target(table: Table) -> Table:
+    """Return the table without the rows that lack the target, if it has one."""
+    target = table.target
+    if target is None or profile(target).count[0] == target.n_rows:
+        return table
+    return _without_absent_levels(table.rows_with_target())
 
 
 def _without_absent_levels(table: Table) -> Table:
@@ -97,3 +107,26 @@ def names_with_missing(table: Table) -> str:
     order = np.argsort(n_present, kind="stable")
     incomplete = order[n_present[order] < table.n_rows]
     return listing(table.labels[incomplete])
+
+
+def refuse_lost_variation(whole: Table, complete: Table, lost: Ints, cure: str) -> None:
+    """Refuse the `lost` columns, which vary, but not on the complete rows.
+
+    `employed` is no constant just because `hours` is missing for all who are not employed.
+    """
+    if not len(lost):
+        return
+    usual = profile(complete, lost).low[:, None]
+
+    def missing_where_they_vary(read: BatchReader) -> Floats:
+        rows = (np.abs(read(lost).values - usual) > 0).any(axis=0)
+        is_missing = np.isnan(read(whole.columns).values[:, rows])
+        return row_sums(is_missing.astype(np.float64))
+
+    n_missing = whole.sum_batches(missing_where_they_vary, whole.n_columns)
+    culprits = highest_first(n_missing)[: np.count_nonzero(n_missing)]
+    raise ValueError(
+        f"On the {complete.n_rows:,} complete rows, nothing varies in "
+        f"{listing(whole.labels[lost])}: the rows with other values lack "
+        f"{listing(whole.labels[culprits])}. {cure}"
+    )

@@ -1,18 +1,14 @@
 """What a pass over the rows tells of each column: its range, missing values and distinct values."""
 
-import re
-from collections.abc import Iterable, Sequence
-from itertools import filterfalse, islice
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fsel._base.messages import listing, show
 from fsel._base.numerics import Floats, Ints, Mask
 from fsel._tables.batch import Batch
-from fsel._tables.columns import ColumnType, Storage
 from fsel._tables.summaries import Profile
 from fsel._tables.table import Table
 
@@ -21,16 +17,29 @@ _RARE = 5  # a level with fewer rows does little more than identify them
 
 MEMORISED = f"over a fifth of the rows have a value that fewer than {_RARE} rows have"
 
-# A column of numbers has up to so many ways to write "no value". Codes such as ICD-9's have more
-# values that are not numbers.
-_MOST_NON_NUMERALS = 5
-# With a decimal point or comma, or with commas between thousands. Leading zeros mark a code.
-_NUMERAL = re.compile(r"\s*[-+]?(?!0\d)(\d+(,\d{3})*([.,]\d*)?|\.\d+)([eE][-+]?\d+)?\s*")
+# Floats whose range is at most this share of their size differ by rounding alone: it allows for 45
+# roundings of ε each way, as in a sum of shares.
+_ROUNDING_RANGE = 1e-14
+_MOST_IN_ROUNDING_RANGE = 100  # doubles, of which that range holds up to 91
 
 
 def profile(table: Table, columns: Ints | None = None) -> Profile:
     """Return the range, sum and number of the values in these columns, or in all."""
     return table.profile(table.columns if columns is None else columns)
+
+
+def varies_beyond_rounding(table: Table) -> Mask:
+    """Return whether each column has two finite values that differ by more than rounding."""
+    summary = profile(table)
+    size = np.maximum(np.abs(summary.low), np.abs(summary.high))
+    is_narrow = summary.low >= summary.high - _ROUNDING_RANGE * size
+    narrow = np.flatnonzero(summary.varies & is_narrow)
+
+    # Whole numbers are exact, however large they are.
+    varies = summary.varies
+    distinct = distinct_values(table, narrow, _MOST_IN_ROUNDING_RANGE)
+    varies[narrow] = [np.array_equal(values, np.rint(values)) for values in distinct]
+    return varies
 
 
 def safe_exponents(low: Floats, high: Floats) -> Ints:
@@ -127,44 +136,9 @@ def is_id_like(sizes: Ints) -> bool:
     return bool(n_levels > MOST_CLASSES and 5 * n_in_rare_levels > sizes.sum())
 
 
-def is_identifier(n_levels: Any, n_rows: int) -> Any:
+def is_identifier(n_levels: Any, n_rows: Any) -> Any:
     """Return whether so many levels explain half of any column by chance alone.
 
-    `n_levels` is one number, or an array with one for each categorical column.
+    Each argument is one number, or an array with one for each column.
     """
-    return n_levels > max(MOST_CLASSES, n_rows / 2)
-
-
-def refuse_numbers_as_text(name: str, labels: pd.Index, types: Iterable[ColumnType]) -> None:
-    """Raise a TypeError if a column of text appears to hold numbers.
-
-    One "?" in a file turns a measurement into text, which would pass for a categorical column with
-    very many levels. A column of dtype "category" is categorical by the caller's own word.
-    """
-    suspects = []
-    for column, type_ in enumerate(types):
-        if type_.storage is Storage.TEXT and len(type_.levels) > MOST_CLASSES:
-            tokens = _signs_of_misread_numbers(type_.levels)
-            if tokens:
-                suspects.append(f"{show(labels[column])} (with {listing(tokens)})")
-    if suspects:
-        raise TypeError(
-            f"`{name}` has numbers stored as text in {listing(suspects, str)}. Convert them with "
-            '`pd.to_numeric(..., errors="coerce")`, which makes other tokens missing (read "1,5" '
-            'with `decimal=","`). If they are categories, say so with `.astype("category")`.'
-        )
-
-
-def _signs_of_misread_numbers(levels: pd.Index) -> list[str]:
-    """Return the few levels that are not numerals, or else one fraction; nothing for real text.
-
-    Whole numbers alone are no such sign, since they may be codes.
-    """
-    non_numerals = filterfalse(_NUMERAL.fullmatch, map(str, levels))
-    tokens = list(islice(non_numerals, _MOST_NON_NUMERALS + 1))
-    if len(tokens) > _MOST_NON_NUMERALS:
-        return []
-    if tokens:
-        return tokens
-    fractions = (text for text in map(str, levels) if re.search("[.,]", text))
-    return list(islice(fractions, 1))
+    return n_levels > np.maximum(MOST_CLASSES, n_rows / 2)

@@ -20,6 +20,7 @@ from fsel._base.numerics import Floats, Ints, Mask
 from fsel._base.workers import Outcome, Workers, on_blas_threads
 from fsel._tables.batch import Batch, BatchReader
 from fsel._tables.columns import ColumnType, Kind, Storage
+from fsel._tables.cures import PANDAS, Cures
 from fsel._tables.summaries import ColumnStatistics, Profile, pool_profiles
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class Table(ABC):
     target: "Table | None" = None  # one column that is not a feature, but follows the rows
     # What was known when the table was made. A `replace` that changes any value must set it.
     inherited: ColumnStatistics = field(default_factory=ColumnStatistics)
+    cures: Cures = PANDAS  # what messages advise
 
     # Whether reading whole columns costs little more than copying their values.
     reads_columns_cheaply: ClassVar[bool] = False
@@ -275,6 +277,10 @@ class Table(ABC):
         """Return the table without the rows that have a missing value in these columns."""
 
     @abstractmethod
+    def rows_with_target(self) -> "Self":
+        """Return the table without the rows in which its target is missing."""
+
+    @abstractmethod
     def weighted_by(self, weights: "Table", largest: float) -> "Self":
         """Return the table weighted by a one-column table, and without the rows of weight 0.
 
@@ -405,6 +411,11 @@ class MemoryTable(Table):
 
         by_batch = self.sum_batches(find_complete, len(columns))  # adding lists concatenates them
         return self._rows_where(np.concatenate(by_batch))
+
+    def rows_with_target(self) -> "Self":
+        assert self.target is not None
+        values = self.target.gathered().read_one(0)
+        return self._rows_where(~np.isnan(values[ALL if self.rows is None else self.rows]))
 
     def weighted_by(self, weights: Table, largest: float) -> "Self":
         values = weights.gathered().read_one(0)

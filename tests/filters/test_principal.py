@@ -92,7 +92,7 @@ def test_other_tables_weights_and_files(mtcars, tmp_path):
 def test_an_indefinite_matrix_is_repaired():
     data = grouped(40, 30, missing=0.2)
     with pytest.warns(fsel.RepairedMatrixWarning):
-        result = fs_principal(data, 20, na_rm=True)
+        result = fs_principal(data, 20, na_rm="pairwise")
     assert result.details.path["explained"].between(0, 1).all()
     assert result.details.path["explained"].is_monotonic_increasing
 
@@ -129,3 +129,25 @@ def test_an_indefinite_precomputed_matrix_is_repaired():
         result = fs_principal(matrix, 1, "precomputed")
     # By symmetry, the repair shrinks all three to ±0.5, where the matrix becomes singular.
     assert sorted(result.scores) == pytest.approx([0.25, 0.25, 1], abs=1e-5)
+
+
+def test_one_is_a_column_and_one_point_zero_is_everything(mtcars):
+    assert len(fs_principal(mtcars, 1).selected) == 1
+    assert fs_principal(mtcars.assign(kg=mtcars["wt"] * 454), 1.0).dropped == ["kg"]
+    assert len(fs_principal(mtcars, 3.0).selected) == 3
+
+
+@pytest.mark.parametrize("n_rows", [20, 40])
+def test_missing_values_need_no_repair_under_pearson(n_rows):
+    data = grouped(n_rows, 30, missing=0.2)
+    result = fs_principal(data, 10, na_rm=True)
+    assert result.options["na_rm"] == "em"
+    assert result.scores.between(0, 1).all()
+    with pytest.raises(ValueError, match="no EM estimate"):
+        fs_principal(data, 10, "spearman", na_rm="em")
+
+
+def test_a_column_that_varies_only_on_incomplete_rows(mtcars):
+    data = mtcars.assign(wt=mtcars["wt"].where(mtcars["am"] == 0))
+    with pytest.raises(ValueError, match=r"nothing varies in 'am'.*lack 'wt'"):
+        fs_principal(data, 3, na_rm="complete")

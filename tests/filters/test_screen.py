@@ -60,7 +60,7 @@ def test_each_step(raw):
 def test_the_steps_are_the_filters(raw, order):
     result, unfit = fs_screen(raw, keep="c", **order), ["id", "mostly_missing", "same"]
     pruned = fs_correlation(raw, 0.9, "mixed", na_rm=True, keep="c", ignore=unfit, **order)
-    final = fs_vif(raw, keep="c", ignore=unfit + pruned.dropped, **order)
+    final = fs_vif(raw, na_rm="em", keep="c", ignore=unfit + pruned.dropped, **order)
     assert fsel.compare(result.details.steps["correlation"], pruned)
     assert fsel.compare(result.details.steps["vif"], final)
     assert_frame_equal(result.model_matrix(raw), final.model_matrix(raw))
@@ -97,8 +97,9 @@ def test_other_containers(raw):
 def test_too_few_complete_rows(raw, order):
     rows = np.arange(200)
     data = raw.assign(b=raw["b"].where(rows < 104), c=raw["c"].where(rows >= 98))
-    with pytest.raises(ValueError, match=r"complete rows.*'c', 'b'.*`max_missing`.*vif=None"):
-        fs_screen(data.drop(columns="rare"), **order)
+    with pytest.raises(ValueError, match=r'complete rows.*.c., .b..*"em".*`max_missing`.*vif=None'):
+        fs_screen(data.drop(columns="rare"), na_rm="complete", **order)
+    assert {"b", "c"} & set(fs_screen(data, **order).selected)
 
 
 def test_a_saved_screen(raw, tmp_path, capsys):

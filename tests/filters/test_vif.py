@@ -203,7 +203,10 @@ def test_only_complete_rows_count():
     untouched = data.copy()
     with pytest.warns(fsel.RowLossWarning):
         result = fs_vif(data, 1.5)
-    assert fsel.compare(result, fs_vif(pl.from_pandas(data.dropna()), 1.5))
+    on_complete_rows = fs_vif(pl.from_pandas(data.dropna()), 1.5)
+    assert_allclose(result.scores, on_complete_rows.scores)
+    assert result.dropped[: len(on_complete_rows.dropped)] == on_complete_rows.dropped
+    assert_allclose(result.details.final_vif, fs_vif(data[result.selected].dropna()).scores)
     assert data.equals(untouched)
 
 
@@ -213,8 +216,8 @@ def test_only_complete_rows_count():
         (lambda t: t, {"threshold": 0.9}, "`threshold`"),
         (lambda t: t, {"threshold": np.nan}, "`threshold`"),
         (lambda t: t, {"priority": ["wt"], "target": "mpg"}, "no effect"),
-        (lambda t: t[:1], {}, "1 complete row"),
-        (lambda t: t[:11], {}, "11 columns.*11 complete rows.*`priority`"),
+        (lambda t: t[:1], {}, "has 1 row"),
+        (lambda t: t[:11], {}, "11 columns.*11 rows.*`priority`"),
         (lambda t: t.assign(id=t.index.astype(str)), {}, "ID-like 'id'"),
         (lambda t: t.assign(x=np.inf), {}, "infinite values in 'x'"),
         (lambda t: t.assign(x=np.nan), {}, "no complete rows"),

@@ -9,7 +9,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-PACKAGES = ("polycor", "caret", "car", "jsonlite", "modeldata", "psych", "survey")
+PACKAGES = (
+    "polycor",
+    "caret",
+    "car",
+    "jsonlite",
+    "lavaan",
+    "mlbench",
+    "modeldata",
+    "psych",
+    "psychTools",
+    "survey",
+)
 
 
 @cache

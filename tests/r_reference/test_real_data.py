@@ -24,12 +24,9 @@ cell <- function(i, j) {
   shared <- complete.cases(data[c(i, j)]); x <- data[shared, i]; y <- data[shared, j]
   if (!nominal[i]) return(cor(as.numeric(x), as.numeric(y)))
   x <- droplevels(x); m <- length(x) - 1
-  if (nominal[j]) {
-    y <- droplevels(y); sizes <- c(nlevels(x), nlevels(y)) - 1
-    phi2 <- chisq.test(x, y, correct = FALSE)$statistic / length(x)
-  } else {
-    sizes <- c(1, nlevels(x) - 1); phi2 <- summary(lm(as.numeric(y) ~ x))$r.squared
-  }
+  if (!nominal[j]) return(sqrt(max(0, summary(lm(as.numeric(y) ~ x))$adj.r.squared)))
+  y <- droplevels(y); sizes <- c(nlevels(x), nlevels(y)) - 1
+  phi2 <- chisq.test(x, y, correct = FALSE)$statistic / length(x)
   sqrt(max(0, phi2 - prod(sizes) / m) / (min(sizes) - min(sizes)^2 / m))
 }
 combn(ncol(data), 2, function(pair) cell(pair[1], pair[2]))
@@ -55,7 +52,7 @@ def test_mixed(name):
 def test_pruning_ames():
     result = fs_correlation(package_data("modeldata", "ames"), 0.8, "mixed")
     groups = result.groups.set_index("dropped").round(7)
-    assert groups.loc["Latitude"].tolist() == ["Neighborhood", 0.9776763]
+    assert groups.loc["Latitude"].tolist() == ["Neighborhood", 0.9820462]
     assert groups.loc["Bldg_Type"].tolist() == ["MS_SubClass", 0.8883496]
     assert {"Garage_Type", "Garage_Finish", "Lot_Shape"} <= set(result.selected)
 
@@ -117,7 +114,8 @@ def test_vif_drops_on_real_tables():
         "MS_SubClass", "House_Style", "Year_Built", "BsmtFin_SF_1", "First_Flr_SF", "Second_Flr_SF",
         "Pool_Area", "Longitude", "Latitude",
     }  # fmt: skip
-    result = fs_vif(churn, ignore="churn")
+    assert fs_vif(churn, ignore="churn").details.n_rows == len(churn)  # the drops free every row
+    result = fs_vif(churn.dropna(), ignore="churn")
     assert set(result.dropped) == {"phone_service", "monthly_charges", "total_charges"}
     final = result.details.final_vif[["internet_service", "tech_support", "tenure"]]
     assert final.round(6).tolist() == [1.570298, 1.314417, 2.827609]
@@ -215,3 +213,36 @@ def test_principal_variables_of_harmans_tests():
         ["WordMeaning", 0.191036], ["StraightCurvedCapitals", 0.295519],
         ["NumberFigure", 0.364561], ["Addition", 0.420565],
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("package", "name", "columns"),
+    [("datasets", "airquality", slice(None)), ("psych", "bfi", slice(15, None))],
+)
+def test_em_is_within_a_per_cent_of_lavaan(package, name, columns):
+    data = package_data(package, name).iloc[:, columns]
+    theirs = bridge.numbers('diag(solve(lavaan::lavCor(data, missing = "fiml")))', data)
+    assert_allclose(fs_vif(data, na_rm="em").scores, theirs, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("package", "file", "name", "target"),
+    [
+        ("modeldata", "scat", "scat", "Species"),
+        ("survey", "api", "apistrat", "api00"),
+        ("psychTools", "msq", "msq", "Extraversion"),
+        ("mlbench", "Soybean", "Soybean", "Class"),
+    ],
+)
+def test_the_screen_on_tables_with_missing_values(package, file, name, target):
+    data = package_data(package, file, name).dropna(subset=target)
+    result = fs_screen(data, target=target)
+    matrix = result.model_matrix(data)
+    assert len(matrix.dropna()) == len(data[result.selected].dropna()) == result.details.n_complete
+    filled = matrix.fillna(matrix.mean())
+    assert np.linalg.matrix_rank((filled - filled.mean()) / filled.std()) == matrix.shape[1]
+
+
+def test_a_number_that_a_categorical_column_fixes():
+    towns = package_data("mlbench", "BostonHousing2")[["town", "tax"]]
+    assert fs_correlation(towns, 0.95, "mixed").pairs["Correlation"].tolist() == pytest.approx([1])

@@ -238,8 +238,9 @@ def test_the_first_pass_finds_what_later_ones_would(cuts):
     np.testing.assert_equal(sizes, whole.level_sizes(np.arange(1, 6)))
 
 
-def test_a_target_adds_at_most_two_reads_to_the_screen():
-    data = grouped(400, 12).assign(y=np.arange(400) % 7)
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_a_target_adds_at_most_two_reads_to_the_screen(missing):
+    data = grouped(400, 12, missing=missing).assign(y=np.arange(400) % 7)
 
     def reads(**roles):
         parts = []

@@ -1,5 +1,9 @@
 """Columns that could be taken for something that they are not."""
 
+import io
+import re
+
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -77,7 +81,7 @@ def test_arrows_ways_to_hold_text(name, in_pandas):
     plain = {"x": [1, 5, 2, 9, 1, 5], "label": TEXT}
     ours, expected = (fs_correlation(t, 0.5, "mixed", na_rm=True) for t in (data, plain))
     assert fsel.compare(ours, expected)
-    assert ours.scores["x"] == pytest.approx(np.sqrt((1 - 2 / 4) / (1 - 1 / 4)))
+    assert ours.scores["x"] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -104,3 +108,59 @@ def test_control_characters_do_not_reach_the_terminal(capsys):
     printed = "".join(capsys.readouterr())
     assert printed.replace("\n", "").isprintable()
     assert r"a\x1b[2J\x07\x9b\u202e = 2·v0" in printed
+
+
+AMOUNTS = np.arange(300) % 40 * 125.5
+DAYS = pd.Timestamp("2020-01-13") + pd.to_timedelta(np.arange(300) % 40, "D")
+WRITTEN = {
+    "padding": ([f" {x:.0f}" for x in 2 * AMOUNTS], 2 * AMOUNTS),
+    "currency": ([f"${x:,.2f}" for x in AMOUNTS], AMOUNTS),
+    "euros": ([f"{x:.2f} €".replace(".", ",") for x in -AMOUNTS], -AMOUNTS),
+    "percent": ([f"{x}%" for x in AMOUNTS], AMOUNTS),
+    "thousands": ([f"{x:,.0f}".replace(",", " ") for x in 2000 * AMOUNTS], 2000 * AMOUNTS),
+    "dates": (DAYS.strftime("%Y-%m-%d").tolist(), DAYS),
+}
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, "dask"])
+@pytest.mark.parametrize("name", WRITTEN)
+def test_the_cure_works_in_the_users_library(name, make):
+    text, meant = WRITTEN[name]
+    columns = {"v": DATA["v0"].to_numpy(), "x": text}
+    data = dd.from_pandas(pd.DataFrame(columns), 2) if make == "dask" else make(columns)
+    with pytest.raises(TypeError, match="stored as text") as error:
+        fsel.fs_screen(data)
+    cure = re.search(r"'x' \(with .*\): `(.*)`", str(error.value))[1]
+    assert ("pd." in cure) == (make in (pd.DataFrame, pa.table))
+    cured = eval(cure, {"data": data, "pd": pd, "pl": pl, "dd": dd})
+    assert list(cured) == list(meant)
+
+
+def test_one_error_lists_all_such_columns():
+    columns = {name: text for name, (text, _) in WRITTEN.items()}
+    with pytest.raises(TypeError, match="numbers and dates") as error:
+        fs_vif(columns)
+    assert all(f"'{name}'" in str(error.value) for name in WRITTEN)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y", "%m/%d/%y", "%b %d, %Y"])
+def test_dates_that_identify_rows_are_dropped_by_the_screen(form):
+    data = DATA.assign(day=pd.date_range("2020", periods=300).strftime(form))
+    assert "pd.to_datetime(data['day']" in fsel.fs_screen(data).report().loc["day", "reason"]
+    with pytest.raises(TypeError, match="dates stored as text"):
+        fsel.fs_screen(data, keep="day")
+
+
+def test_other_advice_is_in_the_users_library():
+    data = pl.DataFrame({"a": [1, 2, 3], "b": list("xyz")})
+    for call in (lambda: fs_correlation(data, 0.9, "spearman"), lambda: fsel.fs_principal(data, 1)):
+        with pytest.raises(TypeError, match=r"pl\.Enum|data\.to_dummies") as error:
+            call()
+        assert not re.search(r"pd\.|astype", str(error.value))
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_wrong_separator_is_suggested(separator):
+    data = pd.read_csv(io.StringIO("x;y\n1;2\n".replace(";", separator)))
+    with pytest.raises(ValueError, match=re.escape(f"{separator!r} as its separator")):
+        fsel.fs_screen(data, target="y")

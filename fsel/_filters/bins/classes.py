@@ -13,7 +13,8 @@ from fsel._filters.bins.parameters import Test
 from fsel._filters.inputs import Inputs, Roles, read_inputs
 from fsel._measures.method import require_columns
 from fsel._tables.columns import PLAIN_VALUES, Kind, Storage, as_series, read_column
-from fsel._tables.statistics import MEMORISED, is_id_like, refuse_numbers_as_text
+from fsel._tables.misread import refuse_misread_text
+from fsel._tables.statistics import MEMORISED, is_id_like
 from fsel._tables.table import Table
 
 
@@ -58,7 +59,7 @@ def check_features(table: Table) -> None:
 def read_factor(inputs: Inputs, name: str) -> Factor:
     """Return the argument `target` or `by` as a factor."""
     values, _ = inputs.container.vector(name, inputs.roles.vectors()[name])
-    refuse_numbers_as_text(name, pd.Index([name]), [read_column(values).type])
+    refuse_misread_text(name, [name], [read_column(values).type], inputs.table.cures)
     try:
         codes, levels = pd.factorize(as_series(values), sort=True)
     except TypeError:

@@ -196,15 +196,20 @@ def select_by_correlation(
 ) -> FsResult[CorrelationDetails]:
     """Correlate the columns, and prune them at the threshold."""
     selection = correlate(inputs, parameters, [parameters.threshold])
-    pruned = selection.prune(parameters.threshold)
+    return correlation_result(selection, selection.prune(parameters.threshold))
+
+
+def correlation_result(selection: Selection, pruned: Pruned) -> FsResult[CorrelationDetails]:
+    """Return the result, with the warnings and messages that go with it."""
+    parameters = selection.parameters
     if pruned.left_tied:
         warn_of_ties()
     if pruned.noise_decides:
         warn_of_noise()
     result = build_result(
         fs_correlation,
-        inputs,
-        selection.parameters,
+        selection.inputs,
+        parameters,
         _details(selection, pruned),
         method=f"correlation_{parameters.chosen_method.name}",
         scores=_largest_correlations(selection, pruned.revised),

@@ -68,6 +68,8 @@ class CorrelationParameters(Parameters):
     pairwise_if_missing: bool = False
     # featR's message that no pair is flagged, which would be noise within a larger job.
     announces_no_pairs: bool = False
+    # Pairs that are undefined or thin need no warning if a VIF step then judges their columns.
+    warns_of_unjudged_pairs: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

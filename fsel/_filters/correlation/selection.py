@@ -21,9 +21,9 @@ from fsel._pairs.near_ties import Replay, Ties, flag_pairs
 from fsel._pairs.noise import Noise
 from fsel._pairs.pairs import Pairs
 from fsel._pairs.scan import Correlations, scan
-from fsel._pairs.thin import nearly_empty, split_off_thin
+from fsel._pairs.thin import nearly_empty, split_off_thin, warn_of_thin
 from fsel._rules.preference import Preference, target_preference
-from fsel._rules.rule import Drops
+from fsel._rules.rule import Drops, conflicts
 from fsel._rules.rules import RULES
 from fsel._tables.rows import names_with_missing, sampled_rows
 from fsel._tables.table import Table
@@ -85,6 +85,12 @@ class Selection:
         noise_decides = ties.decide and self._noise_decides(candidates, threshold, drops)
         return Pruned(flagged, revised, drops, groups, left_tied, noise_decides)
 
+    def conflicts(self, pruned: Pruned) -> Pairs:
+        """Return the pairs whose members may not both be selected."""
+        measure = self.correlations.measure
+        threshold = self.parameters.threshold
+        return conflicts(pruned.flagged, measure, threshold, self.inputs.keep, self.preference)
+
     def _noise_decides(self, candidates: Pairs, threshold: float, drops: Drops) -> bool:
         """Return whether the noise in R's estimates could lead to other drops than these."""
         measure = self.correlations.measure
@@ -102,14 +108,15 @@ class Selection:
             return Drops.none(flagged)
         rule = RULES[self.parameters.rule]
         keep = self.inputs.keep
-        return rule.apply(self.correlations, ties, flagged, threshold, keep, self._preference)
+        return rule.apply(self.correlations, ties, flagged, threshold, keep, self.preference)
 
     @cached_property
     def _replay(self) -> Replay:
         return Replay(self.correlations, self.candidates)
 
     @cached_property
-    def _preference(self) -> Preference:
+    def preference(self) -> Preference:
+        """The order of preference, for the rules that go by one."""
         if self.by_target is not None:
             preference = self.by_target
         elif self.inputs.priority is not None:
@@ -152,13 +159,16 @@ def correlate(
     stores_matrix = parameters.output_format != "none" or is_reused
     lowest = min(thresholds)
     correlations = scan(method.measure(table, settings), lowest, stores_matrix)
-    n_undefined = correlations.statistics.n_undefined.astype(np.int64)
-    warn_of_undefined(n_undefined, table, method, settings)
 
     candidates = correlations.candidates
     thin = candidates[:0]
     if settings.pairwise and len(candidates) and lowest < 1 and not parameters.as_in_r:
         candidates, thin = split_off_thin(candidates, table)
+    if parameters.warns_of_unjudged_pairs:
+        n_undefined = correlations.statistics.n_undefined.astype(np.int64)
+        warn_of_undefined(n_undefined, table, method, settings)
+        warn_of_thin(thin, table)
+
     by_target = inputs.by_target
     if by_target is None:
         by_target = target_preference(table, method, settings)

@@ -1,39 +1,59 @@
 """`fs_principal`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+from numbers import Integral
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import among, number, refusal, refuse_unused
+from fsel._base.arguments import among, number, one_of, refusal, refuse_unused
 from fsel._base.labels import label_column
 from fsel._base.memory import require_memory
 from fsel._base.messages import counted, listing, narrate, narrate_drops, verbosity
 from fsel._base.numerics import SAME_SCORE, Floats, Ints, highest_first
 from fsel._filters.inputs import Inputs, Roles, read_inputs
 from fsel._filters.outputs import build_result, facts_of, shared_details
-from fsel._filters.parameters import MissingPolicy, Parameters, describe_call, missing_policy
+from fsel._filters.parameters import Parameters, describe_call, missing_policy
 from fsel._filters.principal.details import PrincipalDetails
 from fsel._filters.principal.search import entries
 from fsel._filters.rows import rows_in_use, rows_or_matrix
+from fsel._measures.em import em_estimate
 from fsel._measures.matrices import repaired
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method, require_plain_values
 from fsel._measures.methods import METHODS
 from fsel._results.result import FsResult
 from fsel._tables.columns import Kind
-from fsel._tables.rows import names_with_missing
-from fsel._tables.statistics import count_values
+from fsel._tables.rows import names_with_missing, refuse_lost_variation
+from fsel._tables.statistics import count_values, profile
 from fsel._tables.table import Table
 
 PrincipalMethod: TypeAlias = Literal["pearson", "spearman", "polychoric", "precomputed"]
+PrincipalMissingPolicy: TypeAlias = Literal["em", "pairwise", "complete"]
 
 
 def _count_or_share(name: str, value: object) -> int | float:
-    rule = "a count from 1, or a share between 0 and 1"
+    """Return a count as an int, and a share as a float. So 1 is a column, and 1.0 is everything."""
+    rule = "a count from 1, or a share above 0 and up to 1.0"
     checked = number(name, value, rule, lambda x: 0 < x < 1 or (x >= 1 and x % 1 == 0))
-    return checked if checked < 1 else int(checked)
+    is_share = checked <= 1 and not isinstance(value, Integral)
+    return checked if is_share else int(checked)
+
+
+def _missing_policy(na_rm: object, method: Method) -> Literal[False] | PrincipalMissingPolicy:
+    """Check `na_rm`, and spell out what True means under this method."""
+    if isinstance(na_rm, str):
+        policy: PrincipalMissingPolicy = one_of(
+            "na_rm", na_rm, get_args(PrincipalMissingPolicy), ", True or False"
+        )
+        if policy == "em" and not method.has_em_estimate:
+            raise ValueError(
+                f'{method.title} has no EM estimate. Pass na_rm="pairwise" or "complete".'
+            )
+        return policy
+    usual = missing_policy(na_rm, method)
+    return "em" if usual and method.has_em_estimate else usual
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +62,12 @@ class PrincipalParameters(Parameters):
 
     n_keep: Annotated[float, _count_or_share]
     method: Annotated[PrincipalMethod, among(PrincipalMethod)]
-    na_rm: bool | MissingPolicy
+    na_rm: bool | PrincipalMissingPolicy
 
     def __post_init__(self) -> None:
         super().__post_init__()
         method = self.chosen_method
-        self._settle("na_rm", missing_policy(self.na_rm, method))
+        self._settle("na_rm", _missing_policy(self.na_rm, method))
         if not method.has_rows:
             refuse_unused(method.lacks_rows, na_rm=bool(self.na_rm))
 
@@ -62,7 +82,7 @@ def fs_principal(
     n_keep: float,
     method: PrincipalMethod = "pearson",
     *,
-    na_rm: bool | MissingPolicy = False,
+    na_rm: bool | PrincipalMissingPolicy = False,
     keep: Any = (),
     ignore: Any = (),
     weights: Any = None,
@@ -78,12 +98,13 @@ def fs_principal(
     data : DataFrame, dict or array
         Any table that `fs_correlation` takes under this method. One column is enough.
     n_keep : int or float
-        How many columns to keep, counting those in `keep`; or, between 0 and 1, the share of the
-        variance to explain. The search also stops when nothing is left to explain.
+        How many columns to keep, counting those in `keep`. A float up to 1.0 is instead the share
+        of the variance to explain. The search also stops when nothing is left to explain.
     method : {"pearson", "spearman", "polychoric", "precomputed"}, default="pearson"
         The correlation, as in `fs_correlation`.
-    na_rm : bool or {"pairwise", "complete"}, default=False
-        As in `fs_correlation`, but an undefined correlation is an error.
+    na_rm : bool or {"em", "pairwise", "complete"}, default=False
+        As in `fs_correlation`, but an undefined correlation is an error. Under Pearson, True
+        means "em": the maximum-likelihood correlations, which need no repair.
     keep : column name, list or callable, default=()
         Columns that enter first.
     ignore : column name, list or callable, default=()
@@ -133,10 +154,9 @@ def select_principal(inputs: Inputs, parameters: PrincipalParameters) -> FsResul
     _check_columns(inputs, parameters.n_keep)
     all_rows = rows_or_matrix(inputs, method.read_columns(inputs.table), method)
     table = rows_in_use(all_rows, method, parameters.na_rm)
-    varying = _varying_columns(table, method, inputs.keep)
+    varying = _varying_columns(all_rows, table, method, inputs.keep)
 
-    pairwise = parameters.na_rm == "pairwise" and bool(names_with_missing(table))
-    matrix = _correlations(table.take_columns(varying), method, pairwise)
+    matrix = _correlations(table.take_columns(varying), method, parameters.na_rm)
     path = _search(matrix, varying.searchsorted(inputs.keep), parameters.n_keep)
 
     entered = varying[path.columns]
@@ -170,7 +190,7 @@ def _search(matrix: Floats, keep: Ints, n_keep: float) -> _Path:
     for column, unexplained in entries(matrix, keep):
         columns.append(column)
         explained.append(1 - unexplained.mean())
-        is_share = n_keep < 1
+        is_share = isinstance(n_keep, float)
         is_enough = explained[-1] >= n_keep - SAME_SCORE if is_share else len(columns) == n_keep
         if is_enough and len(columns) >= len(keep):
             break
@@ -183,21 +203,25 @@ def _check_columns(inputs: Inputs, n_keep: float) -> None:
     if is_nominal.any():
         raise TypeError(
             "`fs_principal` cannot use the categorical columns "
-            f"{listing(table.labels[is_nominal])}. Encode them with `pd.get_dummies`, or leave "
-            "them out with `ignore=[...]`."
+            f"{listing(table.labels[is_nominal])}. Encode them with "
+            f"`{table.cures.to_dummies}`, or leave them out with `ignore=[...]`."
         )
     fewest = max(len(inputs.keep), 1)
-    if n_keep >= 1 and not fewest <= n_keep <= table.n_columns:
+    if isinstance(n_keep, int) and not fewest <= n_keep <= table.n_columns:
         rule = f"from {fewest:,} to {table.n_columns:,}, counting `keep`"
         raise ValueError(refusal("n_keep", rule, n_keep))
     require_memory(24 * table.n_columns**2, "`fs_principal`", "Prune with `fs_correlation` first.")
 
 
-def _varying_columns(table: Table, method: Method, keep: Ints) -> Ints:
+def _varying_columns(all_rows: Table, table: Table, method: Method, keep: Ints) -> Ints:
     """Return the columns that are not constant, among which all of `keep` must be."""
     if not method.has_rows:
         return table.columns
     varies = count_values(table, table.columns).n_values > 1
+    if table.n_rows < all_rows.n_rows and not varies.all():
+        lost = np.flatnonzero(~varies & profile(all_rows).varies)
+        cure = 'Pass na_rm="pairwise" (or "em" under Pearson), or list them in `ignore`.'
+        refuse_lost_variation(all_rows, table, lost, cure)
     if not varies.any() or not varies[keep].all():
         raise ValueError(
             f"Constant columns explain nothing: {listing(table.labels[~varies])}. There must "
@@ -206,10 +230,15 @@ def _varying_columns(table: Table, method: Method, keep: Ints) -> Ints:
     return np.flatnonzero(varies)
 
 
-def _correlations(table: Table, method: Method, pairwise: bool) -> Floats:
+def _correlations(table: Table, method: Method, na_rm: bool | str) -> Floats:
     """Return a matrix that is defined and positive semi-definite: else an R² can be any number."""
     narrate(f"Computing {method.name} correlations of {counted(table.n_columns, 'column')}.")
-    matrix = method.measure(table, Settings(pairwise)).whole_matrix()
+    has_missing = na_rm in ("em", "pairwise") and bool(names_with_missing(table))
+    # An infinite value leaves correlations undefined, which the other way reports.
+    if na_rm == "em" and has_missing and not profile(table).infinite.any():
+        return em_estimate(table).correlations
+
+    matrix = method.measure(table, Settings(pairwise=has_missing)).whole_matrix()
     if np.isnan(matrix.sum()):
         n_undefined = np.isnan(matrix).sum(axis=0)
         n_worst = np.count_nonzero(n_undefined > n_undefined.max() / 2)
@@ -218,7 +247,7 @@ def _correlations(table: Table, method: Method, pairwise: bool) -> Floats:
             f"Some correlations are undefined, mostly those of {listing(table.labels[worst])}. "
             "For missing values, pass na_rm=True or impute them. Otherwise, `ignore` those columns."
         )
-    if method.has_rows and not pairwise:
+    if method.has_rows and not has_missing:
         return matrix
     slack = SAME_SCORE * len(matrix)  # each cell of a row may be off by so much
     return repaired(matrix, table.labels, slack)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import label_positions
+from fsel._base.labels import label_list, label_positions
 from fsel._base.messages import listing
+from fsel._filters.vif.model import ModelDetails, no_model
 from fsel._results.display import short_name
 from fsel._results.plotting import DROPPED, KEPT, new_axes
 from fsel._results.report import Verdict, in_words
@@ -22,7 +23,7 @@ _STEPS = ("missing", "constant", "identifier", "correlation", "vif")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ScreenDetails(Details):
+class ScreenDetails(ModelDetails):
     """What `fs_screen` found.
 
     Attributes
@@ -30,6 +31,12 @@ class ScreenDetails(Details):
     steps : dict of str to FsResult
         The results of `fs_correlation` and `fs_vif`, under "correlation" and "vif". A step that
         did not run has no entry.
+    restored : list
+        The columns that one of those steps dropped, and that fit the final selection after all.
+    final_vif : pandas.Series
+        The VIFs of the selected columns. It is empty without a VIF step.
+    aliased : pandas.DataFrame
+        The levels that `model_matrix` leaves out, as in `VifDetails`.
     reasons : pandas.DataFrame
         A row for each drop: the `dropped` column, the `step` that dropped it, the columns that it
         was dropped `because_of`, the deciding `value`, and the `reason` as a sentence.
@@ -46,24 +53,30 @@ class ScreenDetails(Details):
         The number of columns examined.
     n_rows : int
         The number of rows used.
+    n_incomplete : int
+        The number of rows that were left out because they lack the target.
+    n_complete : int or None
+        The number of rows used that are complete in the selected columns, if it is known.
     columns : list
         The names of all of the table's columns, including the ignored ones.
     """
 
     steps: dict[str, FsResult]
+    restored: list[Any]
     kinds: "pd.Series[str]"
 
     filter_name: ClassVar[str] = "screen"
-    saved_fields = ("kinds",)
+    saved_fields = ("kinds", "restored", "final_vif", "aliased", "n_complete")
     scores_are = "shares missing"
 
     def remarks(self) -> list[str]:
-        """Return a line that counts the drops of each step, if there are any."""
+        """Return a line that counts the drops of each step, and those on the model matrix."""
         counts = self.reasons["step"].value_counts(sort=False)
-        if counts.empty:
-            return []
-        by_step = ", ".join(f"{step}: {count:,}" for step, count in counts.items())
-        return [f"{by_step}; see `report()`"]
+        remarks = []
+        if not counts.empty:
+            by_step = ", ".join(f"{step}: {count:,}" for step, count in counts.items())
+            remarks.append(f"{by_step}; see `report()`")
+        return remarks + super().remarks()
 
     def explained(self, result: FsResult) -> Iterable[Verdict]:
         """Return each drop, with its reason as a sentence."""
@@ -87,12 +100,15 @@ class ScreenDetails(Details):
     def facts(self, result: FsResult) -> pd.DataFrame:
         """Return the report's further columns: the screen's own, then those that its steps add."""
         facts = super().facts(result)
+        final_vif = facts.pop("final_vif")
         for step in self.steps.values():
             # A column that did not reach this step has position -1, which reads the NaN.
             positions = label_positions(facts.index, step.scores.index)
             for name, values in step.details.facts(step).items():
                 if name not in facts:
                     facts[name] = np.append(values, np.nan)[positions]
+        if "vif" in self.steps:
+            facts["final_vif"] = final_vif
         return facts
 
     def shown(self, result: FsResult) -> tuple[pd.DataFrame, str]:
@@ -104,9 +120,8 @@ class ScreenDetails(Details):
     def coder(self) -> Coder:
         """Return the function that builds the model matrix, which needs the VIF step."""
         if "vif" not in self.steps:
-            return super().coder()
-        vif_details: Details = self.steps["vif"].details
-        return vif_details.coder()
+            return Details.coder(self)
+        return super().coder()
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """Plot a bar for each step, with the columns that it left and those that it dropped."""
@@ -154,4 +169,15 @@ class ScreenDetails(Details):
         """Return the fields that `to_saved` wrote, as arguments for the constructor."""
         steps = {name: read.result(step) for name, step in read.saved["steps"].items()}
         reasons = read.table("reasons", *Verdict._fields)
-        return super().read_fields(read, common) | {"reasons": reasons, "steps": steps}
+        model = no_model(read.features)
+        if "vif" in steps and "final_vif" in read.saved:
+            selected = read.features[label_positions(read.features, common["dropped"]) < 0]
+            model = cls.read_model(read, selected)
+        elif "vif" in steps:
+            model = steps["vif"].details.model_fields()
+        return super().read_fields(read, common) | {
+            **model,
+            "reasons": reasons,
+            "steps": steps,
+            "restored": label_list(read.features, read.positions(read.saved.get("restored", []))),
+        }

@@ -5,15 +5,17 @@ if it is nominal, or none if it is constant.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fsel._base.memory import require_memory
-from fsel._base.messages import listing
-from fsel._base.numerics import Floats, Ints, Mask
+from fsel._base.numerics import EXACT, Floats, Ints, Mask
+from fsel._measures.em import SMALLEST_EIGENVALUE, em_estimate
 from fsel._measures.pearson.measure import correlation_matrix
+from fsel._measures.standardisation import Standardisation
 from fsel._tables.columns import Kind, Storage, alphabetical
-from fsel._tables.statistics import is_identifier, profile
+from fsel._tables.statistics import profile, varies_beyond_rounding
 from fsel._tables.table import Table
 
 
@@ -37,22 +39,14 @@ class Terms:
     seen: dict[int, Ints]
 
     @classmethod
-    def of(cls, table: Table) -> "Terms":
-        """Return the terms of a table of complete rows. Refuse infinite values and identifiers."""
-        statistics = profile(table)
-        if statistics.infinite.any():
-            names = listing(table.labels[statistics.infinite])
-            raise ValueError(
-                f"`data` has infinite values in {names}, with "
-                "which no model can be fitted. Set them to NaN, or list the columns in `ignore`."
-            )
-
+    def of(cls, table: Table, among: Mask) -> "Terms":
+        """Return the terms of a table. A column that is not `among` them gets the size 0."""
+        varies = among & varies_beyond_rounding(table)
         has_levels = np.array([type_.levels is not None for type_ in table.types], bool)
-        categorical = np.flatnonzero(has_levels & statistics.varies)
-        sizes = statistics.varies.astype(np.intp)
+        categorical = np.flatnonzero(has_levels & varies)
+        sizes = varies.astype(np.intp)
         levels: dict[int, Ints] = {}
         seen: dict[int, Ints] = {}
-        identifiers: list[int] = []
         for term, counts in zip(categorical.tolist(), table.level_sizes(categorical), strict=True):
             type_ = table.types[term]
             codes = np.flatnonzero(counts)
@@ -64,16 +58,17 @@ class Terms:
                 reference = codes[counts[codes].argmax()]
                 levels[term] = np.append(codes[codes != reference], reference)
                 sizes[term] = len(codes) - 1
-                if is_identifier(len(codes), table.n_rows):
-                    identifiers.append(term)
-
-        if identifiers:
-            raise ValueError(
-                f"`data` has ID-like {listing(table.labels[identifiers])}, with more levels than "
-                f"half of the {table.n_rows:,} complete rows. Such a column inflates every score "
-                "by chance. Leave it out with `ignore`, or merge its rare levels."
-            )
         return cls(sizes, levels, seen)
+
+    def indicators(self, table: Table) -> Table:
+        """Return the design's columns: numbers as they are, and an indicator for each level."""
+        term_of = np.repeat(table.columns, self.sizes)
+        if not self.levels:
+            return table.take_columns(term_of)
+        nominal = sorted(self.levels)
+        indicated = np.concatenate([self.levels[term][:-1] for term in nominal])
+        columns = np.flatnonzero(np.isin(term_of, nominal))
+        return table.take_columns(term_of).retyped(columns, indicated=indicated)
 
 
 class Design:
@@ -90,6 +85,10 @@ class Design:
         The term of each column.
     indicators : Table
         The design's columns before whitening: numbers as they are, and an indicator per level.
+    is_estimated : bool
+        Whether values are missing, so that the correlations are estimated by EM.
+    exact : float
+        A column is explained exactly if no more than this share of its variance is left.
     matrix : ndarray of shape (n, n)
         The correlations after whitening.
     whiteners : dict of int to ndarray
@@ -110,10 +109,15 @@ class Design:
             "Leave out columns with many levels, or prune with `fs_correlation` first.",
         )
 
-        self.indicators = table.take_columns(self.term_of)
-        for term, codes in terms.levels.items():
-            self.indicators = self.indicators.retyped(self.columns([term]), indicated=codes[:-1])
-        self.matrix = correlation_matrix(self.indicators) if n_columns else np.empty((0, 0))
+        self.indicators = terms.indicators(table)
+        self.is_estimated = bool((profile(table).count[self.term_of] < table.n_rows).any())
+        self.exact = SMALLEST_EIGENVALUE if self.is_estimated else EXACT
+        if self.is_estimated:
+            self.matrix, self.standardisation = em_estimate(self.indicators)
+        elif n_columns:
+            self.matrix = correlation_matrix(self.indicators)
+        else:
+            self.matrix = np.empty((0, 0))
 
         # With R_tt = L Lᵀ, multiplying by L⁻¹ on both sides makes the term's block the identity.
         self.whiteners: dict[int, Floats] = {}
@@ -123,6 +127,11 @@ class Design:
             self.matrix[span] = whitener @ self.matrix[span]
             self.matrix[:, span] = self.matrix[:, span] @ whitener.T
             self.whiteners[term] = whitener
+
+    @cached_property
+    def standardisation(self) -> Standardisation:
+        """The mean and the standard deviation of each column, before whitening."""
+        return Standardisation.of(self.indicators)
 
     def span(self, term: int) -> slice:
         """Return the slice of one term's columns."""

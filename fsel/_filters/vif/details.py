@@ -11,18 +11,18 @@ import pandas as pd
 from fsel._base.labels import label_positions
 from fsel._base.messages import counted
 from fsel._base.numerics import Floats, Mask
-from fsel._filters.vif.coding import Coding, model_matrix
+from fsel._filters.vif.model import ModelDetails
 from fsel._results.plotting import DROPPED, FAINT, KEPT, ranked_rows
 from fsel._results.report import Verdict, in_words
-from fsel._results.result import Coder, Details, FsResult
-from fsel._results.saving import Reader, decode_list, decode_numbers, encode
+from fsel._results.result import FsResult
+from fsel._results.saving import Reader
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class VifDetails(Details):
+class VifDetails(ModelDetails):
     """What `fs_vif` found.
 
     Attributes
@@ -54,21 +54,20 @@ class VifDetails(Details):
     n_features : int
         The number of columns examined.
     n_rows : int
-        The number of complete rows, on which the scores were computed.
+        The number of rows on which `final_vif` was computed.
+    n_complete : int or None
+        The number of those that are complete in the selected columns. None in an older file.
     columns : list
         The names of all of the table's columns, including the ignored ones.
     n_incomplete : int
         The number of rows that were left out because they have missing values.
     """
 
-    final_vif: "pd.Series[float]"
     kinds: "pd.Series[str]"
     threshold: float
-    aliased: pd.DataFrame
-    _codings: list[Coding] | None  # one per selected column; None in a file from fsel 0.2
 
     filter_name: ClassVar[str] = "vif"
-    saved_fields = ("threshold", "kinds", "final_vif", "aliased")
+    saved_fields = ("threshold", "kinds", "final_vif", "aliased", "n_complete")
     pair_value = "VIF"
     scores_are = "VIFs before any drop"
 
@@ -85,9 +84,7 @@ class VifDetails(Details):
         if n_exact:
             noun = "dependency" if n_exact == 1 else "dependencies"
             remarks.append(f"{n_exact:,} exact {noun}; see `details.reasons`")
-        if len(self.aliased):
-            remarks.append(f"{counted(len(self.aliased), 'aliased level')}; see `details.aliased`")
-        return remarks
+        return remarks + super().remarks()
 
     def explained(self, result: FsResult) -> Iterator[Verdict]:
         """Yield each drop, with its reason as a sentence."""
@@ -97,6 +94,8 @@ class VifDetails(Details):
                 reason = f"It follows exactly from other columns: {relation}."
             elif isinstance(relation, str):
                 reason = f"It is constant: {relation}."
+            elif pd.notna(inflates) and np.isinf(vif):
+                reason = f"With it, {in_words(because_of)} would follow exactly from other columns."
             elif pd.notna(inflates):
                 reason = f"It would raise the VIF of {in_words(because_of)} to {score}."
             else:
@@ -105,7 +104,7 @@ class VifDetails(Details):
 
     def procedure(self, result: FsResult) -> str:
         """Return the words that follow "we removed" in a methods section."""
-        conditions = [f"on {counted(self.n_rows or 0, 'complete row')}"]
+        conditions = [f"on {counted(self.n_rows or 0, 'row')}"]
         for argument in ("priority", "target"):
             if result.options.get(argument) is not None:
                 conditions.append(f"by {argument}")
@@ -113,18 +112,6 @@ class VifDetails(Details):
             f"columns that caused a variance inflation factor above {self.threshold:g} "
             f"({', '.join(conditions)})"
         )
-
-    def facts(self, result: FsResult) -> pd.DataFrame:
-        """Return the report's further columns, with `final_vif` as NaN for a dropped column."""
-        positions = label_positions(result.scores.index, result.selected)
-        final_vif = np.append(self.final_vif, np.nan)[positions]  # position -1 reads the NaN
-        return super().facts(result).assign(final_vif=final_vif)
-
-    def coder(self) -> Coder:
-        """Return the function that builds the model matrix of a table."""
-        if self._codings is None:
-            raise ValueError("A file from fsel 0.2 lacks the columns' levels. Run `fs_vif` again.")
-        return partial(model_matrix, self.final_vif.index.tolist(), self._codings)
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """Plot each column's VIF before and after the drops."""
@@ -169,34 +156,18 @@ class VifDetails(Details):
         pairs = self.pairs.assign(VIF=1 / self.pairs["VIF"])
         return {"pairs": pairs, "scores": 1 / result.scores, "final_vif": 1 / self.final_vif}
 
-    def to_saved(self, matrix: bool) -> dict[str, Any]:
-        """Return the fields in the form that a saved file holds."""
-        codings = None
-        if self._codings is not None:
-            codings = [encode(list(coding)) for coding in self._codings]
-        return super().to_saved(matrix) | {"codings": codings}
-
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
         """Return the fields that `to_saved` wrote, as arguments for the constructor."""
         saved = read.saved
         selected = read.features[label_positions(read.features, common["dropped"]) < 0]
 
-        # Files from fsel 0.2 lack `inflates`, `aliased` and `codings`.
-        saved["reasons"].setdefault("inflates", [None] * len(common["dropped"]))
-        saved.setdefault("aliased", {"column": [], "level": [], "relation": []})
-        codings = None
-        if saved.get("codings") is not None:
-            # The strict `zip` checks that there is one coding for each selected column.
-            per_column = zip(saved["codings"], selected, strict=True)
-            codings = [Coding._make(decode_list(coding)) for coding, _ in per_column]
+        saved["reasons"].setdefault("inflates", [None] * len(common["dropped"]))  # not in 0.2
 
         reason_columns = ("dropped", "vif", "inflates", "because_of", "relation")
         labels_or_none = partial(read.labels, or_none=True)
         return super().read_fields(read, common) | {
+            **cls.read_model(read, selected),
             "reasons": read.table("reasons", *reason_columns, inflates=labels_or_none),
-            "aliased": read.table("aliased", "column", "level", "relation", level=decode_list),
-            "_codings": codings,
-            "final_vif": pd.Series(decode_numbers(saved["final_vif"]), selected, name="vif"),
             "threshold": float(saved["threshold"]),
         }

@@ -1,12 +1,12 @@
-"""`fs_vif`: inputs → complete rows → design → search → result."""
+"""`fs_vif`: inputs → rows → design → search → result."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from fsel._base.arguments import number
+from fsel._base.arguments import among, number
 from fsel._base.labels import label_column
 from fsel._base.messages import (
     WideDesignWarning,
@@ -17,28 +17,32 @@ from fsel._base.messages import (
     verbosity,
     warn,
 )
-from fsel._base.numerics import Floats, Ints, highest_first
+from fsel._base.numerics import Floats, Mask
 from fsel._filters.inputs import Inputs, Roles, read_inputs
 from fsel._filters.outputs import build_result, facts_of, shared_details
 from fsel._filters.parameters import Parameters, describe_call
-from fsel._filters.vif.coding import Coding, storable
 from fsel._filters.vif.design import Design, Terms
 from fsel._filters.vif.details import VifDetails
-from fsel._filters.vif.relations import Relations, constant_relation
-from fsel._filters.vif.search import UNEXPLAINED, Search
+from fsel._filters.vif.model import model_of
+from fsel._filters.vif.relations import constant_relation
+from fsel._filters.vif.search import UNEXPLAINED, Drop, Search
 from fsel._measures.measure import Settings
 from fsel._measures.method import require_plain_values
 from fsel._measures.methods import METHODS
 from fsel._results.result import FsResult
 from fsel._rules.preference import Preference, target_preference
-from fsel._tables.batch import BatchReader, row_sums
-from fsel._tables.rows import complete_rows
-from fsel._tables.statistics import profile
+from fsel._tables.rows import complete_rows, refuse_lost_variation, rows_with_target
+from fsel._tables.statistics import is_identifier, profile, varies_beyond_rounding
 from fsel._tables.table import Table
 
 VIF_METHOD = METHODS["mixed"]  # reads the columns, and ranks them by the target
 
-_FOR_MISSING = "Impute the missing values, or leave those columns out with `ignore`."
+VifMissingPolicy: TypeAlias = Literal["em", "complete"]
+
+_FOR_MISSING = (
+    'Pass na_rm="em" to use all the rows, impute the missing values, or leave those columns out '
+    "with `ignore`."
+)
 
 
 def vif_threshold(name: str, value: object) -> float:
@@ -51,6 +55,7 @@ class VifParameters(Parameters):
     """As in `fs_vif`."""
 
     threshold: Annotated[float, vif_threshold]
+    na_rm: Annotated[VifMissingPolicy, among(VifMissingPolicy)]
     # In a pipeline, a wide design without a preference gets a warning, and not an error.
     allows_wide: bool = False
 
@@ -59,6 +64,7 @@ def fs_vif(
     data: Any,
     threshold: float = 10,
     *,
+    na_rm: VifMissingPolicy = "complete",
     priority: Any = None,
     target: Any = None,
     keep: Any = (),
@@ -70,7 +76,7 @@ def fs_vif(
 
     Constant columns are dropped first, and then exact dependencies. After that, the column with
     the highest variance inflation factor (VIF) is dropped while that exceeds the threshold. With
-    an intercept, the result's `model_matrix` then has full rank. Only complete rows are used.
+    an intercept, the result's `model_matrix` then has full rank.
 
     Parameters
     ----------
@@ -80,12 +86,17 @@ def fs_vif(
     threshold : float, default=10
         From 1. No selected column outside `keep` has a higher VIF. With infinity, only constant
         columns and exact dependencies are dropped.
+    na_rm : {"complete", "em"}, default="complete"
+        Under "complete", the final VIFs are those on the rows that are complete in the selected
+        columns. Under "em", all rows are used: the VIFs are those of the maximum-likelihood
+        correlations, and the model matrix has full rank once it is imputed.
     priority : list, mapping, Series or callable, optional
         An order of preference, as in `fs_correlation`. The least preferred column over the
         threshold is then dropped, or a still less preferred one that inflates it. A design with
         as many columns as rows needs `priority` or `target`.
     target : column name or array-like of shape (n_rows,), optional
-        An outcome. The order of preference is then that of the association with it.
+        An outcome. The order of preference is then that of the association with it. Rows that lack
+        it are left out.
     keep : column name, list or callable, default=()
         Columns that are never dropped.
     ignore : column name, list or callable, default=()
@@ -122,36 +133,59 @@ def fs_vif(
     """
     call = describe_call(fs_vif, locals())
     roles = Roles(priority=priority, target=target, keep=keep, ignore=ignore, weights=weights)
-    parameters = VifParameters(threshold=threshold, verbose=verbose)
+    parameters = VifParameters(threshold=threshold, na_rm=na_rm, verbose=verbose)
     with verbosity(parameters.verbose):
         return select_by_vif(read_inputs(data, roles, VIF_METHOD, call), parameters)
 
 
 def select_by_vif(inputs: Inputs, parameters: VifParameters) -> FsResult[VifDetails]:
-    """Build the design on the complete rows, and drop terms until no VIF is too high."""
-    table = complete_rows(require_plain_values("`fs_vif`", inputs.table), _FOR_MISSING)
-    if table.n_rows < 2:
-        raise ValueError("A VIF needs more than one sample; `data` has 1 complete row.")
-    terms = Terms.of(table)
-    has_lost_rows = table.n_rows < inputs.table.n_rows
-    if has_lost_rows:
-        _refuse_lost_variation(inputs.table, table, np.flatnonzero(terms.sizes == 0))
+    """Drop terms until no VIF is too high."""
+    return vif_result(inputs, parameters, search_by_vif(inputs, parameters))
+
+
+class Outcome(NamedTuple):
+    """What the search found."""
+
+    search: Search  # the last, on the final rows
+    first_scores: Floats
+    drops: dict[int, Drop]
+    by_target: Preference | None
+
+
+def search_by_vif(inputs: Inputs, parameters: VifParameters) -> Outcome:
+    """Search, and search again among the selected columns for as long as the drops free rows."""
+    whole = rows_with_target(require_plain_values("`fs_vif`", inputs.table))
+    table = whole if parameters.na_rm == "em" else complete_rows(whole, _FOR_MISSING)
+    everything = np.ones(table.n_columns, bool)
+    terms = _checked_terms(whole, table, everything)
 
     by_target = inputs.by_target
-    if by_target is None or has_lost_rows:
+    if by_target is None or table.n_rows < inputs.table.n_rows:
         by_target = rank_by_target(table)
     preference = inputs.priority if by_target is None else by_target
     if preference is None and terms.sizes.sum() >= table.n_rows:
-        _object_to_wide_design(table, terms, only_warn=parameters.allows_wide)
+        _object_to_wide_design(whole, table, terms, only_warn=parameters.allows_wide)
         preference = Preference.none(table.n_columns)
+    order = None if preference is None else preference.order()
 
     narrate(f"Correlating {counted(terms.sizes.sum(), 'column')} of the design.")
-    order = None if preference is None else preference.order()
-    search = Search(Design(table, terms), parameters.threshold, inputs.keep, order)
-    details = _details(inputs, parameters, search, by_target)
-    narrate_drops(details.dropped)
-    scores = search.first_scores.clip(1)
-    return build_result(fs_vif, inputs, parameters, details, method="vif", scores=scores)
+    search = Search(Design(table, terms), parameters.threshold, inputs.keep, order, everything)
+    first_scores = search.scores()
+    search.run()
+    constants = np.flatnonzero(terms.sizes == 0).tolist()
+    drops = {term: _constant(table, term) for term in constants} | search.drops
+
+    while table.n_rows < whole.n_rows and search.retained.any():
+        selected = search.retained
+        freed = whole.complete_rows(np.flatnonzero(selected))
+        if freed.n_rows == table.n_rows:
+            break
+        table = freed
+        design = Design(table, _checked_terms(whole, table, selected))
+        search = Search(design, parameters.threshold, inputs.keep, order, selected)
+        search.run()
+        drops |= search.drops
+    return Outcome(search, first_scores, drops, by_target)
 
 
 def rank_by_target(table: Table) -> Preference | None:
@@ -159,37 +193,50 @@ def rank_by_target(table: Table) -> Preference | None:
     return target_preference(table, VIF_METHOD, Settings(pairwise=True))
 
 
-def _refuse_lost_variation(whole: Table, complete: Table, constants: Ints) -> None:
-    """Refuse columns that are constant on the complete rows, but vary on the others.
-
-    `employed` is no constant just because `hours` is missing for all who are not employed.
-    """
-    if not len(constants):
-        return
-    lost = constants[profile(whole, constants).varies]
-    if not len(lost):
-        return
-    usual = profile(complete, lost).low[:, None]
-
-    def missing_where_they_vary(read: BatchReader) -> Floats:
-        rows = (np.abs(read(lost).values - usual) > 0).any(axis=0)
-        is_missing = np.isnan(read(whole.columns).values[:, rows])
-        return row_sums(is_missing.astype(np.float64))
-
-    n_missing = whole.sum_batches(missing_where_they_vary, whole.n_columns)
-    culprits = highest_first(n_missing)[: np.count_nonzero(n_missing)]
-    raise ValueError(
-        f"On the {complete.n_rows:,} complete rows, nothing varies in "
-        f"{listing(whole.labels[lost])}: the rows with other values lack "
-        f"{listing(whole.labels[culprits])}. {_FOR_MISSING}"
-    )
+def _constant(table: Table, term: int) -> Drop:
+    return UNEXPLAINED._replace(relation=constant_relation(table, term))
 
 
-def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
+def _checked_terms(whole: Table, table: Table, among: Mask) -> Terms:
+    """Return the terms on the rows of `table`, unless no model can be fitted to them there."""
+    has_lost_rows = table.n_rows < whole.n_rows
+    rows = counted(table.n_rows, "complete row" if has_lost_rows else "row")
+    cure = f" {_FOR_MISSING}" if has_lost_rows else ""
+    if table.n_rows < 2:
+        raise ValueError(f"A VIF needs more than one sample; `data` has {rows}.{cure}")
+
+    is_infinite = among & profile(table).infinite
+    if is_infinite.any():
+        raise ValueError(
+            f"`data` has infinite values in {listing(table.labels[is_infinite])}, with which no "
+            "model can be fitted. Set them to NaN, or list the columns in `ignore`."
+        )
+
+    terms = Terms.of(table, among)
+    is_id = is_identifier(terms.sizes + 1, table.n_rows)
+    if is_id.any():
+        raise ValueError(
+            f"`data` has ID-like {listing(table.labels[is_id])}, with more levels than half of the "
+            f"{rows}. Such a column inflates every score by chance. Leave it out with `ignore`, "
+            f"or merge its rare levels.{cure}"
+        )
+
+    is_constant = among & (terms.sizes == 0)
+    if has_lost_rows and is_constant.any():
+        lost = np.flatnonzero(is_constant & varies_beyond_rounding(whole))
+        refuse_lost_variation(whole, table, lost, _FOR_MISSING)
+    return terms
+
+
+def _object_to_wide_design(whole: Table, table: Table, terms: Terms, only_warn: bool) -> None:
+    has_lost_rows = table.n_rows < whole.n_rows
+    rows = counted(table.n_rows, "complete row" if has_lost_rows else "row")
     problem = (
         f"The design has {counted(terms.sizes.sum(), 'column')}, counting each level, and "
-        f"only {counted(table.n_rows, 'complete row')}, so its shape alone makes columns dependent."
+        f"only {rows}, so its shape alone makes columns dependent."
     )
+    if has_lost_rows:
+        problem += ' With na_rm="em", all rows would count.'
     if not only_warn:
         raise ValueError(
             f"{problem} Say which columns to prefer with `priority` or `target`, or prune with "
@@ -201,57 +248,38 @@ def _object_to_wide_design(table: Table, terms: Terms, only_warn: bool) -> None:
     )
 
 
-def _details(
-    inputs: Inputs, parameters: VifParameters, search: Search, by_target: Preference | None
-) -> VifDetails:
-    design = search.design
-    table = design.table
-    relations = Relations(design)
-    reasons = _reasons(search, relations)
-    retained = np.flatnonzero(search.retained)
-
-    aliased = relations.aliased(search.basis.nulls, retained)
-    names = table.labels.tolist()
-    aliased_levels = [
-        (names[term], storable(table.types[term].levels[code]), relation)
-        for term, code, relation in aliased
-    ]
-    final_scores = search.inflation.scores()[retained].clip(1)
-    return VifDetails(
-        **shared_details(inputs, table, reasons, VifDetails.pair_value),
+def vif_result(inputs: Inputs, parameters: VifParameters, outcome: Outcome) -> FsResult[VifDetails]:
+    """Return the result of a search."""
+    table = outcome.search.design.table
+    details = VifDetails(
+        **shared_details(inputs, table, _reasons(inputs, outcome.drops), VifDetails.pair_value),
+        **model_of(outcome.search),
         n_rows=table.n_rows,
         n_incomplete=inputs.table.n_rows - table.n_rows,
         threshold=parameters.threshold,
-        final_vif=pd.Series(final_scores, table.labels[retained], name="vif"),
-        aliased=pd.DataFrame(aliased_levels, columns=["column", "level", "relation"]),
-        _codings=[Coding.of(design, term, aliased) for term in retained.tolist()],
-        _facts=facts_of(table, by_target),
+        _facts=facts_of(table, outcome.by_target),
     )
+    narrate_drops(details.dropped)
+    scores = outcome.first_scores
+    return build_result(fs_vif, inputs, parameters, details, method="vif", scores=scores)
 
 
-def _reasons(search: Search, relations: Relations) -> pd.DataFrame:
-    """Return a row for each dropped term: first the constants, and then in the search's order."""
-    table = search.design.table
-    constants = np.flatnonzero(search.design.sizes == 0).tolist()
-    drops = dict.fromkeys(constants, UNEXPLAINED) | search.drops
-
-    equations = {term: constant_relation(table, term) for term in constants}
-    for term, drop in search.drops.items():
-        if drop.dependencies is not None:
-            equations[term] = relations.equations(term, drop)
-    among_keep = [equation for term, equation in equations.items() if not search.may_drop[term]]
+def _reasons(inputs: Inputs, drops: dict[int, Drop]) -> pd.DataFrame:
+    """Return a row for each dropped term, unless one of them is in `keep`."""
+    among_keep = [drop.relation for term, drop in drops.items() if term in inputs.keep]
     if among_keep:
         raise ValueError(
             f"No model with an intercept can have all of `keep`, since {listing(among_keep, str)}. "
             "Take such a column out of `keep`."
         )
 
-    names = table.labels.tolist()
+    labels = inputs.table.labels
+    names = labels.tolist()
     rows = [
-        (names[term], drop.score, [names[other] for other in drop.because_of], equations.get(term))
+        (names[term], drop.score, [names[other] for other in drop.because_of], drop.relation)
         for term, drop in drops.items()
     ]
     reasons = pd.DataFrame(rows, columns=["dropped", "vif", "because_of", "relation"])
     inflated = np.array([drop.inflates for drop in drops.values()], np.intp)
-    reasons.insert(2, "inflates", label_column(table.labels, inflated))
+    reasons.insert(2, "inflates", label_column(labels, inflated))
     return reasons

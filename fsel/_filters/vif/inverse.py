@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.numerics import EPSILON, EXACT, Floats, Ints, Mask
+from fsel._base.numerics import EPSILON, Floats, Ints, Mask
 from fsel._filters.vif.design import Design, inverse_root
 
 # Once a VIF exceeds this, one round of Gram-Schmidt no longer gives orthogonal rows.
@@ -87,7 +87,7 @@ class Basis:
         # With S = V Λ Vᵀ, the rows of Vᵀ C are uncorrelated and have the variances Λ.
         variances, axes = np.linalg.eigh(covariances)
         combinations = axes.T @ combinations
-        varies = variances > EXACT
+        varies = variances > self.design.exact
         return Residuals(
             rows=combinations[varies] / np.sqrt(variances[varies])[:, None],
             nulls=combinations[~varies],
@@ -138,7 +138,7 @@ def _sums_of_squares(rows: Floats) -> Floats:
     return sums
 
 
-def _partial_covariance_root(block: Floats, nulls: Floats) -> Floats:
+def _partial_covariance_root(block: Floats, nulls: Floats, exact: float) -> Floats:
     """Return W, where Wᵀ W is the covariance matrix of k columns, given all other columns.
 
     `block` is (G + Nᵀ N)_tt, of shape (k, k), and `nulls` is N_t, of shape (n_nulls, k). W has
@@ -153,7 +153,7 @@ def _partial_covariance_root(block: Floats, nulls: Floats) -> Floats:
     # A direction with any such share is needed by an exact dependency, so it is aliased.
     whitened_nulls = root @ nulls.T
     null_shares, axes = np.linalg.eigh(whitened_nulls @ whitened_nulls.T)
-    return np.asarray(axes[:, null_shares <= EXACT].T @ root)
+    return np.asarray(axes[:, null_shares <= exact].T @ root)
 
 
 class Inflation:
@@ -180,7 +180,7 @@ class Inflation:
         from_nulls = _sums_of_squares(basis.nulls)
         self._diagonal = basis.diagonal + from_nulls  # of G + Nᵀ N
         self._is_single = (members & (design.sizes == 1))[design.term_of]
-        self._is_single &= from_nulls <= EXACT * self._diagonal
+        self._is_single &= from_nulls <= design.exact * self._diagonal
         self.sizes = design.sum_by_term(self._is_single)
         self._log_gvifs = design.sum_by_term(np.log(np.where(self._is_single, self._diagonal, 1)))
 
@@ -189,7 +189,7 @@ class Inflation:
         for term in np.flatnonzero(members & (design.sizes > 1)).tolist():
             rows = basis.rows[:, design.span(term)]
             nulls = basis.nulls[:, design.span(term)]
-            root = _partial_covariance_root(rows.T @ rows + nulls.T @ nulls, nulls)
+            root = _partial_covariance_root(rows.T @ rows + nulls.T @ nulls, nulls, design.exact)
             self._partial_covariances[term] = root.T @ root
             self.sizes[term] = len(root)
             # W Wᵀ has the eigenvalues of P = Wᵀ W, without the zeros of the aliased directions.
@@ -283,7 +283,7 @@ class Inverse:
         joint_root, _ = self._root_and_rows([term, other])
         root = joint_root[:, : self._design.sizes[term]]
         variances = np.linalg.eigvalsh(root.T @ root)
-        not_aliased = variances[variances > EXACT]
+        not_aliased = variances[variances > self._design.exact]
         if len(not_aliased) == 0:
             return np.inf
         return float(np.exp(-np.log(not_aliased).mean()))
@@ -293,5 +293,5 @@ class Inverse:
         columns = self._design.columns(terms)
         inverse_rows = self._initial[columns] - self._removed[:, columns].T @ self._removed
         nulls = self._nulls[:, columns]
-        root = _partial_covariance_root(inverse_rows[:, columns] + nulls.T @ nulls, nulls)
-        return root, inverse_rows
+        block = inverse_rows[:, columns] + nulls.T @ nulls
+        return _partial_covariance_root(block, nulls, self._design.exact), inverse_rows

@@ -9,18 +9,15 @@ four steps to turn nulls into text such as `total = a + b + 2.5·c + 100`:
 4. Remove what is only rounding noise, and write the rest.
 """
 
-from functools import cached_property, partial
+from functools import cached_property
 from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
 from fsel._base.messages import printable, show
-from fsel._base.numerics import EPSILON, EXACT, Floats, Ints
+from fsel._base.numerics import EPSILON, Floats, Ints
 from fsel._filters.vif.design import Design
-from fsel._filters.vif.search import Drop
-from fsel._measures.deviations import Deviations, Scale, rough_scale
-from fsel._tables.batch import Batch
 from fsel._tables.columns import Kind, Storage
 from fsel._tables.statistics import profile
 from fsel._tables.table import Table
@@ -30,6 +27,12 @@ _MOST_SUMMANDS = 20
 _MOST_EQUATIONS = 5
 # A part of a relation is rounding noise if it is at most this share of the largest part.
 _NEGLIGIBLE = 1e-7
+# EM leaves errors of about the eigenvalues that it sets to 0, which are up to 1e-6, times a VIF.
+_NEGLIGIBLE_AFTER_EM = 1e-4
+_DIGITS_AFTER_EM = 4
+# If all rows of a rare level lack a member of a relation, the data do not settle that level's
+# weight in it, and EM leaves a small one. Such a level is not the one to solve for.
+_LEAST_SHARE_AFTER_EM = 0.5
 
 
 class AliasedLevel(NamedTuple):
@@ -60,6 +63,8 @@ def constant_relation(table: Table, term: int) -> str:
     """Return the equation of a constant column, such as `a = 1`."""
     type_ = table.types[term]
     name = _column_name(table, term)
+    if not profile(table, np.array([term])).count[0]:
+        return f"{name} is always missing"
     if type_.storage is Storage.TIME or type_.indicated is not None:
         return f"{name} is constant"
 
@@ -76,13 +81,12 @@ class Relations:
 
     def __init__(self, design: Design) -> None:
         self.design = design
+        self._negligible = _NEGLIGIBLE_AFTER_EM if design.is_estimated else _NEGLIGIBLE
 
-    def equations(self, term: int, drop: Drop) -> str:
-        """Return the equations that give a dropped term from the terms that explain it."""
-        assert drop.dependencies is not None
-        terms = [term, *drop.because_of.tolist()]
-        # `term` is put last, so that the relations are solved for its columns.
-        solved = self._solve(drop.dependencies, self.design.columns(terms[::-1]))
+    def equations(self, term: int, predictors: Ints, nulls: Floats) -> str:
+        """Return the equations that give a term from the `predictors` that explain it."""
+        terms = [term, *predictors.tolist()]
+        solved = self._solve(nulls, self.design.columns([term]))
         equations = [self._equation(weights, terms) for _, weights in solved[:_MOST_EQUATIONS]]
         if len(solved) > _MOST_EQUATIONS:
             equations.append(f"and {len(solved) - _MOST_EQUATIONS:,} more")
@@ -91,14 +95,14 @@ class Relations:
     def aliased(self, nulls: Floats, terms: Ints) -> list[AliasedLevel]:
         """Return the levels of `terms` that numeric columns and earlier levels explain exactly."""
         design = self.design
-        # Nominal terms are put last, so that the relations are solved for their indicators.
-        order = sorted(terms.tolist(), key=lambda term: term in design.terms.levels)
+        nominal = [term for term in terms.tolist() if term in design.terms.levels]
+        order = [term for term in terms.tolist() if term not in design.terms.levels] + nominal
 
         aliased = []
-        for column, weights in self._solve(nulls, design.columns(order)):
+        for column, weights in self._solve(nulls, design.columns(nominal)):
             term = int(design.term_of[column])
             code = design.terms.levels[term][column - design.starts[term]]
-            is_involved = design.sum_by_term(np.abs(weights)) > _NEGLIGIBLE
+            is_involved = design.sum_by_term(np.abs(weights)) > self._negligible
             others = [other for other in order if other != term and is_involved[other]]
             aliased.append(AliasedLevel(term, code, self._equation(weights, [term, *others])))
         return aliased
@@ -106,17 +110,9 @@ class Relations:
     @cached_property
     def _means_and_sds(self) -> tuple[Floats, Floats]:
         """The mean and the standard deviation of each design column, before whitening."""
-        table = self.design.indicators
-        # The sums are of values that are roughly centred, and scaled by powers of two.
-        scale = rough_scale(table, table.columns)
-        weight, sums, squares = table.sum_strips(table.columns, partial(_moments_of_batch, scale))
-        scaled_means = sums / weight
-        scaled_variances = (squares - sums * sums / weight) / weight
-
-        origins = np.array([type_.origin for type_ in table.types], np.float64)
-        means = np.ldexp(scaled_means + scale.centres, -scale.exponents) + origins
-        sds = np.ldexp(np.sqrt(scaled_variances), -scale.exponents)
-        return means, sds
+        means, sds = self.design.standardisation.in_own_units()
+        origins = np.array([type_.origin for type_ in self.design.indicators.types], np.float64)
+        return means + origins, sds
 
     def _solve(self, nulls: Floats, order: Ints) -> list[tuple[int, Floats]]:
         """Solve each relation for the last of its columns in `order` (steps 1 and 2).
@@ -136,13 +132,19 @@ class Relations:
                 break
             magnitudes = is_unsolved * np.abs(weights[:, column])
             pivot = magnitudes.argmax()
-            if magnitudes[pivot] ** 2 > EXACT:
+            if self._can_solve_for(magnitudes[pivot], weights[pivot, order]):
                 pivot_row = weights[pivot] / weights[pivot, column]
                 weights -= np.outer(weights[:, column], pivot_row)
                 weights[pivot] = pivot_row
                 pivot_of_column[column] = pivot
                 is_unsolved[pivot] = False
         return [(column, weights[pivot]) for column, pivot in reversed(pivot_of_column.items())]
+
+    def _can_solve_for(self, magnitude: float, rivals: Floats) -> bool:
+        """Return whether a column whose weight has this magnitude really is part of a relation."""
+        if self.design.is_estimated and magnitude < _LEAST_SHARE_AFTER_EM * np.abs(rivals).max():
+            return False
+        return bool(magnitude**2 > self.design.exact)
 
     def _in_own_units(self, weights: Floats, subject: int) -> _Relation:
         """Return a relation among standardised columns in their own units, without noise.
@@ -156,18 +158,22 @@ class Relations:
         # A stored value is rounded by about ε |mean_j|, which moves the sum by ε Σ |c_j mean_j|.
         # The coefficients are uncertain by the ratio of that to the largest part.
         relative_error = max(1e-11, EPSILON * np.abs(coefficients * means).sum() / largest)
+        digits = 6
+        if self.design.is_estimated:
+            relative_error = max(relative_error, _NEGLIGIBLE_AFTER_EM)
+            digits = _DIGITS_AFTER_EM
 
         span = self.design.span(subject)
         unit = coefficients[span][np.abs(weights[span]).argmax()]
         coefficients = coefficients / unit
         largest = largest / abs(unit)
-        negligible = _NEGLIGIBLE * largest
+        negligible = self._negligible * largest
 
         # Multiplied by large means, the coefficients' errors would pass for a constant. So one
-        # that is within its error of 0, or of a number of six digits, is taken to be that number.
+        # that is within its error of 0, or of a number of few digits, is taken to be that number.
         is_zero = np.abs(coefficients) * sds <= negligible
         rounded = np.zeros(len(coefficients))
-        rounded[~is_zero] = [float(f"{value:.6g}") for value in coefficients[~is_zero]]
+        rounded[~is_zero] = [float(f"{value:.{digits}g}") for value in coefficients[~is_zero]]
         is_round = is_zero | (np.abs(rounded - coefficients) * sds <= relative_error * largest)
         coefficients = np.where(is_round, rounded, coefficients)
 
@@ -195,6 +201,9 @@ class Relations:
             elif coefficients[0] != 0:
                 side.append(_Summand(coefficients[0], _single_column_name(design.table, term)))
 
+        if design.is_estimated:  # its first levels may have small, unsettled weights
+            left.sort(key=lambda summand: -abs(summand.coefficient))
+
         # So far, left + right = constant. Move `right` across, and make the first coefficient 1.
         unit = left[0].coefficient
         left = [_Summand(coefficient / unit, name) for coefficient, name in left]
@@ -203,6 +212,8 @@ class Relations:
         if any(design.table.types[term].storage is Storage.TIME for term in terms):
             return f"{_write_sum(left)} = {_write_sum(right)} + a constant, with times in seconds"
         intercept = constant / unit if abs(constant) > relation.constant_noise else 0
+        if design.is_estimated:
+            intercept = float(f"{intercept:.{_DIGITS_AFTER_EM}g}")
         return f"{_write_sum(left)} = {_write_sum(right, intercept)}"
 
     def _level_summands(
@@ -225,15 +236,6 @@ class Relations:
             if abs(coefficient) > negligible
         ]
         return summands, baseline
-
-
-def _moments_of_batch(scale: Scale, batch: Batch, strip: slice) -> list[Floats]:
-    """Return each column's total weight, sum of deviations and sum of squared deviations."""
-    deviations = Deviations(batch, scale.of(strip))
-    sums = deviations.totals
-    squares = batch.sums(deviations.terms, deviations.terms)
-    weight = batch.n_rows if batch.weights is None else batch.weights.sum()
-    return [np.full(len(sums), weight), sums, squares]
 
 
 def _column_name(table: Table, term: int) -> str:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.memory import chunks
-from fsel._base.numerics import EXACT, Floats, Ints, Mask, highest_first
+from fsel._base.numerics import Floats, Ints, Mask, highest_first
 from fsel._filters.vif.design import Design
 from fsel._filters.vif.inverse import FAR_FROM_EXACT, Basis, Inflation, Inverse, Residuals
+from fsel._filters.vif.relations import Relations
 
 # Scores within this ratio of each other are tied.
 _TIE_RATIO = 1 + 1e-9
@@ -31,15 +32,15 @@ class Drop(NamedTuple):
     score: float  # the term's own, or that of the term that it `inflates`
     because_of: Ints  # the terms that the reason names
     inflates: int = -1  # the term that it would push over the threshold, or -1 for none
-    dependencies: Floats | None = None  # (n_relations, n): the nulls, for an exact dependency
+    relation: str | None = None  # the equation, for an exact dependency or a constant
 
 
-# For a constant column, and for a drop whose reason is worked out later.
+# For a drop whose reason is worked out later.
 UNEXPLAINED = Drop(np.nan, np.empty(0, np.intp))
 
 
 class Search:
-    """Select terms so that no score exceeds the threshold. The constructor runs the search.
+    """Select terms so that no score exceeds the threshold.
 
     The manual's page on multicollinearity describes the steps.
 
@@ -53,6 +54,8 @@ class Search:
         The terms that must not be dropped.
     order : ndarray of int or None
         All terms, the most preferred first. None if there is no preference.
+    start : ndarray of bool, shape (n_terms,)
+        The terms that are in the model at first.
 
     Attributes
     ----------
@@ -63,8 +66,6 @@ class Search:
     drops : dict of int to Drop
         The reason for each drop, in the order of the drops. Constant columns are not listed. A term
         in `keep` is listed if it is an exact dependency, which the caller must refuse.
-    first_scores : ndarray of shape (n_terms,)
-        The scores before any drop, with NaN for constant columns.
     basis : Basis
         The basis of the selected terms.
     inflation : Inflation
@@ -74,8 +75,11 @@ class Search:
     basis: Basis
     inflation: Inflation
 
-    def __init__(self, design: Design, threshold: float, keep: Ints, order: Ints | None) -> None:
+    def __init__(
+        self, design: Design, threshold: float, keep: Ints, order: Ints | None, start: Mask
+    ) -> None:
         self.design = design
+        self.relations = Relations(design)
         # The threshold is kept finite, so that an infinite score always exceeds it.
         self.threshold = min(threshold * _TIE_RATIO, np.finfo(float).max)
         self.may_drop = ~np.isin(design.table.columns, keep)
@@ -87,12 +91,14 @@ class Search:
         self._ranks = np.argsort(self._order)  # 0 for the most preferred term
 
         self.drops: dict[int, Drop] = {}
-        self.retained = design.sizes > 0  # constant columns have size 0
+        self.retained = start & (design.sizes > 0)  # constant columns have size 0
         self._invert()
-        self.first_scores = np.where(self.retained, self.inflation.scores(), np.nan)
-        self._select()
 
-    def _select(self) -> None:
+    def scores(self) -> Floats:
+        """Return each retained term's score, and NaN for the others."""
+        return np.where(self.retained, self.inflation.scores().clip(1), np.nan)
+
+    def run(self) -> None:
         """Drop exact dependencies, then inflated terms, and then take back those that fit."""
         if len(self.basis.nulls):
             self._invert(drop_dependent=True)
@@ -135,7 +141,7 @@ class Search:
                 elif self.has_preference and self.may_drop[term]:
                     self._drop(term, UNEXPLAINED)
                 else:
-                    self._drop(term, _exact_dependency(term, residuals.nulls, basis))
+                    self._drop(term, self._exact_dependency(term, residuals.nulls, basis))
 
         self.basis = basis
         self.inflation = Inflation(basis, self.retained)
@@ -236,22 +242,32 @@ class Search:
     def _take_back(self, terms: list[int]) -> None:
         """Take back each dropped term, the most preferred first, if no score becomes too high."""
         for term in sorted(terms, key=lambda term: self._ranks[term]):
-            residuals = self.basis.residuals([term])
-            if residuals.score > self.threshold:
-                continue
-            if self._too_high(self._scores_with(term, residuals)).any():
-                continue
-            del self.drops[term]
-            self.retained[term] = True
-            self.basis = self.basis.extended(residuals)
-            self.inflation = Inflation(self.basis, self.retained)
+            self.try_adding(term)
+
+    def try_adding(self, term: int) -> bool:
+        """Add a term to the model if no score then becomes too high, and return whether it did."""
+        residuals = self.basis.residuals([term])
+        if residuals.score > self.threshold:
+            return False
+        if self._too_high(self._scores_with(term, residuals)).any():
+            return False
+        self.drops.pop(term, None)
+        self.retained[term] = True
+        self.basis = self.basis.extended(residuals)
+        self.inflation = Inflation(self.basis, self.retained)
+        return True
+
+    def _exact_dependency(self, term: int, nulls: Floats, basis: Basis) -> Drop:
+        """Return the drop of a term that `basis` explains exactly."""
+        predictors, nulls = _shortest_relation(term, nulls, basis)
+        return Drop(np.inf, predictors, relation=self.relations.equations(term, predictors, nulls))
 
     def _reason(self, term: int) -> Drop:
         """Return the reason for a drop, in terms of what taking the term back would do."""
         residuals = self.basis.residuals([term])
         rows = residuals.rows
         if len(rows) == 0:
-            return _exact_dependency(term, residuals.nulls, self.basis)
+            return self._exact_dependency(term, residuals.nulls, self.basis)
 
         if residuals.score > self.threshold:
             log_factors = self.inflation.log_change(rows, 1) / len(rows)
@@ -289,8 +305,8 @@ def _main_contributors(log_factors: Floats) -> Ints:
     return terms[ranked[:_MOST_CONTRIBUTORS]]
 
 
-def _exact_dependency(term: int, nulls: Floats, basis: Basis) -> Drop:
-    """Return the drop of a term that `basis` explains, naming as few terms as keep it exact.
+def _shortest_relation(term: int, nulls: Floats, basis: Basis) -> tuple[Ints, Floats]:
+    """Return as few terms of `basis` as explain `term` exactly, and the nulls that say how.
 
     `nulls` are the term's residuals on the basis, with rounding noise in all of its columns.
     Usually the relation needs only the terms without which it would fail. But among nearly
@@ -307,7 +323,7 @@ def _exact_dependency(term: int, nulls: Floats, basis: Basis) -> Drop:
     contributions = design.sum_by_term((nulls**2).sum(axis=0) / diagonal)
     all_contributors = np.flatnonzero(contributions > 0)
 
-    for cutoff in EXACT * 0.1 ** np.arange(12):
+    for cutoff in design.exact * 0.1 ** np.arange(12):
         predictors = np.flatnonzero(contributions > cutoff)
         if len(predictors) > max(50, 0.9 * len(all_contributors)):
             break  # the relation is too long to read, however it is trimmed
@@ -317,10 +333,10 @@ def _exact_dependency(term: int, nulls: Floats, basis: Basis) -> Drop:
         correlations = matrix[columns, span]
         slopes = np.linalg.lstsq(matrix[np.ix_(columns, columns)], correlations, rcond=1e-14)[0]
         residual_covariances = matrix[span, span] - correlations.T @ slopes
-        if np.linalg.eigvalsh(residual_covariances)[-1] <= EXACT:
+        if np.linalg.eigvalsh(residual_covariances)[-1] <= design.exact:
             trimmed = np.zeros(nulls.shape)
             trimmed[:, span] = np.eye(len(nulls))
             trimmed[:, columns] = -slopes.T
-            return Drop(np.inf, predictors, dependencies=trimmed)
+            return predictors, trimmed
 
-    return Drop(np.inf, all_contributors, dependencies=nulls)
+    return all_contributors, nulls

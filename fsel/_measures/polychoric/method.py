@@ -5,7 +5,7 @@ import numpy as np
 from fsel._base.messages import listing, show
 from fsel._base.numerics import Floats
 from fsel._measures.measure import Measure, Settings
-from fsel._measures.method import ORDERING, have_an_order, require_columns
+from fsel._measures.method import have_an_order, how_to_order, require_columns
 from fsel._measures.rank.spearman import Spearman
 from fsel._tables.columns import Kind, Storage
 from fsel._tables.statistics import MOST_CLASSES, distinct_values
@@ -100,7 +100,7 @@ def _require_plain_scales(table: Table, item_codes: dict[int, Floats]) -> None:
         raise ValueError(
             'method="polychoric" needs codes of which none stands apart, as one for "no answer" '
             f"would, but `data` has {listing(offending, described)}. Set such a code to NaN, or "
-            f"state the true levels with {ORDERING}."
+            f"state the true levels with {how_to_order(table, offending[0])}."
         )
 
 
