@@ -10,6 +10,7 @@ import pandas as pd
 from fsel._base.labels import label_list, label_positions
 from fsel._base.version import __version__
 from fsel._filters.filters import FILTERS
+from fsel._interop.migration import migrate_from_format_1
 from fsel._results.result import Details, FsResult
 from fsel._results.saving import (
     FORMAT,
@@ -58,6 +59,8 @@ def read_result(path: str | os.PathLike[str]) -> FsResult:
         ) from None
     _check_format(source, saved)
     try:
+        if saved["format_version"] == 1:
+            migrate_from_format_1(saved)
         return _rebuilt(saved)
     except _FAULTS as error:
         fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
@@ -77,7 +80,7 @@ def _check_format(source: Path, saved: Any) -> None:
     if version > FORMAT_VERSION or name not in FILTERS:
         raise ValueError(
             f"{source} is from a newer fsel ({saved.get('fsel_version')}; format version "
-            f"{version}, filter {name!r}). This one, {__version__}, reads format version "
+            f"{version}, filter {name!r}). This one, {__version__}, reads formats up to "
             f"{FORMAT_VERSION}. Upgrade fsel."
         )
 
@@ -88,10 +91,9 @@ def _rebuilt(saved: dict[str, Any]) -> FsResult:
     read = Reader(saved["details"], features, _rebuilt)
     selected = label_list(features, read.positions(saved["selected"]))
 
-    # Files from 0.2 lack `n_incomplete`, `software` and `facts`.
     facts = {
         name: decode_numbers(values).reshape(len(features))
-        for name, values in saved.get("facts", {}).items()
+        for name, values in saved["facts"].items()
     }
     common: dict[str, Any] = {
         "dropped": label_list(features, read.positions(saved["dropped"])),
@@ -99,8 +101,8 @@ def _rebuilt(saved: dict[str, Any]) -> FsResult:
         "columns": decode_list(saved["columns"]),
         "n_features": len(features),
         "n_rows": None if saved["n_rows"] is None else int(saved["n_rows"]),
-        "n_incomplete": int(saved.get("n_incomplete", 0)),
-        "_software": str(saved.get("software", f"fsel {saved.get('fsel_version')}")),
+        "n_incomplete": int(saved["n_incomplete"]),
+        "_software": str(saved["software"]),
         "_facts": facts,
     }
     details_class = FILTERS[saved["filter"]].details

@@ -199,16 +199,33 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         >>> fsel.CorrelationSelector().fit([[1, 2], [2, 4], [4, 8]]).transform([[5, 6]])
         array([[5]])
         """
+        check_is_fitted(self, "result_")
+        if not self._is_fixed:
+            X = self._validated(X, reset=False)
+        return self._transformed(X)
+
+    def _passed_columns(self) -> list[Any]:
+        """Return the names of the columns that are passed on, as the fit had them."""
+        if self._is_fixed:
+            return self.result_.selected
+        columns = self.result_.details.columns
+        return [columns[position] for position in self.get_support(indices=True)]
+
+    def _located(self, X: Any) -> tuple[Container, Ints]:
+        """Open X, and return it with the positions of the columns that are passed on."""
         if self._is_fixed:
             container = self.result_._opened(X, "X")
-            support = label_positions(self.result_.selected, container.labels)
-        else:
-            support = self.get_support(indices=True)
-            X = self._validated(X, reset=False)
-            container = open_container(X, "X")
-            if container.is_named and self._had_labels:
-                support = self._positions_of_fitted_columns(container)[support]
+            return container, label_positions(self.result_.selected, container.labels)
 
+        container = open_container(X, "X")
+        support = self.get_support(indices=True)
+        if container.is_named and self._had_labels:
+            support = self._positions_of_fitted_columns(container)[support]
+        return container, support
+
+    def _transformed(self, X: Any) -> Any:
+        """Return what `transform` does, for an X that scikit-learn has checked."""
+        container, support = self._located(X)
         output = self._output or get_config()["transform_output"]
         libraries = {kind.__module__.partition(".")[0] for kind in type(X).__mro__}
         if is_dask(X) or not container.is_named or output in libraries:

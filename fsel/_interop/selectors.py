@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
-from fsel._base.arguments import one_of, refuse_unused
+from fsel._base.arguments import boolean, one_of, refuse_unused
 from fsel._filters.bins.classes import read_bin_inputs
 from fsel._filters.bins.details import BinRedundancyDetails
 from fsel._filters.bins.function import fs_bin_redundancy, select_by_bins
@@ -36,6 +36,7 @@ from fsel._filters.vif.function import (
     fs_vif,
     select_by_vif,
 )
+from fsel._interop.encoding import EncodingSelector
 from fsel._interop.selector_base import Selector
 from fsel._measures.function import PairFunction
 from fsel._measures.methods import MethodName
@@ -170,7 +171,7 @@ class CorrelationSelector(Selector):
         return select_by_correlation(inputs, parameters)
 
 
-class VifSelector(Selector):
+class VifSelector(EncodingSelector):
     """Remove multicollinearity in a pipeline.
 
     Given as many columns as rows and no order of preference, it warns, and prefers the earlier
@@ -190,7 +191,10 @@ class VifSelector(Selector):
     keep : column name, list or callable, default=()
         Columns that are never dropped.
     ignore : column name, list or callable, default=()
-        Columns that are not examined. They pass through `transform`.
+        Columns that are not examined. They pass through `transform`, unless `encode` is True.
+    encode : bool, default=False
+        Whether `transform` gives the model matrix of the selected columns, which holds only
+        numbers, in place of the columns as they are.
 
     Attributes
     ----------
@@ -224,6 +228,7 @@ class VifSelector(Selector):
         priority: Any = None,
         keep: Any = (),
         ignore: Any = (),
+        encode: bool = False,
     ) -> None:
         self.threshold = threshold
         self.na_rm = na_rm
@@ -231,15 +236,17 @@ class VifSelector(Selector):
         self.priority = priority
         self.keep = keep
         self.ignore = ignore
+        self.encode = encode
 
     def _select(self, X: Any, target: Any, weights: Any) -> FsResult[VifDetails]:
+        boolean("encode", self.encode)
         roles = _roles_under_rule(self, target, weights)
         parameters = VifParameters(threshold=self.threshold, na_rm=self.na_rm, allows_wide=True)
         call = self._call(fs_vif, data=X, **vars(roles))
         return select_by_vif(read_inputs(X, roles, VIF_METHOD, call), parameters)
 
 
-class ScreenSelector(Selector):
+class ScreenSelector(EncodingSelector):
     """Screen a raw table in a pipeline.
 
     Given as many columns as rows and no order of preference, it warns, and prefers the earlier
@@ -267,7 +274,10 @@ class ScreenSelector(Selector):
     keep : column name, list or callable, default=()
         Columns that are never dropped.
     ignore : column name, list or callable, default=()
-        Columns that are not examined. They pass through `transform`.
+        Columns that are not examined. They pass through `transform`, unless `encode` is True.
+    encode : bool, default=False
+        Whether `transform` gives the model matrix of the selected columns, which holds only
+        numbers, in place of the columns as they are.
 
     Attributes
     ----------
@@ -305,6 +315,7 @@ class ScreenSelector(Selector):
         priority: Any = None,
         keep: Any = (),
         ignore: Any = (),
+        encode: bool = False,
     ) -> None:
         self.max_missing = max_missing
         self.near_constant = near_constant
@@ -316,8 +327,10 @@ class ScreenSelector(Selector):
         self.priority = priority
         self.keep = keep
         self.ignore = ignore
+        self.encode = encode
 
     def _select(self, X: Any, target: Any, weights: Any) -> FsResult[ScreenDetails]:
+        boolean("encode", self.encode)
         roles = _roles_under_rule(self, target, weights)
         parameters = ScreenParameters(
             max_missing=self.max_missing,

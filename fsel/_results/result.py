@@ -131,7 +131,7 @@ class Details(ABC):
     def coder(self) -> Coder:
         """Return the function that builds a model matrix, if this filter has one."""
         raise ValueError(
-            "`model_matrix` needs `fs_vif`, or `fs_screen` with its VIF step. Use `transform`."
+            "`model_matrix` needs a result of `fs_vif` or `fs_screen`. Use `transform`."
         )
 
     @abstractmethod
@@ -427,7 +427,8 @@ class FsResult(Generic[AnyDetails]):
     def model_matrix(self, data: Any) -> pd.DataFrame:
         """Return the selected columns of a table as floats, coded as in the fit.
 
-        This needs a result of `fs_vif`, or of `fs_screen` with its VIF step.
+        This needs a result of `fs_vif` or `fs_screen`. A screen with `vif=None` does not promise
+        full rank.
 
         Parameters
         ----------
@@ -437,9 +438,10 @@ class FsResult(Generic[AnyDetails]):
         Returns
         -------
         pandas.DataFrame
-            The model matrix, with no intercept. A categorical column becomes an indicator for
-            each level but its commonest one and its aliased ones. A missing value gives NaN. So
-            does a level that the fit did not see, with an `UnseenLevelWarning`.
+            The model matrix, with no intercept. A categorical column becomes an indicator
+            named `column_level` for each level but its commonest one and its aliased ones. Dates
+            are counted in days, or in a smaller unit if their range is short. A missing value gives
+            NaN. So does a level that the fit did not see, with an `UnseenLevelWarning`.
 
         Examples
         --------
@@ -447,15 +449,13 @@ class FsResult(Generic[AnyDetails]):
         >>> import pandas as pd
         >>> trial = pd.DataFrame({"age": [31, 58, 44, 27, 63, 35, 50], "site": list("abcabca")})
         >>> fsel.fs_vif(trial).model_matrix(trial.head(3))
-            age  site[b]  site[c]
-        0  31.0      0.0      0.0
-        1  58.0      1.0      0.0
-        2  44.0      0.0      1.0
+            age  site_b  site_c
+        0  31.0     0.0     0.0
+        1  58.0     1.0     0.0
+        2  44.0     0.0     1.0
         """
         build_matrix = self.details.coder()
-        is_sparse = hasattr(type(data), "tocsr")
-        if is_dask(data) or is_sparse:
-            raise TypeError("A model matrix is dense. Pass `data.compute()` or `data.toarray()`.")
+        require_dense(data)
         container = self._opened(data, "data")
         return build_matrix(container, label_positions(self.selected, container.labels))
 
@@ -549,6 +549,13 @@ class FsResult(Generic[AnyDetails]):
             "software": details._software,
             "details": details.to_saved(matrix),
         }
+
+
+def require_dense(data: object) -> None:
+    """Refuse a table whose model matrix could be far larger than the table itself."""
+    is_sparse = hasattr(type(data), "tocsr")
+    if is_dask(data) or is_sparse:
+        raise TypeError("A model matrix is dense. Pass `data.compute()` or `data.toarray()`.")
 
 
 def _first_names(labels: list[Any]) -> str:

@@ -30,7 +30,7 @@ from fsel._base.numerics import Floats, Ints
 from fsel._base.version import __version__
 
 FORMAT = "fsel-result"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # In a result's tables, these columns hold labels (or levels and groups, which are saved alike).
 _LABEL_COLUMNS = (

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 LARGEST_EXACT = 2**53  # a double holds every whole number up to this
 
 PLAIN_VALUES = "Every value in the argument must be a string, a date or a number."
+NAIVE_TIMES = "dates or times without a time zone"
 
 # What pandas' `infer_dtype` calls columns of numbers, and columns of times.
 _INFERRED_NUMBERS = ("floating", "integer", "mixed-integer-float")
@@ -347,6 +348,8 @@ def _from_narwhals(column: "nw.Series[Any]") -> "pd.Series[Any]":
             numbers = pd.Series(column.to_numpy())
         return numbers if dtype.is_float() else _without_rounding(numbers, column)
 
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
+        return pd.Series(pd.DatetimeIndex(column.to_numpy(), tz="UTC"))  # NumPy has no zones
     if dtype.is_nested():
         return pd.Series(column.to_list())
     return pd.Series(column.to_numpy())
@@ -380,6 +383,21 @@ def _without_rounding(series: "pd.Series[Any]", source: Any) -> "pd.Series[Any]"
     if may_be_rounded and _has_huge_values(series.to_numpy()):
         return pd.Series(list(source), dtype=object)
     return series
+
+
+def kind_of_time(time: object) -> str | None:
+    """Return what a time is, in the words that errors use, or None if it is no time.
+
+    Times of different kinds have no meaningful difference.
+    """
+    if isinstance(time, dt.timedelta | np.timedelta64):
+        return "durations"
+    if isinstance(time, dt.time):
+        return "times of day"
+    if not isinstance(time, dt.date | np.datetime64 | pd.Period):
+        return None
+    has_zone = getattr(time, "tzinfo", None) is not None
+    return "times with a time zone" if has_zone else NAIVE_TIMES
 
 
 def seconds_since(times: Any, start: Any) -> Floats:

@@ -69,8 +69,7 @@ def test_the_steps_are_the_filters(raw, order):
 def test_switches_and_keep(raw):
     off = fs_screen(raw, max_missing=None, correlation=None, vif=None, keep="same")
     assert (off.dropped, off.details.steps) == (["id"], {})
-    with pytest.raises(ValueError, match="VIF step"):
-        off.model_matrix(raw)
+    assert off.model_matrix(raw).shape == (200, 12)
     assert fs_screen(raw, near_constant=True).report().loc["rare", "value"] == 39
     assert fs_screen(raw[["id", "same"]]).report()["status"].tolist() == ["dropped"] * 2
 

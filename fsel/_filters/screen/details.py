@@ -9,11 +9,11 @@ import pandas as pd
 
 from fsel._base.labels import label_list, label_positions
 from fsel._base.messages import listing
-from fsel._filters.vif.model import ModelDetails, no_model
+from fsel._filters.vif.model import ModelDetails
 from fsel._results.display import short_name
 from fsel._results.plotting import DROPPED, KEPT, new_axes
 from fsel._results.report import Verdict, in_words
-from fsel._results.result import Coder, Details, FsResult
+from fsel._results.result import FsResult
 from fsel._results.saving import Reader
 
 if TYPE_CHECKING:
@@ -117,12 +117,6 @@ class ScreenDetails(ModelDetails):
         report.insert(0, "column", report.index.to_flat_index())
         return report, "report()"
 
-    def coder(self) -> Coder:
-        """Return the function that builds the model matrix, which needs the VIF step."""
-        if "vif" not in self.steps:
-            return Details.coder(self)
-        return super().coder()
-
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """Plot a bar for each step, with the columns that it left and those that it dropped."""
         if ax is None:
@@ -169,15 +163,9 @@ class ScreenDetails(ModelDetails):
         """Return the fields that `to_saved` wrote, as arguments for the constructor."""
         steps = {name: read.result(step) for name, step in read.saved["steps"].items()}
         reasons = read.table("reasons", *Verdict._fields)
-        model = no_model(read.features)
-        if "vif" in steps and "final_vif" in read.saved:
-            selected = read.features[label_positions(read.features, common["dropped"]) < 0]
-            model = cls.read_model(read, selected)
-        elif "vif" in steps:
-            model = steps["vif"].details.model_fields()
         return super().read_fields(read, common) | {
-            **model,
+            **cls.read_model(read, common["dropped"], has_vifs="vif" in steps),
             "reasons": reasons,
             "steps": steps,
-            "restored": label_list(read.features, read.positions(read.saved.get("restored", []))),
+            "restored": label_list(read.features, read.positions(read.saved["restored"])),
         }

@@ -16,7 +16,7 @@ from fsel._filters.screen.parameters import ScreenParameters
 from fsel._filters.screen.restoration import Model, Restoration
 from fsel._filters.vif.design import Terms
 from fsel._filters.vif.function import VIF_METHOD, rank_by_target, search_by_vif, vif_result
-from fsel._filters.vif.model import ModelFields, model_of, no_model
+from fsel._filters.vif.model import ModelFields, model_of, model_without_vifs
 from fsel._pairs.pairs import Pairs
 from fsel._results.result import FsResult
 from fsel._rules.preference import Preference
@@ -35,14 +35,14 @@ class Pruning(NamedTuple):
 def prune(inputs: Inputs, parameters: ScreenParameters, missing: Floats) -> Pruning:
     """Run the steps that are turned on. `missing` has each column's share of missing values."""
     table = inputs.table
+    selected = np.ones(table.n_columns, bool)
     if not table.n_columns:
-        return Pruning({}, [], no_model(table.labels))
+        return Pruning({}, [], model_without_vifs(inputs, selected))
     if parameters.chosen_method is VIF_METHOD:  # one ranking then serves all steps
         inputs = replace(inputs, by_target=rank_by_target(table))
     preference = _preference(inputs, missing)
 
     steps: dict[str, FsResult] = {}
-    selected = np.ones(table.n_columns, bool)
     conflicts = Pairs(table.columns[:0], table.columns[:0], np.empty(0))
     if parameters.correlation is not None:
         selection = _correlate(inputs, parameters, preference, has_missing=bool(missing.any()))
@@ -73,9 +73,9 @@ def prune(inputs: Inputs, parameters: ScreenParameters, missing: Floats) -> Prun
     restoration.run(order[may_return[order]])
     restored = label_list(table.labels, np.array(restoration.restored, np.intp))
     if restoration.model is None:
-        return Pruning(steps, restored, no_model(table.labels))
+        return Pruning(steps, restored, model_without_vifs(inputs, restoration.selected))
     if restored:
-        return Pruning(steps, restored, model_of(restoration.model.search))
+        return Pruning(steps, restored, model_of(inputs, restoration.model.search))
     return Pruning(steps, restored, steps["vif"].details.model_fields())
 
 

@@ -43,7 +43,7 @@ class Terms:
         """Return the terms of a table. A column that is not `among` them gets the size 0."""
         varies = among & varies_beyond_rounding(table)
         has_levels = np.array([type_.levels is not None for type_ in table.types], bool)
-        categorical = np.flatnonzero(has_levels & varies)
+        categorical = np.flatnonzero(has_levels & among)
         sizes = varies.astype(np.intp)
         levels: dict[int, Ints] = {}
         seen: dict[int, Ints] = {}
@@ -51,10 +51,11 @@ class Terms:
             type_ = table.types[term]
             codes = np.flatnonzero(counts)
             if type_.storage is Storage.TEXT:
-                codes = np.array(sorted(codes, key=lambda code: alphabetical(type_.levels[code])))
+                in_order = sorted(codes, key=lambda code: alphabetical(type_.levels[code]))
+                codes = np.array(in_order, np.intp)
             seen[term] = codes
 
-            if type_.kind is Kind.NOMINAL:
+            if type_.kind is Kind.NOMINAL and varies[term]:
                 reference = codes[counts[codes].argmax()]
                 levels[term] = np.append(codes[codes != reference], reference)
                 sizes[term] = len(codes) - 1

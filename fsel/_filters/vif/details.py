@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import label_positions
 from fsel._base.messages import counted
 from fsel._base.numerics import Floats, Mask
 from fsel._filters.vif.model import ModelDetails
@@ -160,14 +159,10 @@ class VifDetails(ModelDetails):
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
         """Return the fields that `to_saved` wrote, as arguments for the constructor."""
         saved = read.saved
-        selected = read.features[label_positions(read.features, common["dropped"]) < 0]
-
-        saved["reasons"].setdefault("inflates", [None] * len(common["dropped"]))  # not in 0.2
-
         reason_columns = ("dropped", "vif", "inflates", "because_of", "relation")
         labels_or_none = partial(read.labels, or_none=True)
         return super().read_fields(read, common) | {
-            **cls.read_model(read, selected),
+            **cls.read_model(read, common["dropped"], has_vifs=True),
             "reasons": read.table("reasons", *reason_columns, inflates=labels_or_none),
             "threshold": float(saved["threshold"]),
         }

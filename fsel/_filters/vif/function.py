@@ -253,7 +253,7 @@ def vif_result(inputs: Inputs, parameters: VifParameters, outcome: Outcome) -> F
     table = outcome.search.design.table
     details = VifDetails(
         **shared_details(inputs, table, _reasons(inputs, outcome.drops), VifDetails.pair_value),
-        **model_of(outcome.search),
+        **model_of(inputs, outcome.search),
         n_rows=table.n_rows,
         n_incomplete=inputs.table.n_rows - table.n_rows,
         threshold=parameters.threshold,

@@ -9,8 +9,11 @@ import pandas as pd
 
 from fsel._base.labels import label_list, label_positions
 from fsel._base.messages import counted, listing
-from fsel._filters.vif.coding import Coding, model_matrix, storable
+from fsel._base.numerics import Mask
+from fsel._filters.inputs import Inputs
+from fsel._filters.vif.coding import Coding, codings_of, storable
 from fsel._filters.vif.design import Terms
+from fsel._filters.vif.model_matrix import model_matrix
 from fsel._filters.vif.search import Search
 from fsel._results.display import short_name
 from fsel._results.result import Coder, Details, FsResult
@@ -28,7 +31,7 @@ class ModelDetails(Details):
     aliased: pd.DataFrame
     n_complete: int | None
     _constant_if_complete: list[Any]  # selected columns that lose a level or all variation there
-    _codings: list[Coding] | None  # one per selected column; None in a file from fsel 0.2
+    _codings: list[Coding] | None  # one per selected column; None in some older files
 
     def remarks(self) -> list[str]:
         """Return lines on the aliased levels, and on what a model on the complete rows gets."""
@@ -58,37 +61,50 @@ class ModelDetails(Details):
             _codings=self._codings,
         )
 
+    def codings(self) -> list[Coding]:
+        """Return the coding of each selected column."""
+        if self._codings is None:
+            raise ValueError(
+                f"This file from {self._software} lacks the columns' levels. "
+                f"Run `fs_{self.filter_name}` again."
+            )
+        return self._codings
+
     def coder(self) -> Coder:
         """Return the function that builds the model matrix of a table."""
-        if self._codings is None:
-            raise ValueError("A file from fsel 0.2 lacks the columns' levels. Run `fs_vif` again.")
-        return partial(model_matrix, self.final_vif.index.tolist(), self._codings)
+        return partial(model_matrix, self.codings())
 
     def to_saved(self, matrix: bool) -> dict[str, Any]:
         """Return the fields in the form that a saved file holds."""
         codings = None
         if self._codings is not None:
-            codings = [encode(list(coding)) for coding in self._codings]
+            codings = [coding.to_saved() for coding in self._codings]
         return super().to_saved(matrix) | {
             "codings": codings,
             "constant_if_complete": encode(self._constant_if_complete),
         }
 
     @classmethod
-    def read_model(cls, read: Reader, selected: pd.Index) -> "ModelFields":
+    def read_model(cls, read: Reader, dropped: list[Any], has_vifs: bool) -> "ModelFields":
         """Return the fields that `to_saved` wrote, as arguments for the constructor."""
         saved = read.saved
+        selected = read.features[label_positions(read.features, dropped) < 0]
+        aliased = read.table("aliased", *_ALIASED_COLUMNS, level=decode_list)
+
         codings = None
-        if saved.get("codings") is not None:
+        if saved["codings"] is not None:
+            aliased_columns = label_positions(aliased["column"].tolist(), selected)
+            n_aliased = np.bincount(aliased_columns, minlength=len(selected)).tolist()
             # The strict `zip` checks that there is one coding for each selected column.
-            per_column = zip(saved["codings"], selected, strict=True)
-            codings = [Coding._make(decode_list(coding)) for coding, _ in per_column]
-        saved.setdefault("aliased", {name: [] for name in _ALIASED_COLUMNS})
+            per_column = zip(saved["codings"], n_aliased, strict=True)
+            codings = [Coding.from_saved(coding, count) for coding, count in per_column]
+
+        with_vif = selected if has_vifs else selected[:0]
         return ModelFields(
-            final_vif=pd.Series(decode_numbers(saved["final_vif"]), selected, name="vif"),
-            aliased=read.table("aliased", *_ALIASED_COLUMNS, level=decode_list),
-            n_complete=None if saved.get("n_complete") is None else int(saved["n_complete"]),
-            _constant_if_complete=decode_list(saved.get("constant_if_complete", [])),
+            final_vif=pd.Series(decode_numbers(saved["final_vif"]), with_vif, name="vif"),
+            aliased=aliased,
+            n_complete=None if saved["n_complete"] is None else int(saved["n_complete"]),
+            _constant_if_complete=decode_list(saved["constant_if_complete"]),
             _codings=codings,
         )
 
@@ -103,7 +119,7 @@ class ModelFields(TypedDict):
     _codings: list[Coding] | None
 
 
-def model_of(search: Search) -> ModelFields:
+def model_of(inputs: Inputs, search: Search) -> ModelFields:
     """Return the account of the terms that a search has retained."""
     design = search.design
     table = design.table
@@ -123,7 +139,7 @@ def model_of(search: Search) -> ModelFields:
         aliased=pd.DataFrame(aliased_levels, columns=_ALIASED_COLUMNS),
         n_complete=complete.n_rows,
         _constant_if_complete=_constant_on(complete, search),
-        _codings=[Coding.of(design, term, aliased) for term in retained.tolist()],
+        _codings=codings_of(table, design.terms, retained, aliased, _left_out(inputs)),
     )
 
 
@@ -136,12 +152,22 @@ def _constant_on(complete: Table, search: Search) -> list[Any]:
     return label_list(complete.labels, search.retained & (sizes < design.sizes))
 
 
-def no_model(labels: pd.Index) -> ModelFields:
-    """Return the fields of a screen that has no VIF step."""
+def model_without_vifs(inputs: Inputs, selected: Mask) -> ModelFields:
+    """Return the account of a selection that had no VIF step, and so has no promise of rank."""
+    table = inputs.table
+    codings = []
+    if selected.any():
+        terms = Terms.of(table, selected)
+        codings = codings_of(table, terms, np.flatnonzero(selected), [], _left_out(inputs))
     return ModelFields(
-        final_vif=pd.Series([], labels[:0], float, name="vif"),
+        final_vif=pd.Series([], table.labels[:0], float, name="vif"),
         aliased=pd.DataFrame([], columns=_ALIASED_COLUMNS),
         n_complete=None,
         _constant_if_complete=[],
-        _codings=None,
+        _codings=codings,
     )
+
+
+def _left_out(inputs: Inputs) -> list[Any]:
+    """Return the names of the target and the like, which users join to the model matrix."""
+    return label_list(inputs.container.labels, inputs.left_out)
