@@ -9,6 +9,7 @@ from fsel._base.messages import DiffersFromRWarning as DiffersFromRWarning
 from fsel._base.messages import EmptyCellWarning as EmptyCellWarning
 from fsel._base.messages import FewSharedRowsWarning as FewSharedRowsWarning
 from fsel._base.messages import FselWarning as FselWarning
+from fsel._base.messages import InformationLossWarning as InformationLossWarning
 from fsel._base.messages import NothingToCompareWarning as NothingToCompareWarning
 from fsel._base.messages import RepairedMatrixWarning as RepairedMatrixWarning
 from fsel._base.messages import RowLossWarning as RowLossWarning

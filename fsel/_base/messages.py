@@ -119,6 +119,14 @@ class UnseenLevelWarning(FselWarning):
     """
 
 
+class InformationLossWarning(FselWarning):
+    """The screen's drops make a linear model of the target more than a tenth worse.
+
+    The signal may lie in the small differences between correlated columns. Add the columns in
+    `details.add_back` to the model, or use one that copes with them all, such as ridge regression.
+    """
+
+
 class SingleClassWarning(FselWarning):
     """A group of `by` in `fs_bin_redundancy` holds only one class of the target.
 
@@ -257,3 +265,8 @@ def counted(count: int, noun: str) -> str:
     """Return a count with its noun, as in "1 row" or "2,000 rows"."""
     ending = "" if count == 1 else "s"
     return f"{count:,} {noun}{ending}"
+
+
+def counted_or_no(count: int, noun: str) -> str:
+    """Return what `counted` does, but "no rows" in place of "0 rows"."""
+    return counted(count, noun) if count else f"no {noun}s"

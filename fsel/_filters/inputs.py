@@ -113,11 +113,10 @@ def read_inputs(
     labels = container.labels
     ignored = positions("ignore", _names(roles.ignore, data, labels), labels)
     left_out = ignored
-    vectors: dict[str, Table] = {}
-    for name, value in roles.vectors().items():
-        if value is not None:
-            vectors[name], own_column = container.vector_table(name, value)
-            left_out = np.union1d(left_out, own_column)
+    given = {name: value for name, value in roles.vectors().items() if value is not None}
+    for name, value in given.items():
+        if is_name(value, labels):
+            left_out = np.union1d(left_out, positions(name, value, labels))
 
     priority = _evaluated(roles.priority, data)
     preference = None if priority is None else read_priority(priority, labels, left_out)
@@ -125,6 +124,7 @@ def read_inputs(
     table = replace(examined_table(container, left_out, fewest_columns), cures=cures)
     if checks_text:
         refuse_misread_text("data", table.labels.tolist(), table.types, cures)
+    vectors = {name: container.vector_table(name, value) for name, value in given.items()}
     among = "of `data` that are not ignored"
     keep = positions("keep", _names(roles.keep, data, labels), table.labels, among)
 

@@ -36,6 +36,7 @@ def _migrate_vif(saved: dict[str, Any]) -> None:
     if details["codings"] is not None:
         per_column = zip(saved["selected"], details["codings"], strict=True)
         details["codings"] = [_named_coding(label, *coding) for label, coding in per_column]
+    details["missing_treatment"] = "complete" if saved["n_incomplete"] else "none"
     saved["details"] = details
 
 
@@ -66,4 +67,5 @@ def _migrate_screen(details: dict[str, Any]) -> None:
     for step in steps.values():
         migrate_from_format_1(step)
     model = steps["vif"]["details"] if "vif" in steps else _no_model()
-    details.update({key: model[key] for key in _no_model()}, restored=[])
+    details.update({key: model[key] for key in _no_model()})
+    details.update(restored=[], error_ratio=None, add_back=[])

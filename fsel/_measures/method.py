@@ -20,6 +20,9 @@ class Method:
     """A way to measure the association of two columns."""
 
     name: str
+    in_words: str = "a user-defined measure of association"  # for a methods section
+    # What to add to those words if the table has a column of some kind.
+    words_for_kind: tuple[Kind, str] | None = None
     # Refuses the columns that the method cannot use, and settles the kinds of the others.
     read_columns: Callable[[Table], Table]
     # Settles what depends on the rows in use.

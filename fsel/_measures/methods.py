@@ -79,6 +79,7 @@ def _mixed(table: Table, settings: Settings) -> Measure:
 _METHODS = (
     Method(
         name="pearson",
+        in_words="Pearson's correlation",
         read_columns=partial(_require_numbers, "pearson"),
         measure=Pearson,
         measure_with_target=_pearson_with_target,
@@ -87,6 +88,7 @@ _METHODS = (
     ),
     Method(
         name="spearman",
+        in_words="Spearman's rank correlation",
         read_columns=partial(_require_an_order, "spearman"),
         measure=_spearman,
         measure_with_target=partial(_unless_target_is_nominal, _spearman),
@@ -96,6 +98,7 @@ _METHODS = (
     ),
     Method(
         name="kendall",
+        in_words="Kendall's tau-b",
         read_columns=partial(_require_an_order, "kendall"),
         measure=_kendall,
         measure_with_target=partial(_unless_target_is_nominal, _kendall),
@@ -105,6 +108,7 @@ _METHODS = (
     ),
     Method(
         name="pointbiserial",
+        in_words="the point-biserial correlation, if one was continuous and the other two-valued",
         read_columns=read_binary_and_continuous,
         read_rows=classify_binary,
         measure=PointBiserial,
@@ -118,6 +122,11 @@ _METHODS = (
     ),
     Method(
         name="polychoric",
+        in_words="the two-step polychoric correlation",
+        words_for_kind=(
+            Kind.NUMBER,
+            ", or the polyserial if one column was continuous, or Pearson's if both were",
+        ),
         read_columns=read_items,
         measure=on_whole_columns(item_matrix),
         measure_with_target=partial(_unless_target_is_nominal, on_whole_columns(items_with_target)),
@@ -130,6 +139,12 @@ _METHODS = (
     ),
     Method(
         name="mixed",
+        in_words="Pearson's correlation",
+        words_for_kind=(
+            Kind.NOMINAL,
+            " if both were numeric or ordered, by Cramér's V with Bergsma's (2013) correction if "
+            "both were nominal, and otherwise by the root of the adjusted R² (Kelley's ε)",
+        ),
         read_columns=partial(require_plain_values, 'method="mixed"'),
         measure=_mixed,
         measure_with_target=_mixed,
@@ -138,9 +153,21 @@ _METHODS = (
     ),
     Method(
         name="precomputed",
+        in_words="a correlation that had been computed beforehand",
         read_columns=partial(_require_numbers, "precomputed"),
         measure=on_whole_columns(symmetric_matrix),
         measure_with_target=None,
     ),
 )
 METHODS = {method.name: method for method in _METHODS}
+
+
+def statistic_in_words(name: str, kinds: set[str]) -> str:
+    """Return a method's statistic by its name, for a table with columns of these kinds."""
+    if name not in METHODS:
+        return Method.in_words
+    method = METHODS[name]
+    if method.words_for_kind is None:
+        return method.in_words
+    kind, further_words = method.words_for_kind
+    return method.in_words + further_words if kind.value in kinds else method.in_words

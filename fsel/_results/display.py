@@ -37,6 +37,17 @@ def ranked_scores(scores: "pd.Series[float]", selected: list[Any]) -> list[str]:
     return lines
 
 
+def reason_lines(reasons: list[tuple[Any, str]]) -> list[str]:
+    """Return a line for each of the first dropped columns, given with their reasons."""
+    if not reasons:
+        return []
+    lines = ["drops:"]
+    lines += [f"  {short_name(label)}: {printable(why)}" for label, why in reasons[:_MOST_SCORES]]
+    if len(reasons) > _MOST_SCORES:
+        lines.append(f"  and {len(reasons) - _MOST_SCORES:,} more in `reasons`")
+    return lines
+
+
 def as_html(headline: str, lines: list[str], table: pd.DataFrame, table_name: str) -> str:
     """Return a notebook's display: the headline, the lines, and the first rows of `table`.
 

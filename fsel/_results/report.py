@@ -43,18 +43,53 @@ def in_words(items: Sequence[Any]) -> str:
     return " and ".join(part for part in parts if part)  # a column's name may be empty
 
 
+def preference_in_words(options: dict[str, Any]) -> str | None:
+    """Return which columns a result's options prefer, or None if they state no preference."""
+    if options.get("target") is not None:
+        return "the columns more strongly associated with the outcome"
+    if options.get("priority") is None:
+        return None
+    return "columns in an order that we specified" if options["priority"] else "earlier columns"
+
+
+def roles_in_words(columns: list[Any], options: dict[str, Any]) -> list[str]:
+    """Return sentences on the target, the weights, and the columns in `ignore`."""
+
+    def column_of(role: str) -> str | None:
+        """Return the name of the column that holds this vector, if one does."""
+        is_column = label_positions([options[role]], columns)[0] >= 0
+        return printable(options[role]) if is_column else None
+
+    sentences = []
+    if options.get("target") is not None:
+        name = column_of("target")
+        sentences.append("The selection used the outcome" + ("." if name is None else f", {name}."))
+    if options.get("weights") is not None:
+        name = column_of("weights")
+        sentences.append("The rows were weighted" + ("." if name is None else f" by {name}."))
+    if options.get("ignore"):
+        sentences.append(f"We did not examine {in_words(options['ignore'])}.")
+    return sentences
+
+
 def report_table(
-    columns: list[Any], drops: list[Verdict], facts: pd.DataFrame, options: dict[str, Any]
+    columns: list[Any],
+    selections: dict[Hashable, str],
+    drops: list[Verdict],
+    facts: pd.DataFrame,
+    options: dict[str, Any],
 ) -> pd.DataFrame:
     """Return the table of `FsResult.report`, with a row for each of `columns`.
 
-    `columns` names all of the input's columns. `facts` has a row for each one that was examined,
-    and is appended on the right. `options` tells which columns held the target and the weights.
+    `columns` names all of the input's columns. `selections` has the reason for each selected one,
+    by its `label_key`. `facts` has a row for each one that was examined, and is appended on the
+    right. `options` tells which columns had a role.
     """
-    # Every column starts as ignored. The examined ones then become selected, unless dropped.
     rows = _ignored_rows(columns, options)
-    for label in facts.index:
-        rows[label_key(label)] = _Row.not_dropped("selected", "It was selected.")
+    for key, reason in selections.items():
+        rows[key] = _Row.not_dropped("selected", reason)
+    for label in options.get("keep", []):
+        rows[label_key(label)] = _Row.not_dropped("selected", "It is in `keep`.")
 
     dropped_keys = {label_key(drop.dropped) for drop in drops}
     for label, step, because_of, value, reason in drops:

@@ -12,12 +12,12 @@ import pandas as pd
 
 from fsel._base.arguments import boolean, refusal
 from fsel._base.extras import is_dask, require_extra
-from fsel._base.labels import label_positions
+from fsel._base.labels import label_key, label_positions
 from fsel._base.messages import counted, listing, printable
 from fsel._base.numerics import Floats, Ints
 from fsel._base.version import __version__
 from fsel._results.display import as_html, ranked_scores, short_name
-from fsel._results.report import Verdict, report_table
+from fsel._results.report import Verdict, in_words, report_table, roles_in_words
 from fsel._results.saving import Reader, encode, encode_field, encode_numbers, write_file
 from fsel._tables.containers import Container
 from fsel._tables.opening import open_container
@@ -108,8 +108,16 @@ class Details(ABC):
         """Return the reason for each drop, for the report."""
 
     @abstractmethod
-    def procedure(self, result: "FsResult") -> str:
-        """Return the words that follow "we removed" in a sentence for a methods section."""
+    def why_selected(self, result: "FsResult") -> list[str]:
+        """Return a sentence on each selected column, for the report."""
+
+    @abstractmethod
+    def procedure(self, result: "FsResult") -> list[str]:
+        """Return the sentences of `methods_text` that describe the filter."""
+
+    def listed(self, result: "FsResult") -> list[str]:
+        """Return the lines that `summary` prints between the call and the methods."""
+        return [f"{self.scores_are} (* selected):", *ranked_scores(result.scores, result.selected)]
 
     def facts(self, result: "FsResult") -> pd.DataFrame:
         """Return the report's further columns, such as `kind`, with a row for each feature."""
@@ -302,9 +310,10 @@ class FsResult(Generic[AnyDetails]):
         return f"{n_used:,} of {all_rows}" if n_incomplete else all_rows
 
     def summary(self) -> None:
-        """Print the result, the call, the ranked scores, and a sentence for a methods section.
+        """Print the result, the call, the ranked scores, and `methods_text`.
 
-        At most the 50 highest scores are printed. All of them are in `scores`.
+        A screen prints its drops with their reasons in place of the scores. At most 50 lines of
+        either are printed.
 
         Examples
         --------
@@ -320,30 +329,56 @@ class FsResult(Generic[AnyDetails]):
             cyl   0.9020
           * disp  0.9020
           * qsec  0.5912
-        Using fsel ... on 32 rows, we removed columns correlated with another beyond 0.9 ...
+        Using fsel ..., we examined 3 columns on 32 rows. ... This left 2 of 3 columns.
         """
         lines = [
             str(self),
             f"call: {printable(self.call)}",
-            f"{self.details.scores_are} (* selected):",
-            *ranked_scores(self.scores, self.selected),
-            self._methods_sentences(),
+            *self.details.listed(self),
+            self.methods_text(),
         ]
         print("\n".join(lines))
 
-    def _methods_sentences(self) -> str:
-        """Return what was done and what came of it, for a methods section."""
+    def methods_text(self) -> str:
+        """Return a paragraph for the methods section of a paper.
+
+        It names the statistics, counts the drops of each step, and says how missing values were
+        treated.
+
+        Returns
+        -------
+        str
+            The paragraph, on one line.
+
+        Examples
+        --------
+        >>> import fsel
+        >>> import pandas as pd
+        >>> cars = pd.read_csv("vignettes/data/mtcars.csv")
+        >>> print(fsel.fs_vif(cars, 5, ignore="mpg").methods_text())  # doctest: +ELLIPSIS
+        Using fsel ..., we examined 10 columns on 32 rows. We did not examine mpg. We removed
+        4 columns, so that no variance inflation factor (VIF) exceeded 5, removing the highest VIF
+        first. This left 6 of 10 columns.
+        """
         details = self.details
-        setting = details._software
+        examined = counted(details.n_features, "column")
         if details.n_rows is not None:
-            setting += f" on {self._count_rows()}"
-        if self.options.get("weights") is not None:
-            setting += ", with weights"
-        verb = "removed" if details.selects_survivors else "flagged"
-        return (
-            f"Using {setting}, we {verb} {details.procedure(self)}. "
-            f"This selected {self._count_selected()}."
-        )
+            examined += f" on {self._count_rows()}"
+        sentences = [
+            f"Using {details._software}, we examined {examined}.",
+            *roles_in_words(details.columns, self.options),
+            *details.procedure(self),
+        ]
+        if self.options.get("keep"):
+            names = in_words(self.options["keep"])
+            sentences.append(f"As an exception, we kept {names} regardless of these criteria.")
+        if details.selects_survivors:
+            sentences.append(f"This left {self._count_selected()}.")
+        else:
+            sentences.append(
+                f"Those pairs involved {self._count_selected()}, and none was removed."
+            )
+        return " ".join(sentences)
 
     def report(self) -> pd.DataFrame:
         """Return a table that says what became of each column of the input, and why.
@@ -375,7 +410,9 @@ class FsResult(Generic[AnyDetails]):
         """
         details = self._of_survivors()
         drops = list(details.explained(self))
-        return report_table(details.columns, drops, details.facts(self), self.options)
+        keys = [label_key(label) for label in self.selected]
+        selections = dict(zip(keys, details.why_selected(self), strict=True))
+        return report_table(details.columns, selections, drops, details.facts(self), self.options)
 
     def _of_survivors(self) -> AnyDetails:
         """Return the details, after checking that `selected` holds the columns to keep."""

@@ -86,6 +86,7 @@ class Rule:
     """A way to choose which columns of the flagged pairs to drop."""
 
     decide: Callable[[Pairs, RuleContext], Drops]
+    in_words: str  # for a methods section, after "We removed 3 columns of those pairs,"
     argument: str | None = None  # the argument of `fs_correlation` that gives the order
     by_means: bool = False  # whether it compares means of |r|, which may be near-ties
 

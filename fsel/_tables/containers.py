@@ -78,13 +78,12 @@ class Container(ABC):
         labels = self.labels if is_every_column else self.labels[columns]
         return _table_of(labels, self._read(columns))
 
-    def vector_table(self, name: str, value: Any) -> tuple[Table, Ints]:
-        """Return what `vector` does, but with the values as a table of one column."""
+    def vector_table(self, name: str, value: Any) -> Table:
+        """Return the values that `vector` does, as a table of one column."""
         if is_name(value, self.labels):
-            position = positions(name, value, self.labels)
-            return self.table(position), position
-        series, no_position = self.vector(name, value)
-        return _table_of(pd.Index([name]), [read_column(series)]), no_position
+            return self.table(positions(name, value, self.labels))
+        series, _ = self.vector(name, value)
+        return _table_of(pd.Index([name]), [read_column(series)])
 
     def vector(self, name: str, value: Any) -> "tuple[pd.Series[Any], Ints]":
         """Read the argument `name`, whose `value` is a column's name or has a value for each row.

@@ -14,6 +14,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from fsel._base.arguments import is_name, refusal
 from fsel._base.extras import is_dask
+from fsel._base.labels import label_positions
 from fsel._base.messages import listing
 from fsel._base.numerics import Ints
 from fsel._tables.containers import Container, in_memory_container
@@ -92,12 +93,16 @@ class DaskContainer(Container):
     `vectors` holds the arguments that `vector_table` will be asked for, by name.
     """
 
+    _named_vectors: DaskTable
+
     def __init__(self, data: Any, name: str, vectors: Mapping[str, Any]) -> None:
         if getattr(data, "ndim", None) != 2:
             raise TypeError(refusal(name, "a Dask DataFrame or a two-dimensional array", data))
         self.data = data
         self.is_named = hasattr(data, "columns")
         self.labels = data.columns if self.is_named else pd.RangeIndex(data.shape[1])
+        names = (vector for vector in vectors.values() if vector is not None)
+        self._vector_names = list(dict.fromkeys(x for x in names if is_name(x, self.labels)))
         self._series = {
             argument: vector
             for argument, vector in vectors.items()
@@ -158,18 +163,25 @@ class DaskContainer(Container):
         return self.data[:, columns]
 
     def table(self, columns: Ints) -> Table:
-        return _table_of(self._partitions["data"], self.labels, columns)
+        # The columns that hold vectors are surveyed along with these, which spares each a pass.
+        named = label_positions(self._vector_names, self.labels)
+        surveyed = np.union1d(columns, named)
+        whole = _table_of(self._partitions["data"], self.labels, surveyed)
+        if not len(named):
+            return whole
+        self._named_vectors = whole.take_columns(surveyed.searchsorted(named))
+        return whole.take_columns(surveyed.searchsorted(columns))
 
-    def vector_table(self, name: str, value: Any) -> tuple[Table, Ints]:
+    def vector_table(self, name: str, value: Any) -> Table:
+        """Return a vector as a table of one column. `table` must have been called."""
         if is_name(value, self.labels):
-            return super().vector_table(name, value)
+            return self._named_vectors.take_columns(label_positions([value], self._vector_names))
         if is_dask(value) and value.ndim != 1:
             raise TypeError(refusal(name, "a column's name or a one-dimensional vector", value))
 
         first_column = np.zeros(1, np.intp)
-        no_columns = np.empty(0, np.intp)
         if name in self._partitions:
-            return _table_of(self._partitions[name], pd.RangeIndex(1), first_column), no_columns
+            return _table_of(self._partitions[name], pd.RangeIndex(1), first_column)
 
         # Any other vector comes from outside the table's graph.
         if self._is_shuffled:
@@ -179,7 +191,7 @@ class DaskContainer(Container):
             )
         if is_dask(value):
             as_table = value.to_frame() if hasattr(value, "to_frame") else value[:, None]
-            return DaskContainer(as_table, name, {}).table(first_column), no_columns
+            return DaskContainer(as_table, name, {}).table(first_column)
         if self.is_named and isinstance(value, pd.Series):  # paired by the index, as in memory
             rows = pd.DataFrame(index=self.data.index.compute())
             return in_memory_container(rows).vector_table(name, value)

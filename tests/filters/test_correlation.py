@@ -105,8 +105,11 @@ def test_repr_and_summary(capsys):
         "  * a  1.0000",
         "    b  1.0000",
         "  * c  0.4129",
-        f"Using fsel {fsel.__version__} on 6 rows, we removed columns correlated with another "
-        "beyond 0.9 (method: pearson, rule: featr). This selected 2 of 3 columns.",
+        f"Using fsel {fsel.__version__}, we examined 3 columns on 6 rows. We measured each pair of "
+        "columns by Pearson's correlation. No pair was measured if either column had a missing "
+        "value. The absolute value exceeded 0.9 for 1 pair. We removed 1 column of those pairs, "
+        "taking the strongest pair first and removing the member with the larger mean absolute "
+        "value against the remaining columns. This left 2 of 3 columns.",
     ]
 
 

@@ -15,6 +15,7 @@ from fsel import fs_screen, fs_vif
 
 from ..helpers import grouped, with_categorical
 
+pytestmark = pytest.mark.filterwarnings("ignore::fsel.InformationLossWarning")
 ROWS = np.arange(400)
 
 

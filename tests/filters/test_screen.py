@@ -16,6 +16,8 @@ from fsel import ScreenSelector, fs_correlation, fs_screen, fs_vif
 
 from ..helpers import grouped, peak_bytes
 
+pytestmark = pytest.mark.filterwarnings("ignore::fsel.InformationLossWarning")
+
 
 @pytest.fixture
 def raw():
@@ -110,7 +112,7 @@ def test_a_saved_screen(raw, tmp_path, capsys):
     assert_frame_equal(saved.model_matrix(raw), result.model_matrix(raw))
     saved.summary()
     sentence = capsys.readouterr().out.splitlines()[-1]
-    assert all(x in sentence for x in (fsel.__version__, "200 rows", "50%", "0.9", "above 10"))
+    assert all(x in sentence for x in (fsel.__version__, "200 rows", "50%", "0.9", "exceeded 10"))
 
 
 def test_from_result(raw, tmp_path):

@@ -246,3 +246,13 @@ def test_the_screen_on_tables_with_missing_values(package, file, name, target):
 def test_a_number_that_a_categorical_column_fixes():
     towns = package_data("mlbench", "BostonHousing2")[["town", "tax"]]
     assert fs_correlation(towns, 0.95, "mixed").pairs["Correlation"].tolist() == pytest.approx([1])
+
+
+def test_what_the_drops_cost_on_real_tables():
+    meats = package_data("modeldata", "meats").drop(columns=["water", "protein"])
+    details = fs_screen(meats, target="fat").details
+    assert round(details.error_ratio, 2) == 3.83
+    assert details.add_back == ["x_018", "x_048", "x_021", "x_001"]
+    details = fs_screen(package_data("mlbench", "Vehicle"), target="Class").details
+    assert round(details.error_ratio, 3) == 1.147
+    assert details.add_back == ["Pr.Axis.Ra", "Kurt.Maxis", "D.Circ", "Circ"]

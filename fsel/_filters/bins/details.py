@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.labels import label_positions
+from fsel._base.messages import counted, counted_or_no
 from fsel._base.numerics import SAME_SCORE, Mask
 from fsel._results.plotting import DROPPED, KEPT, ranked_rows
 from fsel._results.report import Verdict, in_words
@@ -71,10 +72,36 @@ class BinRedundancyDetails(Details):
             share = min(shares.values()) if shares else np.nan
             yield Verdict(dropped, self.filter_name, because_of, share, f"It was masked: {reason}.")
 
-    def procedure(self, result: FsResult) -> str:
-        """Return the words that follow "we removed" in a methods section."""
-        share = result.options["min_share"]
-        return f"features whose bins were redundant in a share of {share:g} of each class"
+    def why_selected(self, result: FsResult) -> list[str]:
+        """Return a sentence on each selected feature."""
+        where = "" if self.masks is None else " in every group"
+        reason = f"It was not found to repeat stronger features{where}."
+        return [reason] * len(result.selected)
+
+    def procedure(self, result: FsResult) -> list[str]:
+        """Return the sentences of `methods_text` that describe the filter."""
+        options = result.options
+        is_pilz = options["test"] == "pilz"
+        constant = "nearly constant" if is_pilz else "constant"
+        test = ", by the test of the pilz classifier" if is_pilz else ""
+        sentences = [
+            f"We cut each column into at most {options['n_bins']} bins, with a further bin for any "
+            "missing values, and ranked the columns by how well their bins separated the classes.",
+            f"We removed {counted_or_no(len(self.dropped), 'column')} as {constant}, or as "
+            f"the weakest of up to {options['max_order']} whose bins were redundant in over "
+            f"{100 * options['min_share']:g}% of the rows of each class{test}.",
+        ]
+        if options["max_features"] is not None:
+            sentences.append(f"Only the {options['max_features']:,} strongest columns were paired.")
+        if options["max_combinations"] is not None:
+            limit = counted(options["max_combinations"], "combination")
+            sentences.append(f"We tested at most {limit} of each size.")
+        if self.masks is not None:
+            sentences.append(
+                f"We did so in {counted(len(self.masks), 'group')} of rows, and removed a column "
+                "only if every group did."
+            )
+        return sentences
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """Plot the class scores, from the highest to the lowest."""

@@ -1,6 +1,6 @@
 """`CorrelationDetails`, the account that `fs_correlation` gives, and its tables."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import label_column, label_list
+from fsel._base.labels import label_column, label_key, label_list, label_positions
 from fsel._base.messages import counted, printable
 from fsel._base.numerics import EPSILON, SAME_SCORE, Floats, Ints
 from fsel._filters.correlation.differences import is_equivalent, likely_cause
+from fsel._filters.correlation.procedure import describe_pruning
 from fsel._measures.methods import METHODS
 from fsel._pairs.groups import Groups
 from fsel._pairs.pairs import Pairs
-from fsel._results.report import Verdict
+from fsel._results.report import Verdict, in_words, preference_in_words
 from fsel._results.result import Details, Findings, FsResult
 from fsel._results.saving import Reader, decode_list, decode_numbers, encode_numbers
 from fsel._rules.rule import Drops
@@ -147,7 +148,7 @@ class CorrelationDetails(Details):
 
     def explained(self, result: FsResult) -> Iterator[Verdict]:
         """Yield the reason for each drop, for the report."""
-        noun = "association" if result.method.endswith("mixed") else "correlation"
+        noun = _noun(result)
         limit = "the threshold"
         if self.threshold is not None:
             limit += f" of {self.threshold:g}"
@@ -155,16 +156,29 @@ class CorrelationDetails(Details):
             reason = f"Its {noun} with {printable(partner)} is {value:.3f}, beyond {limit}."
             yield Verdict(dropped, "correlation", [partner], value, reason)
 
-    def procedure(self, result: FsResult) -> str:
-        """Return the words that follow "we removed" in a sentence for a methods section."""
-        # A result from R has no options, so its method is known only by its name.
-        options = {"method": _method_name(result)} | result.options
-        settings = []
-        for option, word in (("method", "method"), ("rule", "rule"), ("na_rm", "rows")):
-            if options.get(option):
-                settings.append(f"{word}: {options[option]}")
-        limit = "the threshold" if self.threshold is None else f"{self.threshold:g}"
-        return f"columns correlated with another beyond {limit} ({', '.join(settings)})"
+    def why_selected(self, result: FsResult) -> list[str]:
+        """Return a sentence on each selected column."""
+        stands_for: dict[Hashable, list[Any]] = {}
+        for dropped, partner, *_ in self.reasons.itertuples(index=False):
+            stands_for.setdefault(label_key(partner), []).append(dropped)
+
+        noun = _noun(result)
+        positions = label_positions(result.selected, self._features)
+        reasons = []
+        for label, score in zip(result.selected, result.scores.iloc[positions], strict=True):
+            if label_key(label) in stands_for:
+                reasons.append(f"It was kept in place of {in_words(stands_for[label_key(label)])}.")
+            elif np.isnan(score):
+                reasons.append(f"It has no defined {noun}.")
+            elif self.threshold is not None and score > self.threshold:
+                reasons.append(f"Its {noun} reaches {score:.3f}, but no pair called for its drop.")
+            else:
+                reasons.append(f"Its largest absolute {noun} is only {score:.3f}.")
+        return reasons
+
+    def procedure(self, result: FsResult) -> list[str]:
+        """Return the sentences of `methods_text` that describe the filter."""
+        return describe_pruning(result, preference_in_words(result.options))
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """Draw a heat map of the correlations, and return the axes."""
@@ -285,6 +299,11 @@ def _read_matrix(read: Reader) -> pd.DataFrame | None:
     size = len(read.features)
     values = decode_numbers(read.saved["matrix"], n_dimensions=2).reshape(size, size)
     return matrix_table(read.features, values, is_long=read.saved["matrix_format"] == "data.frame")
+
+
+def _noun(result: FsResult) -> str:
+    """Return the word for the result's measure in a reason."""
+    return "association" if result.method.endswith("mixed") else "correlation"
 
 
 def _method_name(result: FsResult) -> str:

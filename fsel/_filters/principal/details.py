@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from fsel._base.labels import label_positions
+from fsel._base.messages import counted, counted_or_no
+from fsel._measures.methods import statistic_in_words
 from fsel._results.plotting import KEPT, name_ticks, new_axes, room_for_names
 from fsel._results.report import Verdict
 from fsel._results.result import Details, FsResult
@@ -65,9 +68,44 @@ class PrincipalDetails(Details):
                 reason = "It is constant."
             yield Verdict(dropped, "principal", [], r_squared, reason)
 
-    def procedure(self, result: FsResult) -> str:
-        """Return the words that follow "we removed" in a methods section."""
-        return f"all but the principal variables ({result.options['method']}; {self.headline()[0]})"
+    def why_selected(self, result: FsResult) -> list[str]:
+        """Return a sentence on each selected column."""
+        steps = label_positions(result.selected, self.path["column"].tolist())
+        explained = self.path["explained"].to_numpy()
+        return [
+            f"It entered at step {step + 1}, after which {explained[step]:.1%} was explained."
+            for step in steps.tolist()
+        ]
+
+    def procedure(self, result: FsResult) -> list[str]:
+        """Return the sentences of `methods_text` that describe the filter."""
+        statistic = statistic_in_words(result.options["method"], set(self.kinds))
+        sentences = [f"We measured each pair of columns by {statistic}."]
+
+        na_rm = result.options["na_rm"]
+        if na_rm == "complete":
+            sentences.append(
+                f"We left out {counted_or_no(self.n_incomplete, 'row')} with missing values."
+            )
+        elif na_rm == "pairwise":
+            sentences.append(
+                "Each pair was measured on the rows in which both columns had a value."
+            )
+        elif na_rm == "em" and result.scores.count() >= (self.n_rows or 0):
+            sentences.append("Any missing values were replaced by their column's mean.")
+        elif na_rm == "em":
+            sentences.append("Any missing values were allowed for by the EM algorithm.")
+        elif self.n_rows is not None:
+            sentences.append("No values were missing in the columns that varied.")
+        if na_rm == "pairwise" or self.n_rows is None:
+            sentences.append("The matrix was made positive semi-definite if need be.")
+
+        sentences.append(
+            f"We chose {counted(len(self.path), 'principal variable')} (McCabe 1984) by forward "
+            "selection, each time adding the column that explained the most of what remained. "
+            f"They explained {self.path['explained'].iloc[-1]:.1%} of the standardised variance."
+        )
+        return sentences
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """Plot the share of variance explained as the columns enter."""

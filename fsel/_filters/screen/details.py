@@ -9,17 +9,19 @@ import pandas as pd
 
 from fsel._base.labels import label_list, label_positions
 from fsel._base.messages import listing
+from fsel._filters.screen.procedure import describe_screen
 from fsel._filters.vif.model import ModelDetails
-from fsel._results.display import short_name
+from fsel._results.display import reason_lines, short_name
 from fsel._results.plotting import DROPPED, KEPT, new_axes
-from fsel._results.report import Verdict, in_words
+from fsel._results.report import Verdict
 from fsel._results.result import FsResult
-from fsel._results.saving import Reader
+from fsel._results.saving import Reader, decode_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _STEPS = ("missing", "constant", "identifier", "correlation", "vif")
+_COPY = 0.999  # no honest predictor is so strongly associated with an outcome
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -33,6 +35,11 @@ class ScreenDetails(ModelDetails):
         did not run has no entry.
     restored : list
         The columns that one of those steps dropped, and that fit the final selection after all.
+    error_ratio : float
+        The estimated error of a linear model on the selected columns, over that with `add_back`
+        too. It is NaN without a target, or with too few rows to tell.
+    add_back : list
+        The dropped columns that would improve that model, in order.
     final_vif : pandas.Series
         The VIFs of the selected columns. It is empty without a VIF step.
     aliased : pandas.DataFrame
@@ -63,11 +70,20 @@ class ScreenDetails(ModelDetails):
 
     steps: dict[str, FsResult]
     restored: list[Any]
+    error_ratio: float
+    add_back: list[Any]
     kinds: "pd.Series[str]"
 
     filter_name: ClassVar[str] = "screen"
-    saved_fields = ("kinds", "restored", "final_vif", "aliased", "n_complete")
-    scores_are = "shares missing"
+    saved_fields = (
+        "kinds",
+        "restored",
+        "final_vif",
+        "aliased",
+        "n_complete",
+        "error_ratio",
+        "add_back",
+    )
 
     def remarks(self) -> list[str]:
         """Return a line that counts the drops of each step, and those on the model matrix."""
@@ -76,26 +92,50 @@ class ScreenDetails(ModelDetails):
         if not counts.empty:
             by_step = ", ".join(f"{step}: {count:,}" for step, count in counts.items())
             remarks.append(f"{by_step}; see `report()`")
-        return remarks + super().remarks()
+        return remarks + super().remarks() + self._remarks_on_the_target()
+
+    def _remarks_on_the_target(self) -> list[str]:
+        """Return a line on the cost of the drops, and one on columns that may leak the target."""
+        remarks = []
+        if self.add_back:
+            names = listing(self.add_back, short_name)
+            remarks.append(f"linear model's error: {self.error_ratio:.3f} times that with {names}")
+        elif self.dropped and self.error_ratio == 1:
+            remarks.append("linear model's error: no dropped column would lower it")
+
+        if "association" in self._facts:
+            features = self.kinds.index
+            is_selected = label_positions(features, self.dropped) < 0
+            suspects = label_list(features, is_selected & (self._facts["association"] > _COPY))
+            if suspects:
+                names = listing(suspects, short_name)
+                remarks.append(
+                    f"a copy of the target? Its association exceeds {_COPY} with {names}"
+                )
+        return remarks
+
+    def listed(self, result: FsResult) -> list[str]:
+        """Return the drops with their reasons, for `summary`."""
+        reasons = zip(self.dropped, self.reasons["reason"], strict=True)
+        return reason_lines(list(reasons))
+
+    def why_selected(self, result: FsResult) -> list[str]:
+        """Return a sentence on each selected column."""
+        if "vif" in self.steps:
+            reasons = super().why_selected(result)
+        else:
+            reasons = ["It passed every check."] * len(result.selected)
+        for position in label_positions(self.restored, result.selected).tolist():
+            reasons[position] += " A step dropped it, but it fits the final selection."
+        return reasons
 
     def explained(self, result: FsResult) -> Iterable[Verdict]:
         """Return each drop, with its reason as a sentence."""
         return (Verdict(*row) for row in self.reasons.itertuples(index=False))
 
-    def procedure(self, result: FsResult) -> str:
-        """Return the words that follow "we removed" in a methods section."""
-        removed = []
-        max_missing = result.options["max_missing"]
-        if max_missing is not None:
-            removed.append(f"columns with over {100 * max_missing:g}% missing")
-        if result.options["near_constant"]:
-            removed.append("constant or nearly constant columns")
-        else:
-            removed.append("constant columns")
-        removed.append("identifiers")
-        for step in self.steps.values():
-            removed.append(step.details.procedure(step))
-        return in_words(removed)
+    def procedure(self, result: FsResult) -> list[str]:
+        """Return the sentences of `methods_text` that describe the steps."""
+        return describe_screen(result)
 
     def facts(self, result: FsResult) -> pd.DataFrame:
         """Return the report's further columns: the screen's own, then those that its steps add."""
@@ -168,4 +208,6 @@ class ScreenDetails(ModelDetails):
             "reasons": reasons,
             "steps": steps,
             "restored": label_list(read.features, read.positions(read.saved["restored"])),
+            "add_back": label_list(read.features, read.positions(read.saved["add_back"])),
+            "error_ratio": float(decode_numbers([read.saved["error_ratio"]])[0]),
         }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsel._base.labels import label_key
+from fsel._base.labels import label_key, label_positions
 from fsel._base.messages import narrate_drops, verbosity
 from fsel._filters.inputs import Inputs, Roles, read_inputs
 from fsel._filters.outputs import build_result, shared_details
@@ -20,6 +20,7 @@ from fsel._filters.screen.checks import (
     mostly_missing,
     near_constants,
 )
+from fsel._filters.screen.cost import cost_of_drops, warn_of_cost
 from fsel._filters.screen.details import ScreenDetails
 from fsel._filters.screen.parameters import ScreenParameters
 from fsel._filters.screen.pruning import prune
@@ -96,6 +97,11 @@ def fs_screen(
     FsResult
         Its `details` is a `ScreenDetails`, whose `steps` has the two filters' own results.
 
+    Warns
+    -----
+    InformationLossWarning
+        The drops make a linear model of the target more than a tenth worse.
+
     See Also
     --------
     ScreenSelector : The same filter as a step in a scikit-learn pipeline.
@@ -146,6 +152,16 @@ def select_by_screen(inputs: Inputs, parameters: ScreenParameters) -> FsResult[S
         verdicts = result.details.explained(result)
         drops += [drop for drop in verdicts if label_key(drop.dropped) not in restored]
 
+    dropped = label_positions([drop.dropped for drop in drops], names)
+    may_predict = [drop.step != "identifier" for drop in drops]
+    selected = ~np.isin(table.columns, dropped)
+    cost = cost_of_drops(table, selected, np.isin(table.columns, dropped[may_predict]))
+    warn_of_cost(cost)
+
+    facts = {"two_valued": summary.n_values == 2, "missing": summary.missing}
+    if pruning.associations is not None:
+        facts["association"] = np.full(table.n_columns, np.nan)
+        facts["association"][left] = pruning.associations
     reasons = pd.DataFrame(drops, columns=list(Verdict._fields))
     details = ScreenDetails(
         **shared_details(inputs, table, reasons, ScreenDetails.pair_value),
@@ -154,7 +170,9 @@ def select_by_screen(inputs: Inputs, parameters: ScreenParameters) -> FsResult[S
         n_incomplete=all_rows.n_rows - table.n_rows,
         steps=pruning.steps,
         restored=pruning.restored,
-        _facts={"two_valued": summary.n_values == 2, "missing": summary.missing},
+        error_ratio=cost.error_ratio,
+        add_back=cost.add_back,
+        _facts=facts,
     )
     scores = summary.missing
     return build_result(fs_screen, inputs, parameters, details, method="screen", scores=scores)

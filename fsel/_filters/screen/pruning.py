@@ -30,6 +30,7 @@ class Pruning(NamedTuple):
     steps: dict[str, FsResult]
     restored: list[Any]
     model: ModelFields
+    associations: Floats | None  # with the target
 
 
 def prune(inputs: Inputs, parameters: ScreenParameters, missing: Floats) -> Pruning:
@@ -37,7 +38,7 @@ def prune(inputs: Inputs, parameters: ScreenParameters, missing: Floats) -> Prun
     table = inputs.table
     selected = np.ones(table.n_columns, bool)
     if not table.n_columns:
-        return Pruning({}, [], model_without_vifs(inputs, selected))
+        return Pruning({}, [], model_without_vifs(inputs, selected), None)
     if parameters.chosen_method is VIF_METHOD:  # one ranking then serves all steps
         inputs = replace(inputs, by_target=rank_by_target(table))
     preference = _preference(inputs, missing)
@@ -73,10 +74,12 @@ def prune(inputs: Inputs, parameters: ScreenParameters, missing: Floats) -> Prun
     restoration.run(order[may_return[order]])
     restored = label_list(table.labels, np.array(restoration.restored, np.intp))
     if restoration.model is None:
-        return Pruning(steps, restored, model_without_vifs(inputs, restoration.selected))
-    if restored:
-        return Pruning(steps, restored, model_of(inputs, restoration.model.search))
-    return Pruning(steps, restored, steps["vif"].details.model_fields())
+        fields = model_without_vifs(inputs, restoration.selected)
+    elif restored:
+        fields = model_of(inputs, restoration.model.search)
+    else:
+        fields = steps["vif"].details.model_fields()
+    return Pruning(steps, restored, fields, None if table.target is None else preference.scores)
 
 
 def _preference(inputs: Inputs, missing: Floats) -> Preference:

@@ -63,7 +63,7 @@ class Terms:
 
     def indicators(self, table: Table) -> Table:
         """Return the design's columns: numbers as they are, and an indicator for each level."""
-        term_of = np.repeat(table.columns, self.sizes)
+        term_of = np.repeat(np.arange(len(self.sizes)), self.sizes)
         if not self.levels:
             return table.take_columns(term_of)
         nominal = sorted(self.levels)

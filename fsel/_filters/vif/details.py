@@ -8,16 +8,29 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from fsel._base.messages import counted
+from fsel._base.arguments import one_of
+from fsel._base.labels import label_positions
+from fsel._base.messages import counted, counted_or_no
 from fsel._base.numerics import Floats, Mask
 from fsel._filters.vif.model import ModelDetails
 from fsel._results.plotting import DROPPED, FAINT, KEPT, ranked_rows
-from fsel._results.report import Verdict, in_words
+from fsel._results.report import Verdict, in_words, preference_in_words
 from fsel._results.result import FsResult
 from fsel._results.saving import Reader
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# What was done about missing values, with a sentence for a methods section.
+MISSING_TREATMENTS = {
+    "none": "",
+    "complete": "The VIFs were computed on complete cases, with {rows} in the end.",
+    "em": (
+        "As values were missing, the VIFs came from maximum-likelihood correlations, estimated "
+        "from {rows} by the EM algorithm under a multivariate normal model."
+    ),
+    "mean": "For the VIFs, missing values were replaced by their column's mean.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -64,6 +77,7 @@ class VifDetails(ModelDetails):
 
     kinds: "pd.Series[str]"
     threshold: float
+    _missing_treatment: str  # a key of `MISSING_TREATMENTS`
 
     filter_name: ClassVar[str] = "vif"
     saved_fields = ("threshold", "kinds", "final_vif", "aliased", "n_complete")
@@ -101,16 +115,32 @@ class VifDetails(ModelDetails):
                 reason = f"Its VIF is {score}, mostly because of {in_words(because_of)}."
             yield Verdict(dropped, "vif", because_of, vif, reason)
 
-    def procedure(self, result: FsResult) -> str:
-        """Return the words that follow "we removed" in a methods section."""
-        conditions = [f"on {counted(self.n_rows or 0, 'row')}"]
-        for argument in ("priority", "target"):
-            if result.options.get(argument) is not None:
-                conditions.append(f"by {argument}")
-        return (
-            f"columns that caused a variance inflation factor above {self.threshold:g} "
-            f"({', '.join(conditions)})"
-        )
+    def procedure(self, result: FsResult) -> list[str]:
+        """Return the sentences of `methods_text` that describe the filter."""
+        removed = f"We removed {counted_or_no(len(self.dropped), 'column')}"
+        if np.isinf(self.threshold):
+            aim = "no column was constant or an exact linear combination of the others"
+        else:
+            aim = f"no variance inflation factor (VIF) exceeded {self.threshold:g}"
+        preference = preference_in_words(result.options)
+        how = "removing the highest VIF first" if preference is None else f"preferring {preference}"
+        sentences = [
+            f"{removed}, so that {aim}, {how}." if self.dropped else f"{removed}, as {aim}."
+        ]
+
+        if (self.kinds == "nominal").any():
+            sentences.append(
+                "A nominal column was judged as a whole, by its generalised VIF to the power "
+                "1/df (Fox and Monette 1992)."
+            )
+        if self.n_incomplete and self._missing_treatment != "complete":
+            sentences.append(
+                f"We left out {counted(self.n_incomplete, 'row')} without the outcome."
+            )
+        if self._missing_treatment != "none":
+            rows = counted(self.n_rows or 0, "row")
+            sentences.append(MISSING_TREATMENTS[self._missing_treatment].format(rows=rows))
+        return sentences
 
     def draw(self, result: FsResult, ax: "Axes | None") -> "Axes":
         """Plot each column's VIF before and after the drops."""
@@ -119,6 +149,9 @@ class VifDetails(ModelDetails):
         rows = np.arange(len(order))
         before = np.asarray(result.scores, np.float64)[order]
         after = self.facts(result)["final_vif"].to_numpy()[order]
+
+        inflaters = self.reasons["dropped"][self.reasons["inflates"].notna()].tolist()
+        inflates = (label_positions(result.scores.index, inflaters) >= 0)[order]
 
         # Infinite scores are drawn at the right edge, well beyond all finite ones.
         finite = [value for value in (*before, self.threshold) if np.isfinite(value)]
@@ -135,7 +168,14 @@ class VifDetails(ModelDetails):
         ax.hlines(rows[is_kept], after[is_kept], before[is_kept], KEPT, linewidth=0.8)
         mark("before", before, is_kept & ~is_infinite, facecolor="white", edgecolor=KEPT)
         mark("after", after, is_kept, color=KEPT)
-        mark("dropped", before, is_dropped & ~is_infinite, color=DROPPED, marker="X")
+        mark("dropped", before, is_dropped & ~is_infinite & ~inflates, color=DROPPED, marker="X")
+        mark(
+            "dropped for inflating another",
+            before,
+            ~is_infinite & inflates,
+            color=DROPPED,
+            marker="D",
+        )
         mark("infinite", before, is_infinite, color=FAINT, marker=">")
         if np.isfinite(self.threshold):
             ax.axvline(self.threshold, color="black", linestyle="--", label="threshold")
@@ -155,6 +195,10 @@ class VifDetails(ModelDetails):
         pairs = self.pairs.assign(VIF=1 / self.pairs["VIF"])
         return {"pairs": pairs, "scores": 1 / result.scores, "final_vif": 1 / self.final_vif}
 
+    def to_saved(self, matrix: bool) -> dict[str, Any]:
+        """Return the fields in the form that a saved file holds."""
+        return super().to_saved(matrix) | {"missing_treatment": self._missing_treatment}
+
     @classmethod
     def read_fields(cls, read: Reader, common: dict[str, Any]) -> dict[str, Any]:
         """Return the fields that `to_saved` wrote, as arguments for the constructor."""
@@ -164,5 +208,8 @@ class VifDetails(ModelDetails):
         return super().read_fields(read, common) | {
             **cls.read_model(read, common["dropped"], has_vifs=True),
             "reasons": read.table("reasons", *reason_columns, inflates=labels_or_none),
+            "_missing_treatment": one_of(
+                "missing_treatment", saved["missing_treatment"], tuple(MISSING_TREATMENTS)
+            ),
             "threshold": float(saved["threshold"]),
         }

@@ -1,6 +1,6 @@
 """`fs_vif`: inputs → rows → design → search → result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -150,6 +150,7 @@ class Outcome(NamedTuple):
     first_scores: Floats
     drops: dict[int, Drop]
     by_target: Preference | None
+    missing_treatment: str  # as in `VifDetails`
 
 
 def search_by_vif(inputs: Inputs, parameters: VifParameters) -> Outcome:
@@ -171,6 +172,7 @@ def search_by_vif(inputs: Inputs, parameters: VifParameters) -> Outcome:
     narrate(f"Correlating {counted(terms.sizes.sum(), 'column')} of the design.")
     search = Search(Design(table, terms), parameters.threshold, inputs.keep, order, everything)
     first_scores = search.scores()
+    missing_treatment = _missing_treatment(whole, search.design)
     search.run()
     constants = np.flatnonzero(terms.sizes == 0).tolist()
     drops = {term: _constant(table, term) for term in constants} | search.drops
@@ -185,7 +187,16 @@ def search_by_vif(inputs: Inputs, parameters: VifParameters) -> Outcome:
         search = Search(design, parameters.threshold, inputs.keep, order, selected)
         search.run()
         drops |= search.drops
-    return Outcome(search, first_scores, drops, by_target)
+    return Outcome(search, first_scores, drops, by_target, missing_treatment)
+
+
+def _missing_treatment(whole: Table, design: Design) -> str:
+    """Return what the design does about the missing values of the `whole` table."""
+    if design.table.n_rows < whole.n_rows:
+        return "complete"
+    if not design.is_estimated:
+        return "none"
+    return "em" if design.sizes.sum() < whole.n_rows else "mean"
 
 
 def rank_by_target(table: Table) -> Preference | None:
@@ -257,9 +268,12 @@ def vif_result(inputs: Inputs, parameters: VifParameters, outcome: Outcome) -> F
         n_rows=table.n_rows,
         n_incomplete=inputs.table.n_rows - table.n_rows,
         threshold=parameters.threshold,
+        _missing_treatment=outcome.missing_treatment,
         _facts=facts_of(table, outcome.by_target),
     )
     narrate_drops(details.dropped)
+    if outcome.search.has_preference and inputs.priority is None and outcome.by_target is None:
+        inputs = replace(inputs, priority=Preference.none(table.n_columns))  # as it took effect
     scores = outcome.first_scores
     return build_result(fs_vif, inputs, parameters, details, method="vif", scores=scores)
 

@@ -45,6 +45,10 @@ class ModelDetails(Details):
             remarks.append(f"constant or short of a level on those rows: {names}; impute to fit")
         return remarks
 
+    def why_selected(self, result: FsResult) -> list[str]:
+        """Return a sentence on each selected column."""
+        return [f"Its VIF among the selected columns is {vif:,.2f}." for vif in self.final_vif]
+
     def facts(self, result: FsResult) -> pd.DataFrame:
         """Return the report's further columns, with `final_vif` as NaN for a dropped column."""
         positions = label_positions(result.scores.index, self.final_vif.index)
