@@ -6,13 +6,14 @@ import warnings
 
 from fsel import FselWarning
 
-from . import against_itself, against_peers, bins, large, principal, start_up, vif
+from . import against_itself, against_peers, bins, cliffs, large, principal, screen, start_up, vif
 from .report import Report
 
 PARTS = {
     "peers": against_peers.run,
     "vif": vif.run,
     "vif-additions": vif.additions,
+    "screen": screen.run,
     "principal": principal.run,
     "hard-data": against_itself.hard_data,
     "replay": against_itself.replay,
@@ -22,6 +23,7 @@ PARTS = {
     "growth": against_itself.growth,
     "interfaces": against_itself.interfaces,
     "waits": against_itself.waits,
+    "cliffs": cliffs.run,
     "start-up": start_up.run,
     "bins": bins.run,
     "wide": large.wide,

@@ -14,16 +14,20 @@ from .workloads import clustered
 THRESHOLD = 5
 
 
-def _stepwise(scores_of, table):
+def _stepwise(scores_of, table, threshold=THRESHOLD):
     kept = list(range(table.shape[1]))
-    while (scores := scores_of(kept)).max() > THRESHOLD:
+    while (scores := scores_of(kept)).max() > threshold:
         del kept[np.flatnonzero(scores >= scores.max() * (1 - 1e-9))[-1]]
     return table.columns[kept].tolist()
 
 
-def inverting_loop(table):
+def inverting_loop(table, threshold=THRESHOLD):
     matrix = np.corrcoef(table, rowvar=False)
-    return _stepwise(lambda kept: np.linalg.inv(matrix[np.ix_(kept, kept)]).diagonal(), table)
+
+    def scores(kept):
+        return np.linalg.inv(matrix[np.ix_(kept, kept)]).diagonal()
+
+    return _stepwise(scores, table, threshold)
 
 
 def statsmodels_loop(table):
@@ -51,7 +55,7 @@ def run(report):
             report.publish(label, seconds, peak, name, theirs)
 
 
-def _labels(n_rows, n_columns, n_levels):
+def categorical(n_rows, n_columns, n_levels):
     codes = np.random.default_rng(0).integers(n_levels, size=(n_rows, n_columns))
     return pd.DataFrame(codes).add_prefix("label").astype("category")
 
@@ -63,19 +67,19 @@ def additions(report):
 
     plain = partial(fs_vif, clustered(5000, 1000), THRESHOLD)
     beside("VIF in order, 5,000 × 1,000", partial(plain, priority=[]), "no order", plain, 2)
-    tables = clustered(5000, 150).join(_labels(5000, 1, 400)), clustered(5000, 549)
+    tables = clustered(5000, 150).join(categorical(5000, 1, 400)), clustered(5000, 549)
     labelled, plain = (partial(fs_vif, table, THRESHOLD) for table in tables)
     beside(
         "VIF, a categorical column of 400 levels and 150 numbers", labelled, "549 numbers", plain, 2
     )
-    tables = clustered(100_000, 20).join(_labels(100_000, 20, 3)), clustered(100_000, 60)
+    tables = clustered(100_000, 20).join(categorical(100_000, 20, 3)), clustered(100_000, 60)
     labelled, plain = (partial(fs_vif, dd.from_pandas(table, 8)) for table in tables)
     beside("VIF on Dask, 20 categoricals and 20 numbers", labelled, "60 numbers", plain, 2)
     texts = tables[0].astype(dict.fromkeys(tables[0].columns[20:], str))
     labelled = partial(fs_vif, dd.from_pandas(texts, 8))
     beside("VIF on Dask, 20 columns of text and 20 numbers", labelled, "60 numbers", plain, 2)
 
-    for table in (clustered(50_000, 200), clustered(5000, 100).join(_labels(5000, 20, 8))):
+    for table in (clustered(50_000, 200), clustered(5000, 100).join(categorical(5000, 20, 8))):
         rest = table[fs_correlation(table, 0.9, "mixed", rule="priority").selected]
 
         def steps(table=table, rest=rest):

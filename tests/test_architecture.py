@@ -101,6 +101,7 @@ def test_only_the_tables_know_their_containers():
         "_measures/pearson/measure.py",
         "_filters/bins/function.py",
         "_filters/screen/cost.py",
+        "_filters/vif/wide.py",
         "_filters/screen/identifiers.py",
     }
 

@@ -86,7 +86,7 @@ class EmptyCellWarning(DiffersFromRWarning):
 
 
 class RepairedMatrixWarning(FselWarning):
-    """A correlation matrix was not positive definite, so the nearest one that is was used.
+    """A correlation matrix was not positive definite, so a nearby one that is was used.
 
     That can happen when each pair is estimated by itself, as with pairwise deletion or polychoric
     correlations. The message gives the largest change. A small one is harmless; if it is large,

@@ -122,6 +122,26 @@ class Levels(NamedTuple):
         starts = np.append(0, n_ends).cumsum()
         return cls(codes, order, np.concatenate(ends), starts)
 
+    @classmethod
+    def of_categories(cls, table: MemoryTable) -> "Levels":
+        """Return the levels of categorical columns, whose stored codes spare most of a sort."""
+        require_room_for_codes(table, 12)
+        codes, order = np.empty((2, table.n_columns, table.n_rows), np.uint32)
+        ends = []
+        for column, type_ in enumerate(table.types):
+            missing_code = len(type_.levels)
+            # NumPy sorts integers of up to 16 bits in linear time.
+            stored = np.fmin(table.read_one(column), missing_code)
+            stored = stored.astype(np.min_scalar_type(missing_code))
+            order[column] = np.argsort(stored, kind="stable")
+
+            sizes = np.bincount(stored, minlength=missing_code + 1)[:-1]
+            new_codes = np.append(np.cumsum(sizes > 0), 0).astype(np.uint32)
+            new_codes.take(stored, out=codes[column], mode="clip")
+            ends.append(np.append(0, np.cumsum(sizes[sizes > 0])))
+        starts = np.cumsum([0, *map(len, ends)])
+        return cls(codes, order, np.concatenate(ends).astype(np.uint32), starts)
+
     @property
     def n_levels(self) -> Ints:
         """The number of distinct values in each column, apart from missing ones."""

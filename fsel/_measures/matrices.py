@@ -1,5 +1,6 @@
 """Whole correlation matrices: checking one that the caller passed, and repairing one."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -141,8 +142,10 @@ def _is_diagonal_of_correlations(diagonal: Floats, container: Container) -> bool
     return not (np.abs(diagonal) > 0).any()
 
 
-def repaired(matrix: Floats, labels: pd.Index, slack: float) -> Floats:
-    """Return `matrix`, or with a warning the nearest positive-definite one if it is indefinite.
+def repaired(
+    matrix: Floats, labels: pd.Index, slack: float, repair: Callable[[Floats], Floats]
+) -> Floats:
+    """Return `matrix`, or with a warning its positive-definite `repair` if it is indefinite.
 
     It counts as indefinite if an eigenvalue is below −`slack`. The slack is needed because copies
     of a column give an eigenvalue of 0, which rounding can make negative.
@@ -151,11 +154,11 @@ def repaired(matrix: Floats, labels: pd.Index, slack: float) -> Floats:
         np.linalg.cholesky(matrix + np.diag(np.full(len(matrix), slack)))
         return matrix
 
-    nearest = nearest_correlation(matrix)
+    nearest = repair(matrix)
     change = np.abs(nearest - matrix)
     i, j = divmod(int(change.argmax()), len(matrix))
     warn(
-        "The correlations did not form a positive-definite matrix, so the nearest one is used. The "
+        "The correlations did not form a positive-definite matrix, so a nearby one is used. The "
         f"largest change is {change.max():.2g}, between {show(labels[i])} and {show(labels[j])}.",
         RepairedMatrixWarning,
     )
@@ -185,8 +188,11 @@ def nearest_correlation(matrix: Floats) -> Floats:
         change = np.linalg.norm(previous - matrix, np.inf)
         if change <= _CONVERGED * np.linalg.norm(previous, np.inf):
             break
+    return with_positive_eigenvalues(matrix)
 
-    # Make every eigenvalue strictly positive.
+
+def with_positive_eigenvalues(matrix: Floats) -> Floats:
+    """Return the correlation matrix that results from raising the eigenvalues to just above 0."""
     eigenvalues, eigenvectors = np.linalg.eigh(matrix)
     eigenvalues = np.maximum(eigenvalues, _SMALLEST_EIGENVALUE * eigenvalues[-1])
     matrix = (eigenvectors * eigenvalues) @ eigenvectors.T

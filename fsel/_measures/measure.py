@@ -28,6 +28,7 @@ class Settings:
     pairwise: bool
     min_overlap: int = 2
     as_in_r: bool = False
+    repairs_as_r: bool = True  # whether an indefinite polychoric matrix gets R's slow repair
     workers: Workers = field(default_factory=Workers)
 
     def fewest_rows(self, n_rows: int) -> int:

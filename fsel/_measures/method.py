@@ -36,6 +36,7 @@ class Method:
         'Compute the weighted matrix yourself, and pass method="precomputed".'
     )
     needs_complete_rows: bool = False  # na_rm=True means "complete", and False refuses any NaN
+    is_semi_definite: bool = False  # so is its matrix on complete rows, which needs no repair
     has_em_estimate: bool = False  # its matrix can be estimated by EM from incomplete rows
     orders_numbers: bool = False  # a number with few values is read as an ordered item
     ranks_target: bool = False  # so the target may be infinite

@@ -84,6 +84,7 @@ _METHODS = (
         measure=Pearson,
         measure_with_target=_pearson_with_target,
         takes_weights=True,
+        is_semi_definite=True,
         has_em_estimate=True,
     ),
     Method(
@@ -93,6 +94,7 @@ _METHODS = (
         measure=_spearman,
         measure_with_target=partial(_unless_target_is_nominal, _spearman),
         takes_weights=True,
+        is_semi_definite=True,
         ranks_target=True,
         ranks_infinity=True,
     ),

@@ -35,7 +35,7 @@ class Standardisation:
         if self.exponents.any():
             values = np.ldexp(values, self.exponents[:, None])
         scores = values - self.means[:, None]
-        scores /= self.sds[:, None]
+        scores *= 1 / self.sds[:, None]
         return scores
 
     def mean_filled_scores(self, values: Floats) -> Floats:

@@ -97,16 +97,16 @@ class SparseTable(MemoryTable):
 
     def may_be_shifted(self, columns: Ints) -> Mask:
         stores_all: Mask = np.diff(self.store.indptr)[columns] == self.n_rows
-        return stores_all | (not self._is_mostly_zero)
+        return stores_all | (not self.has_sparse_batches)
 
     @cached_property
-    def _is_mostly_zero(self) -> bool:
+    def has_sparse_batches(self) -> bool:
         return bool(self.store.nnz <= _FULLEST * self.n_rows * self.n_columns)
 
     def batch_readers(
         self, width: int, keep_sparse: bool = False, shortest: int = 0
     ) -> list[BatchReader]:
-        if not (keep_sparse and self._is_mostly_zero):
+        if not (keep_sparse and self.has_sparse_batches):
             return super().batch_readers(width, keep_sparse, shortest)
 
         def read(rows: slice, columns: Ints) -> Batch:

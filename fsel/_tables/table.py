@@ -204,6 +204,11 @@ class Table(ABC):
         """Return those of the workers that the table can be sent to."""
         return workers
 
+    @property
+    def has_sparse_batches(self) -> bool:
+        """Whether a sum that asks for sparse batches gets them."""
+        return False
+
     def may_be_shifted(self, columns: Ints) -> Mask:
         """Return whether a sum over batches may subtract a constant from each of these columns."""
         return np.ones(len(columns), bool)

@@ -18,7 +18,9 @@ from ..helpers import grouped
 def with_a_difference(n_rows):
     """Return a table whose target lies in the small difference between `a` and `b`."""
     a, small, c, noise = np.random.default_rng(0).normal(size=(4, n_rows))
-    return pd.DataFrame({"a": a, "b": a + 0.1 * small, "c": c, "y": small - a / 5 + (c + noise) / 3})
+    return pd.DataFrame(
+        {"a": a, "b": a + 0.1 * small, "c": c, "y": small - a / 5 + (c + noise) / 3}
+    )
 
 
 def root_gcv(predictors, targets, weights):

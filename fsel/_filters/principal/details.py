@@ -9,7 +9,7 @@ import pandas as pd
 
 from fsel._base.labels import label_positions
 from fsel._base.messages import counted, counted_or_no
-from fsel._measures.methods import statistic_in_words
+from fsel._measures.methods import METHODS, statistic_in_words
 from fsel._results.plotting import KEPT, name_ticks, new_axes, room_for_names
 from fsel._results.report import Verdict
 from fsel._results.result import Details, FsResult
@@ -97,7 +97,7 @@ class PrincipalDetails(Details):
             sentences.append("Any missing values were allowed for by the EM algorithm.")
         elif self.n_rows is not None:
             sentences.append("No values were missing in the columns that varied.")
-        if na_rm == "pairwise" or self.n_rows is None:
+        if na_rm == "pairwise" or not METHODS[result.options["method"]].is_semi_definite:
             sentences.append("The matrix was made positive semi-definite if need be.")
 
         sentences.append(

@@ -18,8 +18,8 @@ from fsel._filters.parameters import Parameters, describe_call, missing_policy
 from fsel._filters.principal.details import PrincipalDetails
 from fsel._filters.principal.search import entries
 from fsel._filters.rows import rows_in_use, rows_or_matrix
-from fsel._measures.em import em_estimate
-from fsel._measures.matrices import repaired
+from fsel._measures.em.estimate import em_estimate, mean_filled_estimate
+from fsel._measures.matrices import repaired, with_positive_eigenvalues
 from fsel._measures.measure import Settings
 from fsel._measures.method import Method, require_plain_values
 from fsel._measures.methods import METHODS
@@ -236,9 +236,12 @@ def _correlations(table: Table, method: Method, na_rm: bool | str) -> Floats:
     has_missing = na_rm in ("em", "pairwise") and bool(names_with_missing(table))
     # An infinite value leaves correlations undefined, which the other way reports.
     if na_rm == "em" and has_missing and not profile(table).infinite.any():
-        return em_estimate(table).correlations
+        estimate = em_estimate if table.n_columns < table.n_rows else mean_filled_estimate
+        return estimate(table).correlations
 
-    matrix = method.measure(table, Settings(pairwise=has_missing)).whole_matrix()
+    matrix = method.measure(
+        table, Settings(pairwise=has_missing, repairs_as_r=False)
+    ).whole_matrix()
     if np.isnan(matrix.sum()):
         n_undefined = np.isnan(matrix).sum(axis=0)
         n_worst = np.count_nonzero(n_undefined > n_undefined.max() / 2)
@@ -247,7 +250,7 @@ def _correlations(table: Table, method: Method, na_rm: bool | str) -> Floats:
             f"Some correlations are undefined, mostly those of {listing(table.labels[worst])}. "
             "For missing values, pass na_rm=True or impute them. Otherwise, `ignore` those columns."
         )
-    if method.has_rows and not has_missing:
+    if method.is_semi_definite and not has_missing:
         return matrix
     slack = SAME_SCORE * len(matrix)  # each cell of a row may be off by so much
-    return repaired(matrix, table.labels, slack)
+    return repaired(matrix, table.labels, slack, with_positive_eigenvalues)

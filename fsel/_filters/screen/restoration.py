@@ -112,5 +112,7 @@ class Restoration:
         start = self.selected[columns]
         if not terms.sizes[start].all():
             return None
-        search = Search(Design(table, terms), self.parameters.threshold, inputs.keep, None, start)
+        assert self.model is not None
+        design = Design(table, terms, self.model.search.design.fills_means)
+        search = Search(design, self.parameters.threshold, inputs.keep, None, start)
         return Model(search, columns)

@@ -11,7 +11,13 @@ import numpy as np
 
 from fsel._base.memory import require_memory
 from fsel._base.numerics import EXACT, Floats, Ints, Mask
-from fsel._measures.em import SMALLEST_EIGENVALUE, em_estimate
+from fsel._filters.vif.many_levels import MANY_LEVELS, correlations_with_levels
+from fsel._measures.em.estimate import (
+    SMALLEST_EIGENVALUE,
+    Estimate,
+    em_estimate,
+    mean_filled_estimate,
+)
 from fsel._measures.pearson.measure import correlation_matrix
 from fsel._measures.standardisation import Standardisation
 from fsel._tables.columns import Kind, Storage, alphabetical
@@ -61,15 +67,23 @@ class Terms:
                 sizes[term] = len(codes) - 1
         return cls(sizes, levels, seen)
 
-    def indicators(self, table: Table) -> Table:
-        """Return the design's columns: numbers as they are, and an indicator for each level."""
+    def among(self, members: Mask) -> "Terms":
+        """Return these terms with the size 0 for all but the `members`."""
+        levels = {term: codes for term, codes in self.levels.items() if members[term]}
+        return Terms(self.sizes * members, levels, self.seen)
+
+    def indicators(self, table: Table, also: Ints | None = None) -> Table:
+        """Return the design's columns: numbers as they are, and an indicator for each level.
+
+        The table's columns in `also` are appended as they are.
+        """
         term_of = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        design = table.take_columns(term_of if also is None else np.append(term_of, also))
         if not self.levels:
-            return table.take_columns(term_of)
+            return design
         nominal = sorted(self.levels)
         indicated = np.concatenate([self.levels[term][:-1] for term in nominal])
-        columns = np.flatnonzero(np.isin(term_of, nominal))
-        return table.take_columns(term_of).retyped(columns, indicated=indicated)
+        return design.retyped(np.flatnonzero(np.isin(term_of, nominal)), indicated=indicated)
 
 
 class Design:
@@ -86,53 +100,87 @@ class Design:
         The term of each column.
     indicators : Table
         The design's columns before whitening: numbers as they are, and an indicator per level.
+    has_missing : bool
+        Whether any of their values are missing.
+    fills_means : bool
+        Whether missing values get their column's mean. They must if there are too few rows for EM.
     is_estimated : bool
-        Whether values are missing, so that the correlations are estimated by EM.
+        Whether the correlations are estimated by EM.
     exact : float
         A column is explained exactly if no more than this share of its variance is left.
-    matrix : ndarray of shape (n, n)
-        The correlations after whitening.
-    whiteners : dict of int to ndarray
-        For each term of several columns, the matrix that whitens its standardised indicators.
     """
 
-    def __init__(self, table: Table, terms: Terms) -> None:
+    def __init__(self, table: Table, terms: Terms, fills_means: bool = False) -> None:
         self.table = table
         self.terms = terms
         self.sizes = terms.sizes
-        self.starts = np.cumsum([0, *terms.sizes])
+        self.starts = np.append(0, np.cumsum(terms.sizes))
         self.term_of = np.repeat(table.columns, terms.sizes)
-
-        n_columns = len(self.term_of)
-        require_memory(
-            4 * 8 * n_columns**2,  # four square matrices of doubles
-            f"A design of {n_columns:,} columns",
-            "Leave out columns with many levels, or prune with `fs_correlation` first.",
-        )
-
         self.indicators = terms.indicators(table)
-        self.is_estimated = bool((profile(table).count[self.term_of] < table.n_rows).any())
-        self.exact = SMALLEST_EIGENVALUE if self.is_estimated else EXACT
-        if self.is_estimated:
-            self.matrix, self.standardisation = em_estimate(self.indicators)
-        elif n_columns:
-            self.matrix = correlation_matrix(self.indicators)
-        else:
-            self.matrix = np.empty((0, 0))
 
-        # With R_tt = L Lᵀ, multiplying by L⁻¹ on both sides makes the term's block the identity.
-        self.whiteners: dict[int, Floats] = {}
-        for term in np.flatnonzero(terms.sizes > 1).tolist():
-            span = self.span(term)
-            whitener = inverse_root(self.matrix[span, span])
-            self.matrix[span] = whitener @ self.matrix[span]
-            self.matrix[:, span] = self.matrix[:, span] @ whitener.T
-            self.whiteners[term] = whitener
+        self.has_missing = bool((profile(table).count[self.term_of] < table.n_rows).any())
+        self.fills_means = fills_means or len(self.term_of) >= table.n_rows
+        self.is_estimated = self.has_missing and not self.fills_means
+        self.exact = SMALLEST_EIGENVALUE if self.is_estimated else EXACT
+
+    @property
+    def matrix(self) -> Floats:
+        """The correlations after whitening, of shape (n, n)."""
+        return self._whitened[0]
+
+    @property
+    def whiteners(self) -> dict[int, Floats]:
+        """For each term of several columns, the matrix that whitens its standardised indicators."""
+        return self._whitened[1]
 
     @cached_property
     def standardisation(self) -> Standardisation:
         """The mean and the standard deviation of each column, before whitening."""
+        if self.has_missing:
+            return self._estimate.standardisation
         return Standardisation.of(self.indicators)
+
+    @cached_property
+    def _estimate(self) -> Estimate:
+        estimate = em_estimate if self.is_estimated else mean_filled_estimate
+        return estimate(self.indicators)
+
+    @cached_property
+    def _whitened(self) -> tuple[Floats, dict[int, Floats]]:
+        n_columns = len(self.term_of)
+        require_memory(
+            (10 if self.is_estimated else 4) * 8 * n_columns**2,  # so many matrices of doubles
+            f"A design of {n_columns:,} columns",
+            "Leave out columns with many levels, or prune with `fs_correlation` first.",
+        )
+        matrix = self._correlations()
+
+        # With R_tt = L Lᵀ, multiplying by L⁻¹ on both sides makes the term's block the identity.
+        whiteners = {}
+        for term in np.flatnonzero(self.sizes > 1).tolist():
+            span = self.span(term)
+            whitener = inverse_root(matrix[span, span])
+            matrix[span] = whitener @ matrix[span]
+            matrix[:, span] = matrix[:, span] @ whitener.T
+            whiteners[term] = whitener
+        return matrix, whiteners
+
+    def _correlations(self) -> Floats:
+        """Return the correlations before whitening, by the cheapest way that applies."""
+        if not len(self.term_of):
+            return np.empty((0, 0))
+        if self.has_missing:
+            return self._estimate.correlations
+        is_large = self.sizes >= MANY_LEVELS
+        if not is_large.any():
+            return correlation_matrix(self.indicators)
+
+        large = np.flatnonzero(is_large)
+        table = self.terms.among(~is_large).indicators(self.table, also=large)
+        levels = [self.terms.levels[term][:-1] for term in large.tolist()]
+        matrix = correlations_with_levels(table, table.columns[-len(large) :], levels)
+        positions = np.argsort(np.argsort(is_large[self.term_of], kind="stable"))
+        return matrix[np.ix_(positions, positions)]
 
     def span(self, term: int) -> slice:
         """Return the slice of one term's columns."""

@@ -26,6 +26,7 @@ from fsel._filters.vif.details import VifDetails
 from fsel._filters.vif.model import model_of
 from fsel._filters.vif.relations import constant_relation
 from fsel._filters.vif.search import UNEXPLAINED, Drop, Search
+from fsel._filters.vif.wide import WideSearch
 from fsel._measures.measure import Settings
 from fsel._measures.method import require_plain_values
 from fsel._measures.methods import METHODS
@@ -170,9 +171,15 @@ def search_by_vif(inputs: Inputs, parameters: VifParameters) -> Outcome:
     order = None if preference is None else preference.order()
 
     narrate(f"Correlating {counted(terms.sizes.sum(), 'column')} of the design.")
-    search = Search(Design(table, terms), parameters.threshold, inputs.keep, order, everything)
-    first_scores = search.scores()
-    missing_treatment = _missing_treatment(whole, search.design)
+    design = Design(table, terms)
+    missing_treatment = _missing_treatment(whole, design)
+    search: Search
+    if order is not None and terms.sizes.sum() >= table.n_rows:
+        search = WideSearch(design, parameters.threshold, inputs.keep, order)
+        first_scores = search.first_scores
+    else:
+        search = Search(design, parameters.threshold, inputs.keep, order, everything)
+        first_scores = search.scores()
     search.run()
     constants = np.flatnonzero(terms.sizes == 0).tolist()
     drops = {term: _constant(table, term) for term in constants} | search.drops
@@ -194,9 +201,9 @@ def _missing_treatment(whole: Table, design: Design) -> str:
     """Return what the design does about the missing values of the `whole` table."""
     if design.table.n_rows < whole.n_rows:
         return "complete"
-    if not design.is_estimated:
+    if not design.has_missing:
         return "none"
-    return "em" if design.sizes.sum() < whole.n_rows else "mean"
+    return "em" if design.is_estimated else "mean"
 
 
 def rank_by_target(table: Table) -> Preference | None:

@@ -51,7 +51,7 @@ class Basis:
     """An orthonormal basis B of some terms, which Gram-Schmidt extends term by term."""
 
     design: Design
-    workspace: Floats  # (n, n): B is in the first `rank` rows
+    workspace: Floats  # (n, n): B is in the first `rank` rows, and N in the last ones
     rank: int
     nulls: Floats  # N
     diagonal: Floats  # (n,): the diagonal of G
@@ -118,7 +118,8 @@ class Basis:
         """
         rank = self.rank + len(residuals.rows)
         self.workspace[self.rank : rank] = residuals.rows
-        nulls = np.vstack([self.nulls, residuals.nulls]) if len(residuals.nulls) else self.nulls
+        nulls = self.workspace[::-1][: len(self.nulls) + len(residuals.nulls)]
+        nulls[len(self.nulls) :] = residuals.nulls
         diagonal = self.diagonal + _sums_of_squares(residuals.rows)
         return replace(self, rank=rank, nulls=nulls, diagonal=diagonal)
 

@@ -136,7 +136,7 @@ def model_of(inputs: Inputs, search: Search) -> ModelFields:
     ]
 
     complete = table
-    if design.is_estimated and len(retained):
+    if design.has_missing and len(retained):
         complete = table.complete_rows(retained)
     return ModelFields(
         final_vif=pd.Series(search.scores()[retained], table.labels[retained], name="vif"),

@@ -3,11 +3,12 @@
 The notation is that of `fsel._filters.vif.inverse`.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.memory import chunks
+from fsel._base.messages import progress
 from fsel._base.numerics import Floats, Ints, Mask, highest_first
 from fsel._filters.vif.design import Design
 from fsel._filters.vif.inverse import FAR_FROM_EXACT, Basis, Inflation, Inverse, Residuals
@@ -15,8 +16,8 @@ from fsel._filters.vif.relations import Relations
 
 # Scores within this ratio of each other are tied.
 _TIE_RATIO = 1 + 1e-9
-# So many terms enter a basis together, unless they are nearly dependent.
-_TERMS_AT_ONCE = 48
+# Terms with about so many columns enter a basis together, unless they are nearly dependent.
+_COLUMNS_AT_ONCE = 48
 # Updates of the inverse lose as many digits as the largest score falls. Once it has fallen by
 # this factor, the matrix is inverted afresh.
 _LARGEST_FALL = 1000
@@ -100,8 +101,7 @@ class Search:
 
     def run(self) -> None:
         """Drop exact dependencies, then inflated terms, and then take back those that fit."""
-        if len(self.basis.nulls):
-            self._invert(drop_dependent=True)
+        self._drop_dependent()
         dependent = list(self.drops)
 
         while self._too_high(self.inflation.scores()).any():
@@ -113,10 +113,20 @@ class Search:
         if self.has_preference:
             self._take_back(list(self.drops))
             # Under a preference, each reason refers to the final selection.
-            self.drops |= {term: self._reason(term) for term in self.drops if self.may_drop[term]}
+            for term in self._in_turn([term for term in self.drops if self.may_drop[term]]):
+                self.drops[term] = self._reason(term)
         else:
             # Taking back other terms would depart from the usual stepwise result.
             self._take_back(dependent)
+
+    def _drop_dependent(self) -> None:
+        """Drop each term that the more preferred ones explain exactly."""
+        if len(self.basis.nulls):
+            self._invert(drop_dependent=True)
+
+    def _in_turn(self, terms: list[int]) -> Iterable[int]:
+        """Return dropped terms one by one, each while the design holds it."""
+        return progress(terms, "Trying the dropped columns")
 
     def _invert(self, drop_dependent: bool = False) -> None:
         """Compute `basis` and `inflation` afresh, from the retained terms in order of preference.
@@ -127,14 +137,15 @@ class Search:
         self.basis = basis  # frees the previous workspace before the new one is filled
         order = self._order[self.retained[self._order]]
 
-        for chunk in chunks(len(order), _TERMS_AT_ONCE):
-            together = basis.residuals(order[chunk])
+        groups = in_groups(order, self.design.sizes, _COLUMNS_AT_ONCE)
+        for group in progress(groups, "Inverting"):
+            together = basis.residuals(group)
             if _is_far_from_dependent(together):
                 basis = basis.extended(together)
                 continue
 
             # Nearly dependent terms enter one by one, so that their order decides.
-            for term in order[chunk].tolist():
+            for term in group.tolist():
                 residuals = basis.residuals([term])
                 if len(residuals.rows) or not drop_dependent:
                     basis = basis.extended(residuals)
@@ -241,7 +252,7 @@ class Search:
 
     def _take_back(self, terms: list[int]) -> None:
         """Take back each dropped term, the most preferred first, if no score becomes too high."""
-        for term in sorted(terms, key=lambda term: self._ranks[term]):
+        for term in self._in_turn(sorted(terms, key=lambda term: self._ranks[term])):
             self.try_adding(term)
 
     def try_adding(self, term: int) -> bool:
@@ -277,6 +288,14 @@ class Search:
         scores = self._scores_with(term, residuals)
         inflated = np.where(self.may_drop & self.retained, scores, 0).argmax()
         return Drop(scores[inflated], because_of=np.array([inflated]), inflates=int(inflated))
+
+
+def in_groups(terms: Ints, sizes: Ints, n_columns: int) -> list[Ints]:
+    """Cut a list of terms into groups that each have about `n_columns` columns, or one term."""
+    if not len(terms):
+        return []
+    group_of_term = (np.cumsum(sizes[terms]) - 1) // n_columns
+    return np.split(terms, np.flatnonzero(np.diff(group_of_term)) + 1)
 
 
 def _is_far_from_dependent(residuals: Residuals) -> bool:

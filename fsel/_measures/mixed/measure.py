@@ -8,7 +8,9 @@ from functools import partial
 
 import numpy as np
 
+from fsel._base.memory import chunks
 from fsel._base.numerics import SAME_SCORE, Floats, Ints
+from fsel._base.workers import on_blas_threads
 from fsel._measures.deviations import near_tie
 from fsel._measures.levels import Levels
 from fsel._measures.measure import Measure, Schedule, Settings
@@ -20,6 +22,7 @@ from fsel._tables.table import MemoryTable
 
 # A categorical column with more levels would slow down the others that are summed with it.
 _MOST_LEVELS_TOGETHER = 500
+_SECONDS_PER_TASK = 0.003  # enough to repay a thread, and short enough for Ctrl-C
 
 
 @np.errstate(all="ignore")
@@ -71,14 +74,14 @@ class Mixed(Measure):
         self.categorical = np.flatnonzero(self.is_categorical)
         self.numeric = np.flatnonzero(~self.is_categorical)
         self.pearson = Pearson(table.take_columns(self.numeric), settings)
-        self.levels = Levels.of(table.take_columns(self.categorical))
+        self.levels = Levels.of_categories(table.take_columns(self.categorical))
         self.sizes = np.ones(self.n_columns, np.int64)
         self.sizes[self.categorical] = self.levels.n_levels - 1
 
         workers = table.usable(settings.workers)
-        seconds_per_cell = 1e-9 * table.n_rows + 1e-7
-        schedule = Schedule.of_a_kernel(workers, self.n_columns, seconds_per_cell)
-        self.schedule = schedule._replace(tile_width=2 * schedule.tile_width)
+        # Each tile reads its columns again, so the tiles are wide, and share out their own work.
+        self._seconds_per_cell = 1e-9 * table.n_rows + 1e-7
+        self.schedule = Schedule(workers, 256, self._seconds_per_cell)
 
     def block(self, tile: Tile) -> Floats:
         """Return the tile's associations, as [left, right]."""
@@ -96,8 +99,14 @@ class Mixed(Measure):
 
         # Empty for no weights, so that the kernel is compiled just once.
         weights = np.empty(0) if self.table.weights is None else self.table.weights
-        statistics = np.empty((5, len(first)))
-        cross_pairs(self.levels, weights, first, second, statistics)
+
+        def cross(chunk: slice) -> Floats:
+            statistics = np.empty((5, chunk.stop - chunk.start))
+            cross_pairs(self.levels, weights, first[chunk], second[chunk], statistics)
+            return statistics
+
+        pairs_at_once = int(_SECONDS_PER_TASK / self._seconds_per_cell)
+        statistics = np.hstack(list(on_blas_threads(cross, chunks(len(first), pairs_at_once))))
         phi_squared, x_levels, y_levels, n_rows, effective_rows = statistics
 
         values = corrected_v(phi_squared, x_levels - 1, y_levels - 1, effective_rows)

@@ -103,11 +103,12 @@ class Pearson(Measure):
         n_rows = self.table.n_rows
         seconds_per_cell = _SECONDS_PER_PRODUCT * n_rows
 
-        if isinstance(self.prepared, BitPlanes):
+        counts_bits = isinstance(self.prepared, BitPlanes)
+        if counts_bits or self.table.has_sparse_batches:
             if not workers.remote:
-                # Counting bits does not use BLAS, so it takes the threads that BLAS would have had.
+                # Neither way uses BLAS, so each takes the threads that BLAS would have had.
                 workers = Workers(max(workers.count, blas_threads()))
-            return Schedule(workers, 512, seconds_per_cell)
+            return Schedule(workers, 512 if counts_bits else 1024, seconds_per_cell)
 
         is_short_and_wide = n_rows <= _LONGEST_COPIED and self.n_columns > 512
         width = NARROW_TILE if is_short_and_wide and self.needs_sums.mean() > 0.25 else 1024

@@ -16,7 +16,7 @@ from fsel._base.messages import (
 )
 from fsel._base.numerics import SAME_SCORE, Floats, Ints, first_of_each
 from fsel._measures.levels import Levels, require_room_for_codes
-from fsel._measures.matrices import Searched, repaired
+from fsel._measures.matrices import Searched, nearest_correlation, repaired
 from fsel._measures.measure import Measure, Schedule, Settings, Stored
 from fsel._measures.pearson.measure import Pearson
 from fsel._measures.polychoric.as_in_r import LARGEST_RHO
@@ -149,8 +149,8 @@ def polychoric_matrix(table: MemoryTable, settings: Settings) -> Stored:
     corrected = _flat_positions(departures.empty_cell_corrected, table.n_columns)
     _warn_of_departures(table.labels, failed, corrected)
     estimates = matrix
-    if not np.isnan(matrix).any() and len(failed) == 0:
-        matrix = repaired(matrix, table.labels, SAME_SCORE)
+    if settings.repairs_as_r and not np.isnan(matrix).any() and len(failed) == 0:
+        matrix = repaired(matrix, table.labels, SAME_SCORE, nearest_correlation)
 
     departs_from_r = len(failed) + len(corrected) > 0
     if table.is_weighted:  # R has no such estimates, and so no noise

@@ -67,7 +67,9 @@ def accumulate(
         if pairs is None:
             pairs = np.empty((2, 0), np.int64)
         sums = high_and_low(totals)
-        accumulate_compiled(np.array(values, order="C"), lanes, high_and_low(centres), pairs, sums)
+        values = np.ascontiguousarray(values).view()
+        values.flags.writeable = False  # as a table's are, so that one compiled version serves all
+        accumulate_compiled(values, lanes, high_and_low(centres), pairs, sums)
         return from_high_and_low(sums)
 
     columns, partners = lanes

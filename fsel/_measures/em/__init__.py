@@ -1,0 +1,1 @@
+"""Correlations of a table with missing values, by the EM algorithm."""
