@@ -15,6 +15,7 @@ PARTS = {
     "vif-additions": vif.additions,
     "screen": screen.run,
     "principal": principal.run,
+    "principal-missing": principal.missing_values,
     "hard-data": against_itself.hard_data,
     "replay": against_itself.replay,
     "replay-limit": against_itself.replay_limit,

@@ -7,7 +7,7 @@ import numpy as np
 from fsel import fs_principal
 
 from .report import best_time, best_times, in_turns, peak_bytes, shape
-from .workloads import clustered
+from .workloads import clustered, likert, with_missing
 
 
 def run(report):
@@ -26,3 +26,18 @@ def run(report):
     seconds, (theirs, _) = in_turns(select, partial(best_time, peer))
     report.row(name, seconds, "skmatter's CUR", theirs, 2)
     report.publish(name, seconds, peak, "skmatter's CUR", theirs)
+
+
+def missing_values(report):
+    """A pairwise matrix needs a repair, which must not dwarf the rest."""
+    numbers = clustered(50, 800)
+    for method, table, na_rm in (
+        ("pearson", numbers, True),
+        ("pearson", numbers, "pairwise"),
+        ("spearman", numbers, "pairwise"),
+        ("polychoric", likert(50, 200), "pairwise"),
+    ):
+        incomplete = partial(fs_principal, with_missing(table, 0.01), 10, method, na_rm=na_rm)
+        ours, theirs = best_times(incomplete, partial(fs_principal, table, 10, method))
+        name = f"principal variables, {method}, 1% missing, {na_rm=}, {shape(table)}"
+        report.row(name, ours, "the complete table", theirs, 1 / 40)

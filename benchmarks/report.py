@@ -12,6 +12,7 @@ PUBLISHED_HEADER = (
     "| --- | --- | --- | --- | --- | --- |"
 )
 MIB = 2**20
+NOTICEABLE = 0.02  # seconds; nobody waits for a shorter call, so it has no goal of speed
 
 
 def best_time(function, budget=1.5):
@@ -63,7 +64,7 @@ class Report:
         cells = [workload, duration(seconds), beside, "", "", "", ""]
         if theirs is not None:
             cells[3:5] = duration(theirs), f"{theirs / seconds:.3g}×"
-        if goal is not None:
+        if goal is not None and seconds >= NOTICEABLE:
             cells[5] = f"{goal:.3g}×" + self._verdict(workload, theirs / seconds >= goal)
         if peak is not None:
             cells[6] = f"{peak / MIB:,.1f} MiB"

@@ -30,7 +30,7 @@ class Presence:
         self.batch = batch
         self.n_columns = len(suspects)
         # Keeping a few complete columns apart would cost more than their products.
-        treat_all_alike = suspects.mean() > 0.75
+        treat_all_alike = suspects.sum() > 0.75 * len(suspects)
         self.incomplete = np.flatnonzero(suspects | treat_all_alike)
 
     @cached_property

@@ -12,6 +12,7 @@ from sklearn.datasets import load_breast_cancer
 
 import fsel
 from fsel import fs_screen, fs_vif
+from fsel._base.workers import Compilation
 
 from ..helpers import grouped, with_categorical
 
@@ -55,6 +56,16 @@ def test_em_is_within_a_per_cent_of_the_maximum_likelihood(weighted):
     weights = np.random.default_rng(0).lognormal(size=200) if weighted else np.ones(200)
     result = fs_vif(data, np.inf, na_rm="em", weights=weights if weighted else None)
     assert_allclose(result.scores, vifs_by_plain_em(data.to_numpy(), weights), rtol=0.01)
+
+
+def test_the_compiled_e_step_agrees_with_numpys(monkeypatch):
+    data = grouped(300, 50, missing=0.05)
+    data.iloc[::10, 3:] = np.nan  # more than the kernel takes
+    scores = []
+    for compiled in (False, True):
+        monkeypatch.setattr(Compilation, "repays", lambda *_, answer=compiled: answer)
+        scores.append(fs_vif(data, np.inf, na_rm="em", weights=np.arange(300) % 7).scores)
+    assert_allclose(*scores, rtol=1e-10)
 
 
 def test_em_in_every_container():

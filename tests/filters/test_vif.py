@@ -10,6 +10,9 @@ from numpy.testing import assert_allclose
 
 import fsel
 from fsel import fs_vif
+from fsel._filters.vif import design, wide
+from fsel._filters.vif import function as vif_function
+from fsel._filters.vif.search import Search
 
 from ..helpers import grouped, peak_bytes, with_categorical
 from ..r_reference.recordings import load_table
@@ -267,3 +270,49 @@ def test_a_column_that_varies_only_on_incomplete_rows(parts):
     assert result.dropped == ["flat"]
     assert repr(result).splitlines()[0].endswith(", 224 of 300 rows")
     assert "224 of 300 rows" in repr(fsel.fs_correlation(data[["b", "hours"]], 1, na_rm="complete"))
+
+
+@pytest.mark.parametrize("threshold", [2, 10, np.inf])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wide_design_is_searched_as_its_whole_matrix_would_be(seed, threshold, monkeypatch):
+    data = with_categorical(grouped(24, 40, seed=seed)).assign(copy=lambda t: t["v1"] + 1e3, flat=1)
+    weights = np.random.default_rng(seed).exponential(size=24) if seed % 2 else None
+    arguments = {"target": np.sin(np.arange(24)), "keep": "v2", "weights": weights}
+    monkeypatch.setattr(wide, "_OTHER_COLUMNS", 7)
+    in_parts = fs_vif(data, threshold, **arguments)
+
+    def whole_search(design, *settings):
+        search = Search(design, *settings, np.ones(data.shape[1], bool))
+        search.first_scores = search.scores()
+        return search
+
+    monkeypatch.setattr(vif_function, "WideSearch", whole_search)
+    assert fsel.compare(in_parts, fs_vif(data, threshold, **arguments))
+
+
+def test_a_wide_design_has_finite_scores_where_a_column_stands_alone():
+    values = np.random.default_rng(0).normal(size=(12, 3))
+    data = pd.DataFrame(np.repeat(values, [1, 20, 1], axis=1)).assign(g=list("abc") * 4)
+    scores = fs_vif(data, priority=[]).scores
+    assert np.isinf(scores[1:21]).all()
+    assert_allclose(scores[[0, 21, "g"]], fs_vif(data[[0, 1, 21, "g"]]).scores[[0, 21, "g"]])
+
+
+def test_a_wide_design_needs_no_square_matrix():
+    data = np.random.default_rng(0).normal(size=(20, 3000))
+    _, peak = peak_bytes(lambda: fs_vif(data, priority=[]))
+    assert peak < 8 * 3000**2 / 4
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_many_levels_give_the_scores_of_dense_indicators(weighted, monkeypatch):
+    data = with_categorical(grouped(2000, 6))
+    data.insert(2, "zone", pd.qcut(data["v1"], 30, False).astype(str))
+    data["shop"] = pd.Categorical(np.arange(2000) % 25, range(-2, 40))
+    data["v4"] += 1e9
+    weights = np.arange(2000) % 7 if weighted else None
+    by_sparse_products = fs_vif(data, weights=weights)
+    assert by_sparse_products.dropped
+    assert fs_vif(data[["zone", "shop"]]).selected == ["zone", "shop"]
+    monkeypatch.setattr(design, "MANY_LEVELS", np.inf)
+    assert fsel.compare(by_sparse_products, fs_vif(data, weights=weights), tolerance=1e-11)
