@@ -13,6 +13,7 @@ from sklearn.datasets import load_breast_cancer
 import fsel
 from fsel import fs_screen, fs_vif
 from fsel._base.workers import Compilation
+from fsel._measures.em import expectation
 
 from ..helpers import grouped, with_categorical
 
@@ -58,14 +59,16 @@ def test_em_is_within_a_per_cent_of_the_maximum_likelihood(weighted):
     assert_allclose(result.scores, vifs_by_plain_em(data.to_numpy(), weights), rtol=0.01)
 
 
-def test_the_compiled_e_step_agrees_with_numpys(monkeypatch):
-    data = grouped(300, 50, missing=0.05)
-    data.iloc[::10, 3:] = np.nan  # more than the kernel takes
+def test_every_way_to_the_e_step_agrees(monkeypatch):
+    data = grouped(300, 10, missing=0.1).join(grouped(300, 40, seed=1).add_prefix("block"))
+    data.iloc[::10, 10:30] = np.nan
+    data.iloc[::15, 30:] = np.nan
     scores = []
-    for compiled in (False, True):
+    for compiled, smallest_block in [(False, 1000), (False, 16), (True, 1000), (True, 16)]:
+        monkeypatch.setattr(expectation, "_SMALLEST_BLOCK", smallest_block)
         monkeypatch.setattr(Compilation, "repays", lambda *_, answer=compiled: answer)
         scores.append(fs_vif(data, np.inf, na_rm="em", weights=np.arange(300) % 7).scores)
-    assert_allclose(*scores, rtol=1e-10)
+    assert_allclose(scores[1:], [scores[0]] * 3, rtol=1e-10)
 
 
 def test_em_in_every_container():
@@ -98,6 +101,15 @@ def test_exact_relations_stay_exact(parts, share):
     assert "total = a + 2.5·b + 7." in result.reasons["reason"][0]
     assert result.details.aliased["relation"].tolist() == ["(finish == 'none') = (kind == 'none')"]
     assert has_full_rank(result.model_matrix(data))
+
+
+def test_a_level_that_two_large_terms_share_stays_exact():
+    rng = np.random.default_rng(0)
+    codes = np.where(np.arange(4000)[:, None] < 500, -1, rng.integers(20, size=(4000, 2)))
+    data = pd.DataFrame(codes, columns=["a", "b"]).astype("category").join(grouped(4000, 3))
+    result = fs_screen(with_holes(data.assign(none=codes[:, 0] < 0), 0.1), correlation=None)
+    assert result.dropped == ["none"]
+    assert result.details.aliased["relation"].tolist() == ["(b == -1) = (a == -1)"]
 
 
 @pytest.mark.parametrize("n_rows", [8, 30, 200])

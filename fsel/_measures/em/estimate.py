@@ -59,11 +59,10 @@ def em_estimate(table: Table) -> Estimate:
         compiled = repays_compiling(n_incomplete)
         expectation = Expectation(standardisation, precision, precision @ mean, compiled)
         # Each batch inverts its own patterns, so a large design needs long batches.
-        filled_sums, half_products = table.sum_batches(
+        sums, products = table.sum_batches(
             expectation.sums_of_batch, table.n_columns, add_each, shortest=2 * table.n_columns
         )
-        expected_products = products + half_products + half_products.T
-        mean, covariance = _moments(weight, sums + filled_sums, expected_products)
+        mean, covariance = _moments(weight, sums, (products + products.T) / 2)
 
     correlations, standardisation = _as_estimate(standardisation, mean, covariance)
     return Estimate(_with_exact_dependencies(correlations), standardisation)

@@ -1,11 +1,14 @@
-"""The E step: what the missing values are expected to add to the sums.
+"""The E step: the sums that the table is expected to have, missing values included.
 
 With the mean μ and the precision matrix P, a row that lacks the columns J expects there
 
     ẑ = μ_J − P_JJ⁻¹ P_Jo (z_o − μ_o),  with the covariance P_JJ⁻¹.
 
-If z has 0 in J, that is ẑ = P_JJ⁻¹ (P μ − P z)_J. The row adds wẑ to the sums. It adds H + Hᵀ to
-the sums of products, where the rows J of H are w ẑ (z + ẑ/2)ᵀ + w P_JJ⁻¹ / 2.
+If z has 0 in J, that is ẑ = P_JJ⁻¹ (P μ − P z)_J.
+
+Many columns may always be missing together, as a term's indicators are. Such a block B is first
+integrated out, which leaves the others the precision P − P_·B P_BB⁻¹ P_B·. So its large inverse is
+shared by all the rows that lack it, whatever else they lack.
 """
 
 from collections.abc import Iterator
@@ -20,6 +23,8 @@ from fsel._tables.batch import BatchReader
 
 _COMPILATION = Compilation()
 _SECONDS_PER_PATTERN = 5e-5  # in NumPy, where nearly every row may have a pattern of its own
+_SMALLEST_BLOCK = 16  # columns; a smaller inverse costs less than the calls that would share it
+_LARGEST_COMPILED = 128  # columns that a row lacks; beyond that, LAPACK inverts faster
 
 
 def repays_compiling(n_rows: int) -> bool:
@@ -36,38 +41,91 @@ class Expectation(NamedTuple):
     compiled: bool
 
     def sums_of_batch(self, read: BatchReader) -> list[Floats]:
-        """Return Σwẑ and H for one batch of rows."""
+        """Return the expected Σwz and Σwzzᵀ of one batch of rows."""
         batch = read(np.arange(len(self.precision)))
-        weights = np.ones(batch.n_rows) if batch.weights is None else np.array(batch.weights)
+        weights = np.ones(batch.n_rows) if batch.weights is None else batch.weights
         scores = self.standardisation.scores(batch.values)
-        sums = np.zeros(len(self.precision))
-        half_products = np.zeros(self.precision.shape)
+        is_missing = np.isnan(scores)
+        in_block = _in_blocks(is_missing)
+        singles = np.flatnonzero(is_missing.any(axis=1) & ~in_block)
 
-        if self.compiled:
-            from fsel._measures.em.kernel import add_rows_that_lack_few  # loads numba
+        mean_lacking = np.count_nonzero(is_missing[singles]) / batch.n_rows
+        step = self if mean_lacking <= _LARGEST_COMPILED else self._replace(compiled=False)
 
-            scores = np.ascontiguousarray(scores)
-            is_left = add_rows_that_lack_few(
-                scores, weights, self.precision, self.offsets, sums, half_products
+        covariance_sums = np.zeros(self.precision.shape)
+        if not in_block.any():
+            covariance_sums[np.ix_(singles, singles)] = step._fill_singles(
+                scores, weights, singles, self.precision[singles], self.offsets[singles]
             )
         else:
-            is_left = np.asarray(np.isnan(scores).any(axis=0))
+            for block, rows in _patterns(is_missing & in_block[:, None]):
+                own = scores.take(rows, axis=1)
+                step._fill_with_block(own, weights[rows], block, singles, covariance_sums)
+                scores[:, rows] = own
 
-        scores = scores[:, is_left]
-        weights = weights[is_left]
-        for lacking, rows in _patterns(np.isnan(scores)):
-            z = scores[:, rows]
-            z[lacking] = 0
-            precision_rows = self.precision[lacking]
-            covariance = np.linalg.inv(precision_rows[:, lacking])
-            filled = covariance @ (self.offsets[lacking, None] - precision_rows @ z)
+        sums = np.einsum("ij,j->i", scores, weights)
+        if batch.weights is not None:
+            scores *= np.sqrt(weights)
+        return [sums, scores @ scores.T + covariance_sums]
 
-            z[lacking] = filled / 2
-            added = (filled * weights[rows]) @ z.T
-            added[:, lacking] += covariance * (weights[rows].sum() / 2)
-            half_products[lacking] += added
-            sums[lacking] += filled @ weights[rows]
-        return [sums, half_products]
+    def _fill_with_block(
+        self, scores: Floats, weights: Floats, block: Ints, singles: Ints, covariance_sums: Floats
+    ) -> None:
+        """Fill in rows that all lack one `block`, and add their covariances to the sums."""
+        block_rows = self.precision[block]
+        covariance = np.linalg.inv(block_rows[:, block])
+        slopes = -covariance @ block_rows[:, singles]  # of the block on the single columns
+
+        scores[block] = 0
+        marginal_rows = self.precision[singles] + slopes.T @ block_rows
+        marginal_offsets = self.offsets[singles] + slopes.T @ self.offsets[block]
+        of_singles = self._fill_singles(scores, weights, singles, marginal_rows, marginal_offsets)
+        scores[block] = covariance @ (self.offsets[block, None] - block_rows @ scores)
+
+        # The uncertainty of the single columns is passed on to the block through the slopes.
+        across = slopes @ of_singles
+        covariance_sums[np.ix_(singles, singles)] += of_singles
+        covariance_sums[np.ix_(block, singles)] += across
+        covariance_sums[np.ix_(singles, block)] += across.T
+        covariance_sums[np.ix_(block, block)] += weights.sum() * covariance + across @ slopes.T
+
+    def _fill_singles(
+        self,
+        scores: Floats,
+        weights: Floats,
+        singles: Ints,
+        precision_rows: Floats,
+        offsets: Floats,
+    ) -> Floats:
+        """Fill in the missing values of these columns, given their rows of P and of P μ.
+
+        Return Σw P_JJ⁻¹ among them.
+        """
+        covariance_sums = np.zeros((len(singles), len(singles)))
+        if self.compiled:
+            from fsel._measures.em.kernel import fill_rows  # loads numba
+
+            fill_rows(scores, np.array(weights), singles, precision_rows, offsets, covariance_sums)
+            return covariance_sums
+
+        for lacking, rows in _patterns(np.isnan(scores[singles])):
+            if not len(lacking):
+                continue
+            own_rows = precision_rows[lacking]
+            covariance = np.linalg.inv(own_rows[:, singles[lacking]])
+            cells = np.ix_(singles[lacking], np.array(rows))
+            scores[cells] = 0
+            scores[cells] = covariance @ (offsets[lacking, None] - own_rows @ scores[:, rows])
+            covariance_sums[np.ix_(lacking, lacking)] += weights[rows].sum() * covariance
+        return covariance_sums
+
+
+def _in_blocks(is_missing: Mask) -> Mask:
+    """Return which columns lack just the same rows as many others do, given [column, row]."""
+    in_block = np.zeros(len(is_missing), bool)
+    for rows, columns in _patterns(is_missing.T):
+        in_block[columns] = len(rows) > 0 and len(columns) >= _SMALLEST_BLOCK
+    return in_block
 
 
 def _patterns(is_missing: Mask) -> Iterator[tuple[Ints, list[int]]]:

@@ -1,14 +1,11 @@
-"""The E step of `expectation.py`, compiled, for the many rows that each lack a few values."""
+"""The E step of `expectation.py`, compiled, for many rows that each lack values of their own."""
 
 import math
 
 import numpy as np
 
 from fsel._base.compile import any_order, helper, kernel
-from fsel._base.numerics import Floats, Mask
-
-# Beyond so many, an inverse takes longer here than a call of LAPACK, which rows can also share.
-MOST_LACKING = 40
+from fsel._base.numerics import Floats, Ints
 
 
 @any_order
@@ -39,48 +36,40 @@ def _invert(matrix: Floats, size: int) -> None:
 
 
 @kernel
-def add_rows_that_lack_few(
+def fill_rows(
     scores: Floats,
     weights: Floats,
-    precision: Floats,
+    columns: Ints,
+    precision_rows: Floats,
     offsets: Floats,
-    sums: Floats,
-    half_products: Floats,
-) -> Mask:
-    """Add each row of `scores`, [column, row], to Σwẑ and H. Return those that lack too much."""
-    n_columns, n_rows = scores.shape
-    is_left = np.zeros(n_rows, np.bool_)
-    z = np.empty(n_columns)
-    lacking = np.empty(n_columns, np.int64)
-    covariance = np.empty((MOST_LACKING, MOST_LACKING))
-    residuals = np.empty(MOST_LACKING)  # (P μ − P z)_J
+    covariance_sums: Floats,
+) -> None:
+    """Fill in the missing values of these columns of `scores`, and add each row's w P_JJ⁻¹.
 
-    for row in range(n_rows):
+    `scores` is [column, row]. The last three arguments have a row for each of `columns`.
+    """
+    z = np.empty(len(scores))
+    lacking = np.empty(len(columns), np.int64)  # J, as positions in `columns`
+    covariance = np.empty((len(columns), len(columns)))
+    residuals = np.empty(len(columns))  # (P μ − P z)_J
+
+    for row in range(len(weights)):
         size = 0
-        for column in range(n_columns):
-            is_missing = math.isnan(scores[column, row])
-            z[column] = 0.0 if is_missing else scores[column, row]
-            lacking[size] = column
-            size += is_missing
-        if size > MOST_LACKING:
-            is_left[row] = True
+        for position in range(len(columns)):
+            lacking[size] = position
+            size += math.isnan(scores[columns[position], row])
+        if size == 0:
             continue
 
+        for column in range(len(z)):
+            z[column] = 0.0 if math.isnan(scores[column, row]) else scores[column, row]
         for i in range(size):
-            residuals[i] = offsets[lacking[i]] - _dot(precision[lacking[i]], z)
+            residuals[i] = offsets[lacking[i]] - _dot(precision_rows[lacking[i]], z)
             for j in range(size):
-                covariance[i, j] = precision[lacking[i], lacking[j]]
+                covariance[i, j] = precision_rows[lacking[i], columns[lacking[j]]]
         _invert(covariance, size)
-        for i in range(size):
-            z[lacking[i]] = _dot(covariance[i][:size], residuals[:size]) / 2
 
-        weight = weights[row]
         for i in range(size):
-            weighted = 2 * weight * z[lacking[i]]  # wẑ
-            sums[lacking[i]] += weighted
-            products = half_products[lacking[i]]
-            for column in range(n_columns):
-                products[column] += weighted * z[column]
+            scores[columns[lacking[i]], row] = _dot(covariance[i][:size], residuals[:size])
             for j in range(size):
-                products[lacking[j]] += weight * covariance[i, j] / 2
-    return is_left
+                covariance_sums[lacking[i], lacking[j]] += weights[row] * covariance[i, j]
