@@ -25,10 +25,10 @@ def exact_correlation(x, y):
 
 
 def test_the_tolerance_covers_sums_that_cancel_as_far_as_is_allowed():
-    """Three shared rows, five deviations from each column's centre."""
+    """Three shared rows, 3.8 deviations from each column's centre, cancel 1 + 3.8² = 15-fold."""
     rng = np.random.default_rng(0)
     shared = rng.standard_normal((3, 600))
-    shared = (shared - shared.mean(axis=0)) / shared.std(axis=0) + 5.5
+    shared = (shared - shared.mean(axis=0)) / shared.std(axis=0) + 3.8
     data = np.full((7, 600), np.nan)
     data[:3], data[3:5, :300], data[5:, 300:] = shared, -50, -50
     measure = measure_of("pearson", data, True)
