@@ -101,7 +101,7 @@ def _cure(table: Table, column: int, orders: bool) -> str:
     if storage is Storage.ORDERED:
         return 'Ordered categories work with method="mixed", "spearman", "kendall" or "polychoric".'
     if storage is Storage.TIME:
-        return 'Dates and times work with method="mixed", or as numbers, such as a count of days.'
+        return 'Times work with method="mixed", or as numbers, such as the days since a start.'
     if storage is Storage.OTHER:
         return PLAIN_VALUES
 

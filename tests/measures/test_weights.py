@@ -84,7 +84,7 @@ def test_labels_and_the_empty_cell_use_kishs_sample_size():
     crossed = pd.crosstab(long["v0"], long["v3"]).to_numpy()
     phi_squared = (crossed**2 / np.outer(crossed.sum(axis=1), crossed.sum(axis=0))).sum() - 1
     matrix = matrix_of(data, "mixed", weights=counts)
-    assert matrix.loc["v0", "v1"] ** 2 == pytest.approx((eta_squared - 3 / m) / (1 - 1 / m))
+    assert matrix.loc["v0", "v1"] ** 2 == pytest.approx((eta_squared - 3 / m) / (1 - 3 / m))
     assert matrix.loc["v0", "v3"] ** 2 == pytest.approx((phi_squared - 9 / m) / (3 - 9 / m))
 
     x, y = (table_of_counts([[440, 30], [30, 0]])[name] for name in "xy")
