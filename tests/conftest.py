@@ -1,3 +1,4 @@
+import itertools
 import logging
 import warnings
 
@@ -27,11 +28,20 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--require-r", action="store_true", help="fail, not skip, without a live R")
+    parser.addoption("--run-slow", action="store_true", help="also run the tests marked slow")
 
 
 def pytest_configure(config):
     if config.getoption("--require-r") and bridge.load()[0] is None:
         raise pytest.UsageError(f"--require-r: the live layer {bridge.load()[1]}")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--run-slow"):
+        return
+    is_slow = [bool(item.get_closest_marker("slow")) for item in items]
+    config.hook.pytest_deselected(items=list(itertools.compress(items, is_slow)))
+    items[:] = [item for item, slow in zip(items, is_slow, strict=True) if not slow]
 
 
 def pytest_report_header():

@@ -28,11 +28,11 @@ def imports(path):
     return [module.split(".")[1:] for module in modules if module.split(".")[0] == "fsel"]
 
 
-def test_the_readme_lists_the_folders_in_order():
+def test_the_guide_lists_the_folders_in_order():
     folders = {path.name for path in PACKAGE.iterdir()} - {"__init__.py", "__pycache__", "py.typed"}
-    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    guide = (Path(__file__).parents[1] / "CONTRIBUTING.md").read_text(encoding="utf-8")
     assert folders == set(LAYERS)
-    assert re.findall(r"^\| `(_\w+)/`", readme, re.MULTILINE) == LAYERS
+    assert re.findall(r"^\| `(_\w+)/`", guide, re.MULTILINE) == LAYERS
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -16,7 +16,12 @@ from numpydoc.validate import validate
 import fsel
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "vignettes").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "NEWS.md",
+    *sorted((ROOT / "vignettes").glob("*.md")),
+]
 
 
 def examples(page):
@@ -43,7 +48,14 @@ def beside_the_data(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("beside_the_data")
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        # That page starts a cluster.
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem == "large-data"))
+        for page in filter(examples, PAGES)
+    ],
+)
 def test_examples(page):
     run(examples(page), page.name, {})
 
@@ -73,20 +85,29 @@ def test_a_docstring_is_valid(name):
     assert [error for error in errors if error[0] not in optional] == []
 
 
-def test_the_reference_has_every_public_name_and_signature():
-    reference = (ROOT / "vignettes" / "reference.md").read_text(encoding="utf-8")
-    code = " ".join(" ".join(re.findall(r"`+([^`]+)`+", reference)).split())
-    words = set(re.findall(r"\w+", code))
-    for name in fsel.__all__:
-        item = getattr(fsel, name)
-        assert name in words
-        if dataclasses.is_dataclass(item) and not name.endswith("Selector"):
-            fields = {f.name for f in dataclasses.fields(item) if not f.name.startswith("_")}
-            assert fields <= words
-        elif not name.endswith("Warning"):
-            signature = inspect.signature(item)
-            bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-            assert name + str(inspect.Signature(bare)).replace("'", '"') in code
+@pytest.mark.parametrize("name", fsel.__all__)
+def test_the_api_section_describes_every_name_field_and_argument(name):
+    api = (ROOT / "vignettes" / "api.rst").read_text(encoding="utf-8")
+    assert re.search(rf":: {name}$", api, re.MULTILINE)
+
+    item = getattr(fsel, name)
+    described = set(re.findall(r"^\**(\w+) : ", inspect.getdoc(item), re.MULTILINE))
+    if dataclasses.is_dataclass(item) and not name.endswith("Selector"):
+        fields = {f.name for f in dataclasses.fields(item) if not f.name.startswith("_")}
+        assert fields <= described
+    elif name.endswith("Warning"):
+        assert f"`{name}`" in (ROOT / "vignettes" / "reference.md").read_text(encoding="utf-8")
+    else:
+        assert set(inspect.signature(item).parameters) <= described
+
+
+def test_the_readme_and_the_site_list_every_page_in_one_order():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8").partition("## The manual")[2]
+    in_readme = re.findall(r"^\| \[.*?\]\(vignettes/([\w-]+)\.md\)", readme, re.MULTILINE)
+    index = (ROOT / "vignettes" / "index.rst").read_text(encoding="utf-8")
+    on_site = re.findall(r"^   ([\w-]+)$", index, re.MULTILINE)
+    assert in_readme == [page for page in on_site if page != "api"]
+    assert set(in_readme) == {page.stem for page in (ROOT / "vignettes").glob("*.md")}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -41,7 +41,8 @@ def read_r_result(path: str | os.PathLike[str]) -> FsResult[CorrelationDetails]:
     Raises
     ------
     ValueError
-        If the file is damaged, holds something else, or inflates to more than 256 MiB.
+        If the file is damaged, holds something else, or inflates to more than 256 MiB. That is
+        the size of the matrix of some 5,500 columns.
 
     Examples
     --------

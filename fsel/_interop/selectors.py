@@ -428,6 +428,8 @@ class PrincipalSelector(Selector):
 class BinRedundancySelector(Selector):
     """Mask features whose bins are redundant, in a pipeline.
 
+    It takes no `sample_weight`.
+
     Parameters
     ----------
     min_share : float, default=0.9

@@ -61,6 +61,7 @@ def test_n_cores_is_capped_by_the_machine():
 
 
 @two_cores
+@pytest.mark.slow
 def test_processes():
     data = grouped(50, 12)
     with joblib.parallel_config(backend="loky"):
@@ -69,6 +70,7 @@ def test_processes():
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_cluster(method, client, monkeypatch):
     data = grouped(400, 60, method, missing=0.02)
     arguments = {"threshold": 0.5, "method": method, "na_rm": "pairwise"}
@@ -84,6 +86,7 @@ def test_cluster(method, client, monkeypatch):
     assert_allclose(result.details.corr_matrix, expected.details.corr_matrix, rtol=0, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_cluster_without_a_matrix(client, small_tiles):
     data = grouped(40, 30)
     with joblib.parallel_config(backend="dask"):
@@ -91,6 +94,7 @@ def test_cluster_without_a_matrix(client, small_tiles):
     assert decisions(result) == decisions(fs_correlation(data, 0.4, "kendall"))
 
 
+@pytest.mark.slow
 def test_the_cluster_caps_n_cores(client, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     assert Workers.requested(True, 64).count == 1

@@ -46,6 +46,7 @@ def test_a_dummy_pair_does_not_wait_for_the_compiler(is_native):
     assert output(start(code)) == "1 False"
 
 
+@pytest.mark.slow
 def test_processes_may_start_cold_together(tmp_path):
     together = [start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(4)]
     assert [output(process) for process in together] == ["['b']"] * 4
@@ -55,6 +56,7 @@ def test_processes_may_start_cold_together(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.slow
 def test_a_truncated_cache_is_made_anew(suffix, tmp_path):
     output(start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path)))
     (file,) = tmp_path.rglob(f"*.{suffix}")
@@ -64,11 +66,13 @@ def test_a_truncated_cache_is_made_anew(suffix, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_FSIZE")
+@pytest.mark.slow
 def test_works_on_a_full_disk(tmp_path):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); "
     assert output(start(no_room + KENDALL, NUMBA_CACHE_DIR=str(tmp_path))) == "['b']"
 
 
+@pytest.mark.slow
 def test_works_where_nothing_is_writable():
     # numba tries each cache folder by making a temporary file in it.
     refuse = "import os, tempfile; tempfile.TemporaryFile = lambda **_: os.mkdir(''); "
@@ -94,6 +98,7 @@ def test_a_missing_extra_names_its_install_command(module, use, command):
     )
 
 
+@pytest.mark.slow
 def test_an_upgrade_of_a_helpers_file_is_not_hidden_by_the_cache(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(fsel.__path__[0], tmp_path / "fsel", ignore=ignored)
@@ -139,6 +144,7 @@ def test_the_memory_check_sees_the_address_space_limit():
     assert "would take 1.8 GB of memory, and 1.0 GB is available" in output(start(code))
 
 
+@pytest.mark.slow
 def test_polychoric_says_when_it_compiles(tmp_path):
     code = (
         "import fsel, logging, sys; logging.basicConfig(level='INFO', stream=sys.stdout); "

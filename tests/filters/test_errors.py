@@ -45,7 +45,8 @@ def no_work_starts(monkeypatch):
         ("target", np.arange(5), ValueError),
         ("target", [np.inf, *range(11)], ValueError),
     ],
-    ids=lambda value: str(value)[:20],
+    # Every process must make the same names, and the order of a set is its own.
+    ids=lambda value: "set" if isinstance(value, set) else str(value)[:20],
 )
 def test_bad_argument(name, value, error):
     with pytest.raises(error, match=f"`{name}`"):

@@ -223,6 +223,7 @@ def damaged(value):
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_a_file_that_opens_can_be_used(sample, tmp_path):
     saved, whole, path = json.loads(sample.read_text()), read_result(sample), tmp_path / "a.json"
     errors = []

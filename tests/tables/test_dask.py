@@ -156,6 +156,7 @@ def test_the_selectors_stay_lazy():
         assert pruned.compute().equals(data[selector.fit(data).result_.selected])
 
 
+@pytest.mark.slow
 def test_a_table_larger_than_the_workers_memory():
     with local_cluster(memory_limit="400MiB"):
         noise = da.random.default_rng(0).random((16_000_000, 10), chunks=(200_000, 10))
@@ -172,6 +173,7 @@ def slowly(part):
 
 
 @pytest.mark.parametrize("path", ["joblib", "partitions"])
+@pytest.mark.slow
 def test_a_lost_worker_changes_nothing(path):
     data, method = (
         (grouped(1500, 500), "kendall") if path == "joblib" else (grouped(900, 9), "pearson")

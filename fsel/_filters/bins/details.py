@@ -49,6 +49,8 @@ class BinRedundancyDetails(Details):
         The number of columns examined.
     n_rows : int
         The number of rows used.
+    n_incomplete : int
+        Always 0, since missing values have a bin of their own.
     columns : list
         The names of all of the table's columns, including the ignored ones.
     """
