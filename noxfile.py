@@ -44,7 +44,7 @@ def live_r(session):
         "Rscript", "-e", "cat(getRversion() >= '4.5')", external=True, silent=True
     )
     session.install("-e", ".[test,r-test]", "rpy2" if "TRUE" in is_recent else "rpy2==3.5.17")
-    session.run("pytest", "--require-r", "tests/r_reference", *session.posargs)
+    session.run("pytest", "--run-slow", "--require-r", "tests/r_reference", *session.posargs)
 
 
 @nox.session(python=OLDEST_PYTHON)

@@ -27,8 +27,8 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--require-r", action="store_true", help="fail, not skip, without a live R")
     parser.addoption("--run-slow", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--require-r", action="store_true", help="fail, not skip, without a live R")
 
 
 def pytest_configure(config):
@@ -44,7 +44,9 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item, slow in zip(items, is_slow, strict=True) if not slow]
 
 
-def pytest_report_header():
+def pytest_report_header(config):
+    if not config.getoption("--run-slow"):
+        return "slow tests, such as the live comparison with R: left out without --run-slow"
     available, description = bridge.load()
     return f"live R reference: {description if available else 'SKIPPED, as it ' + description}"
 

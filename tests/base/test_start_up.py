@@ -91,6 +91,7 @@ def test_works_where_nothing_is_writable():
         ("rdata", "fsel.read_r_result('result.rds')", "pip install rdata"),
     ],
 )
+@pytest.mark.slow
 def test_a_missing_extra_names_its_install_command(module, use, command):
     code = f"import sys; sys.modules['{module}'] = None; import fsel; from fsel import *; {TABLE}"
     assert command in output(
@@ -126,6 +127,7 @@ def test_an_upgrade_of_a_helpers_file_is_not_hidden_by_the_cache(tmp_path):
         ("sys.stderr = io.StringIO(); sys.stderr.close()", ""),
     ],
 )
+@pytest.mark.slow
 def test_an_applications_logging_governs_the_messages(set_up, heard):
     code = f"import io, logging, sys, fsel; sys.stderr = sys.stdout; {set_up or 'pass'}; {TABLE}"
     said = output(start(f"{code}; del table['c']; fsel.fs_correlation(table, 1)"))

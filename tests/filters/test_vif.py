@@ -298,6 +298,7 @@ def test_a_wide_design_has_finite_scores_where_a_column_stands_alone():
     assert_allclose(scores[[0, 21, "g"]], fs_vif(data[[0, 1, 21, "g"]]).scores[[0, 21, "g"]])
 
 
+@pytest.mark.slow
 def test_a_wide_design_needs_no_square_matrix():
     data = np.random.default_rng(0).normal(size=(20, 3000))
     _, peak = peak_bytes(lambda: fs_vif(data, priority=[]))

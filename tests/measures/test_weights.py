@@ -181,6 +181,7 @@ def weighted_correlation(x, y, weights, ranked=False):
 @pytest.mark.parametrize("n_constant", [500, 2000, 5000])
 @pytest.mark.parametrize("missing", [False, True])
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
+@pytest.mark.slow
 def test_columns_that_vary_only_in_very_light_rows(method, missing, n_constant):
     data, weights = decaying(10_000, n_constant)
     if missing:

@@ -183,6 +183,7 @@ def test_a_short_table_has_the_same_bits_by_rows_as_by_cells(method, pairwise, n
     np.testing.assert_array_equal(by_rows[first, second], measure.replay(first, second))
 
 
+@pytest.mark.slow
 def test_the_memory_check_allows_for_pairs_that_all_tie():
     copies = np.tile(np.arange(50.0)[:, None] ** 0.5, 2000)
     tracemalloc.start()

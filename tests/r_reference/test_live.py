@@ -20,6 +20,7 @@ from .generated import contested_table, small_survey, survey, survey_with_twins
 from .recordings import RECORDED, case_name, load_table, numbers, records
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(bridge.load()[0] is None, reason=f"the live layer {bridge.load()[1]}"),
     pytest.mark.usefixtures("unwarned"),
 ]
@@ -110,12 +111,10 @@ def test_real_data(case):
     assert_same(ours, bridge.reference(table, **case["args"]))
 
 
-@pytest.mark.slow
 def test_sweep_of_tables_that_rounding_decides():
     assert sweep.misses(range(1000)) == []
 
 
-@pytest.mark.slow
 def test_sweep_of_long_tables():
     assert sweep.misses(range(60), long=True) == []
 
@@ -144,7 +143,6 @@ def test_real_tables_with_all_their_dummies(name, na_rm):
         assert_caret_rules_agree(table, 0.7)
 
 
-@pytest.mark.slow
 def test_as_in_r_selects_as_r_does_on_small_surveys():
     n_departures = 0
     for seed in range(40):
@@ -156,7 +154,6 @@ def test_as_in_r_selects_as_r_does_on_small_surveys():
     assert n_departures > 5
 
 
-@pytest.mark.slow
 def test_sweep_of_copied_and_reversed_items():
     """The drops are R's, unless a warning says that R's noise decides."""
     n_warned = {"copied": 0, "reversed": 0}
@@ -174,7 +171,6 @@ def test_sweep_of_copied_and_reversed_items():
     assert 0 < n_warned["reversed"] < 30
 
 
-@pytest.mark.slow
 def test_the_recorder_reproduces_the_recordings(tmp_path):
     subprocess.run(["Rscript", RECORDED.parent / "record.R", tmp_path], check=True)
     for name in ("cases", "real_data"):

@@ -13,6 +13,7 @@ from . import bridge
 from .bridge import package_data
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(bridge.load()[0] is None, reason=f"the live layer {bridge.load()[1]}"),
     pytest.mark.usefixtures("unwarned"),
 ]

@@ -104,6 +104,7 @@ def test_polychoric_follows_r_where_its_search_works(polychoric_tables):
     assert np.mean([abs(t["as_in_r"] - t["hetcor"]) <= 1e-6 for t in sound]) >= 0.95
 
 
+@pytest.mark.slow
 def test_polychoric_is_always_near_the_maximum_likelihood(polychoric_tables):
     for table in polychoric_tables:
         counts = np.array(table["counts"])

@@ -93,6 +93,7 @@ def test_a_seed_samples_the_same_rows_at_each_call(step):
         assert_alike(fs_correlation(table, 0.4, sample_frac=0.5, seed=1), expected)
 
 
+@pytest.mark.slow
 def test_a_cluster_pairs_the_rows_too():
     table = merged(dd.from_pandas(numbers(), 4))
     with local_cluster():

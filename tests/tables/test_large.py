@@ -57,6 +57,7 @@ def test_no_matrix_is_held():
 
 @pytest.mark.parametrize("method", ["pearson", "pointbiserial"])
 @pytest.mark.parametrize("missing", [0, 0.05])
+@pytest.mark.slow
 def test_a_mapped_array_is_read_in_blocks(method, missing, tmp_path):
     part = grouped(2000, 8, method, missing=missing).to_numpy() * 3 + 7
     part[:, 7] = part[:, 1]
