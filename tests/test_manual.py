@@ -48,14 +48,13 @@ def beside_the_data(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("beside_the_data")
-@pytest.mark.parametrize(
-    "page",
-    [
-        # That page starts a cluster.
-        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem == "large-data"))
-        for page in filter(examples, PAGES)
-    ],
-)
+def as_case(page):
+    starts_a_cluster = page.stem == "large-data"
+    marks = [pytest.mark.slow] if starts_a_cluster else []
+    return pytest.param(page, id=page.name, marks=marks)
+
+
+@pytest.mark.parametrize("page", [as_case(page) for page in PAGES if examples(page)])
 def test_examples(page):
     run(examples(page), page.name, {})
 

@@ -60,8 +60,8 @@ def test_n_cores_is_capped_by_the_machine():
     assert Workers.requested(False, 1000).count == 1
 
 
-@two_cores
 @pytest.mark.slow
+@two_cores
 def test_processes():
     data = grouped(50, 12)
     with joblib.parallel_config(backend="loky"):
@@ -69,8 +69,8 @@ def test_processes():
     assert result.pairs.equals(fs_correlation(data, 0.4, "kendall").pairs)
 
 
-@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.slow
+@pytest.mark.parametrize("method", METHODS)
 def test_cluster(method, client, monkeypatch):
     data = grouped(400, 60, method, missing=0.02)
     arguments = {"threshold": 0.5, "method": method, "na_rm": "pairwise"}
@@ -102,6 +102,7 @@ def test_the_cluster_caps_n_cores(client, monkeypatch):
         assert Workers.requested(True, 64).count == 2
 
 
+@pytest.mark.slow
 @two_cores
 @pytest.mark.parametrize("method", MOMENT_AND_RANK)
 @given(seed=st.integers(0, 10**6), missing=st.booleans())

@@ -34,6 +34,7 @@ def test_pearson_loads_nothing_heavy():
     assert output(start(f"{code}; print(set(sys.modules) & {heavy})")) == "set()"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_native", ["extended.IS_NATIVE", "False"])
 def test_a_dummy_pair_does_not_wait_for_the_compiler(is_native):
     code = (
@@ -55,8 +56,8 @@ def test_processes_may_start_cold_together(tmp_path):
     assert "data saved" not in log
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 @pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_a_truncated_cache_is_made_anew(suffix, tmp_path):
     output(start(KENDALL, NUMBA_CACHE_DIR=str(tmp_path)))
     (file,) = tmp_path.rglob(f"*.{suffix}")
@@ -65,8 +66,8 @@ def test_a_truncated_cache_is_made_anew(suffix, tmp_path):
     assert file.stat().st_size > 100
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_FSIZE")
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_FSIZE")
 def test_works_on_a_full_disk(tmp_path):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); "
     assert output(start(no_room + KENDALL, NUMBA_CACHE_DIR=str(tmp_path))) == "['b']"
@@ -79,6 +80,7 @@ def test_works_where_nothing_is_writable():
     assert output(start(refuse + KENDALL)) == "['b']"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "use", "command"),
     [
@@ -91,7 +93,6 @@ def test_works_where_nothing_is_writable():
         ("rdata", "fsel.read_r_result('result.rds')", "pip install rdata"),
     ],
 )
-@pytest.mark.slow
 def test_a_missing_extra_names_its_install_command(module, use, command):
     code = f"import sys; sys.modules['{module}'] = None; import fsel; from fsel import *; {TABLE}"
     assert command in output(
@@ -115,6 +116,7 @@ def test_an_upgrade_of_a_helpers_file_is_not_hidden_by_the_cache(tmp_path):
     assert (before, output(start(code, tmp_path))) == ("0.5", "0.259")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("set_up", "heard"),
     [
@@ -127,7 +129,6 @@ def test_an_upgrade_of_a_helpers_file_is_not_hidden_by_the_cache(tmp_path):
         ("sys.stderr = io.StringIO(); sys.stderr.close()", ""),
     ],
 )
-@pytest.mark.slow
 def test_an_applications_logging_governs_the_messages(set_up, heard):
     code = f"import io, logging, sys, fsel; sys.stderr = sys.stdout; {set_up or 'pass'}; {TABLE}"
     said = output(start(f"{code}; del table['c']; fsel.fs_correlation(table, 1)"))

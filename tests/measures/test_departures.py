@@ -78,6 +78,7 @@ def test_square_tables_that_are_no_correlation_matrix(mtcars):
     assert len(fs_correlation(mtcars.corr(), 0.9, as_in_r=True).dropped) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @given(
     seed=st.integers(0, 10**6), rule=st.sampled_from(RULES), missing=st.sampled_from([0, 0.2, 0.6])

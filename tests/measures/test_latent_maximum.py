@@ -135,6 +135,7 @@ def test_r_is_followed_only_near_the_maximum(counts):
         assert not differs or sign * rho == pytest.approx(best, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weight", [1, 1e-3, 1e-14, 1e-100, 1e-320])
 @pytest.mark.parametrize("seed", range(3))
 def test_weighted_polychoric(seed, weight):

@@ -122,6 +122,7 @@ def test_no_selected_pair_is_above_the_threshold(method, seed, rule, threshold, 
         assert row.partner_kept == (row.because_of in result.selected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", MOMENT_AND_RANK)
 @given(seed=seeds, missing=st.booleans())
 def test_decisions_depend_on_the_values_alone(method, seed, missing):
@@ -143,6 +144,7 @@ def test_decisions_depend_on_the_values_alone(method, seed, missing):
     assert_array_equal(np.random.get_state()[1], state[1])  # noqa: NPY002
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_rows", "missing"), [(900, 0), (900, 0.05), (40_000, 0)])
 def test_decisions_do_not_depend_on_the_blas_threads(n_rows, missing):
     table = grouped(n_rows, 100, missing=missing)

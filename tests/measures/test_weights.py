@@ -178,10 +178,10 @@ def weighted_correlation(x, y, weights, ranked=False):
         return float((w * x * y).sum() / ((w * x * x).sum() * (w * y * y).sum()).sqrt())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_constant", [500, 2000, 5000])
 @pytest.mark.parametrize("missing", [False, True])
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
-@pytest.mark.slow
 def test_columns_that_vary_only_in_very_light_rows(method, missing, n_constant):
     data, weights = decaying(10_000, n_constant)
     if missing:

@@ -60,6 +60,7 @@ def from_rs_matrix(data, method, **arguments):
     return fs_correlation(matrix, method="precomputed", **arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
 @pytest.mark.parametrize("n_rows", [6, 300, 9000])
 @pytest.mark.parametrize(

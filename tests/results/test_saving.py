@@ -222,8 +222,8 @@ def damaged(value):
         yield from ([other, *value[1:]] for other in damaged(value[0]))
 
 
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.json")), ids=lambda path: path.stem)
 @pytest.mark.slow
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.json")), ids=lambda path: path.stem)
 def test_a_file_that_opens_can_be_used(sample, tmp_path):
     saved, whole, path = json.loads(sample.read_text()), read_result(sample), tmp_path / "a.json"
     errors = []

@@ -33,6 +33,7 @@ def partitioned(data, cuts):
     return dd.from_delayed([dask.delayed(part) for part in parts], meta=data[:0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["pearson", "pointbiserial"])
 @settings(max_examples=30)
 @example(seed=648288, cuts=[], na_rm=False, rule="featr", weighted=False)  # a sampled, recoded flag
@@ -172,8 +173,8 @@ def slowly(part):
     return part
 
 
-@pytest.mark.parametrize("path", ["joblib", "partitions"])
 @pytest.mark.slow
+@pytest.mark.parametrize("path", ["joblib", "partitions"])
 def test_a_lost_worker_changes_nothing(path):
     data, method = (
         (grouped(1500, 500), "kendall") if path == "joblib" else (grouped(900, 9), "pearson")

@@ -66,6 +66,7 @@ def stored(data, source, folder):
     return dd.read_csv(str(folder / "*.csv"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_a_random_graph_gives_what_its_computed_table_gives(seed, tmp_path):
     rng = np.random.default_rng(seed)

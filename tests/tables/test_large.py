@@ -19,6 +19,7 @@ from ..helpers import METHODS, RULES, decisions, grouped, peak_bytes
 pytestmark = pytest.mark.usefixtures("unwarned")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("missing", [False, True])
@@ -55,9 +56,9 @@ def test_no_matrix_is_held():
     assert decisions(result) == decisions(fs_correlation(data, 0.85))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["pearson", "pointbiserial"])
 @pytest.mark.parametrize("missing", [0, 0.05])
-@pytest.mark.slow
 def test_a_mapped_array_is_read_in_blocks(method, missing, tmp_path):
     part = grouped(2000, 8, method, missing=missing).to_numpy() * 3 + 7
     part[:, 7] = part[:, 1]
