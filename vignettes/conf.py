@@ -14,6 +14,7 @@ html_show_sourcelink = False
 myst_heading_anchors = 3
 # The docstrings write code between single backticks, and give their own types.
 default_role = "code"
+smartquotes = False  # a value such as "pearson" is copied into code
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 
