@@ -1,4 +1,4 @@
-"""The array types and tolerances that modules share, and ways to put an array's items in order."""
+"""The array types and tolerances that modules share, and a few plain operations on arrays."""
 
 from typing import Any, TypeAlias
 
@@ -21,6 +21,18 @@ SAME_SCORE = 1e-12
 # A column is explained exactly if no more than this share of its variance is left. A hundredth of
 # it would lie within the rounding noise of a correlation matrix.
 EXACT = 1e-10
+
+
+def has_eigenvalues_above(matrix: Floats, bound: float) -> bool:
+    """Return whether every eigenvalue of a symmetric matrix exceeds `bound`.
+
+    Cholesky's method tells this far faster than the eigenvalues would.
+    """
+    try:
+        np.linalg.cholesky(matrix - bound * np.eye(len(matrix)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def tie_levels(falling: Floats, tie: float) -> Ints:

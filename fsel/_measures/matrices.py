@@ -1,14 +1,13 @@
 """Whole correlation matrices: checking one that the caller passed, and repairing one."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from fsel._base.memory import chunks
 from fsel._base.messages import RepairedMatrixWarning, listing, pair_listing, progress, show, warn
-from fsel._base.numerics import Floats, Ints, Mask
+from fsel._base.numerics import Floats, Ints, Mask, has_eigenvalues_above
 from fsel._measures.measure import Settings, Stored
 from fsel._measures.method import are_numeric
 from fsel._tables.containers import Container
@@ -150,8 +149,7 @@ def repaired(
     It counts as indefinite if an eigenvalue is below −`slack`. The slack is needed because copies
     of a column give an eigenvalue of 0, which rounding can make negative.
     """
-    with suppress(np.linalg.LinAlgError):
-        np.linalg.cholesky(matrix + np.diag(np.full(len(matrix), slack)))
+    if has_eigenvalues_above(matrix, -slack):
         return matrix
 
     nearest = repair(matrix)

@@ -4,6 +4,7 @@ A column that the correlation step drops may lose its partner to the VIF step. S
 column is restored, in order of preference, if both steps would let it stand beside the selection.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -66,11 +67,12 @@ class Restoration:
         candidates = dropped[is_candidate[dropped]]
 
         # On complete rows, each candidate may need a design on rows of its own.
-        for chunk in chunks(len(candidates), 1 if self._loses_rows() else _MOST_CANDIDATES):
+        for chunk in chunks(len(candidates), 1 if self._loses_rows else _MOST_CANDIDATES):
             self._try(candidates[chunk], is_candidate)
 
+    @cached_property
     def _loses_rows(self) -> bool:
-        """Return whether the VIF step leaves out rows that have missing values."""
+        """Whether the VIF step leaves out rows that have missing values."""
         if self.parameters is None or self.parameters.na_rm == "em":
             return False
         table = self.inputs.table
@@ -103,7 +105,7 @@ class Restoration:
         columns = np.union1d(np.flatnonzero(self.selected), candidates)
         inputs = self.inputs.restricted_to(columns)
         table = inputs.table
-        if self._loses_rows():
+        if self._loses_rows:
             table = table.complete_rows(table.columns)
             if table.n_rows < 2:
                 return None

@@ -215,10 +215,15 @@ def _constant(table: Table, term: int) -> Drop:
     return UNEXPLAINED._replace(relation=constant_relation(table, term))
 
 
+def _rows_in_words(whole: Table, table: Table) -> str:
+    """Return the number of rows in `table`, which are called complete if `whole` has more."""
+    return counted(table.n_rows, "complete row" if table.n_rows < whole.n_rows else "row")
+
+
 def _checked_terms(whole: Table, table: Table, among: Mask) -> Terms:
     """Return the terms on the rows of `table`, unless no model can be fitted to them there."""
     has_lost_rows = table.n_rows < whole.n_rows
-    rows = counted(table.n_rows, "complete row" if has_lost_rows else "row")
+    rows = _rows_in_words(whole, table)
     cure = f" {_FOR_MISSING}" if has_lost_rows else ""
     if table.n_rows < 2:
         raise ValueError(f"A VIF needs more than one sample; `data` has {rows}.{cure}")
@@ -247,13 +252,12 @@ def _checked_terms(whole: Table, table: Table, among: Mask) -> Terms:
 
 
 def _object_to_wide_design(whole: Table, table: Table, terms: Terms, only_warn: bool) -> None:
-    has_lost_rows = table.n_rows < whole.n_rows
-    rows = counted(table.n_rows, "complete row" if has_lost_rows else "row")
+    rows = _rows_in_words(whole, table)
     problem = (
         f"The design has {counted(terms.sizes.sum(), 'column')}, counting each level, and "
         f"only {rows}, so its shape alone makes columns dependent."
     )
-    if has_lost_rows:
+    if table.n_rows < whole.n_rows:
         problem += ' With na_rm="em", all rows would count.'
     if not only_warn:
         raise ValueError(

@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel._base.numerics import EPSILON, Floats, Ints, Mask
+from fsel._base.numerics import EPSILON, Floats, Ints, Mask, has_eigenvalues_above
 from fsel._filters.vif.design import Design, inverse_root
 
 # Once a VIF exceeds this, one round of Gram-Schmidt no longer gives orthogonal rows.
@@ -79,7 +79,7 @@ class Basis:
 
         # The usual case, in which Cholesky's factor is several times as fast as the eigenvectors.
         # With S = L Lᵀ, the rows of L⁻¹ C are orthonormal, and log det S = −2 Σ log (L⁻¹)_ii.
-        if _is_far_from_singular(covariances):
+        if has_eigenvalues_above(covariances, FAR_FROM_EXACT):
             root = inverse_root(covariances)
             log_variance = -2 * np.log(root.diagonal()).sum()
             return Residuals(root @ combinations, self.nulls[:0], log_variance)
@@ -122,15 +122,6 @@ class Basis:
         nulls[len(self.nulls) :] = residuals.nulls
         diagonal = self.diagonal + _sums_of_squares(residuals.rows)
         return replace(self, rank=rank, nulls=nulls, diagonal=diagonal)
-
-
-def _is_far_from_singular(covariances: Floats) -> bool:
-    """Return whether every eigenvalue exceeds `FAR_FROM_EXACT`."""
-    try:
-        np.linalg.cholesky(covariances - FAR_FROM_EXACT * np.eye(len(covariances)))
-    except np.linalg.LinAlgError:
-        return False
-    return True
 
 
 def _sums_of_squares(rows: Floats) -> Floats:

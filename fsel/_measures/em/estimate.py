@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel._base.messages import progress
-from fsel._base.numerics import Floats, Ints
+from fsel._base.numerics import Floats, Ints, has_eigenvalues_above
 from fsel._measures.em.expectation import Expectation, repays_compiling
 from fsel._measures.standardisation import Standardisation
 from fsel._tables.batch import BatchReader
@@ -103,12 +103,10 @@ def _as_estimate(standardisation: Standardisation, mean: Floats, covariance: Flo
 
 def _with_exact_dependencies(correlations: Floats) -> Floats:
     """Return the correlations with their tiny eigenvalues set to 0, which EM only approaches."""
-    try:  # far faster than the eigenvalues, and usually enough
-        np.linalg.cholesky(correlations - SMALLEST_EIGENVALUE * np.eye(len(correlations)))
+    if has_eigenvalues_above(correlations, SMALLEST_EIGENVALUE):
         return correlations
-    except np.linalg.LinAlgError:
-        eigenvalues, axes = np.linalg.eigh(correlations)
 
+    eigenvalues, axes = np.linalg.eigh(correlations)
     is_tiny = eigenvalues < SMALLEST_EIGENVALUE
     singular = correlations - (axes[:, is_tiny] * eigenvalues[is_tiny]) @ axes[:, is_tiny].T
     sds = np.sqrt(singular.diagonal())
