@@ -148,11 +148,8 @@ class Design:
     @cached_property
     def _whitened(self) -> tuple[Floats, dict[int, Floats]]:
         n_columns = len(self.term_of)
-        require_memory(
-            (10 if self.is_estimated else 4) * 8 * n_columns**2,  # so many matrices of doubles
-            f"A design of {n_columns:,} columns",
-            "Leave out columns with many levels, or prune with `fs_correlation` first.",
-        )
+        n_matrices = 10 if self.is_estimated else 4
+        require_room_for_design(n_columns, n_doubles=n_matrices * n_columns**2)
         matrix = self._correlations()
 
         # With R_tt = L Lᵀ, multiplying by L⁻¹ on both sides makes the term's block the identity.
@@ -195,6 +192,15 @@ class Design:
         """Return the sum over each term's columns: from shape (n,) to (n_terms,)."""
         sums = np.bincount(self.term_of, weights=per_column, minlength=len(self.sizes))
         return sums.astype(np.float64)
+
+
+def require_room_for_design(n_columns: int, n_doubles: int) -> None:
+    """Refuse a design whose work needs more doubles than fit in memory."""
+    require_memory(
+        8 * n_doubles,
+        f"A design of {n_columns:,} columns",
+        "Leave out columns with many levels, or prune with `fs_correlation` first.",
+    )
 
 
 def inverse_root(matrix: Floats) -> Floats:

@@ -8,19 +8,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fsel._base.memory import require_memory
 from fsel._base.messages import progress
 from fsel._base.numerics import EXACT, Floats, Ints
-from fsel._filters.vif.design import Design, inverse_root
+from fsel._filters.vif.design import Design, inverse_root, require_room_for_design
 from fsel._filters.vif.inverse import Basis, Inflation
 from fsel._filters.vif.relations import Relations
 from fsel._filters.vif.search import UNEXPLAINED, Search, in_groups
 from fsel._measures.standardisation import Standardisation
 from fsel._tables.batch import row_sums
 
-_OTHER_COLUMNS = (
-    256  # in each small design; more would slow every step, and fewer need more designs
-)
+# Columns in each small design. More would slow every step, and fewer would need more designs.
+_OTHER_COLUMNS = 256
 
 
 class WideSearch(Search):
@@ -94,11 +92,7 @@ def _basis_from_rows(design: Design) -> Basis:
 def _whitened_vectors(design: Design) -> Floats:
     """Return Z as [column, row]: the centred columns, orthonormal within each term."""
     table = design.indicators.gathered()
-    require_memory(
-        4 * 8 * table.n_rows * table.n_columns,
-        f"A design of {table.n_columns:,} columns",
-        "Leave out columns with many levels, or prune with `fs_correlation` first.",
-    )
+    require_room_for_design(table.n_columns, n_doubles=4 * table.n_rows * table.n_columns)
     vectors = Standardisation.of(table).mean_filled_scores(table.read(table.columns))
     weights = np.ones(table.n_rows) if table.weights is None else table.weights
     # Beside a large mean, the rounding of that mean would pass for a further dimension.
