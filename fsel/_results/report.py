@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.labels import label_key, label_positions
-from fsel._base.messages import listing, printable
+from fsel._base.messages import counted_or_no, listing, printable
 
 
 class Verdict(NamedTuple):
@@ -50,6 +50,13 @@ def preference_in_words(options: dict[str, Any]) -> str | None:
     if options.get("priority") is None:
         return None
     return "columns in an order that we specified" if options["priority"] else "earlier columns"
+
+
+def deletion_in_words(na_rm: str, n_incomplete: int) -> str:
+    """Return a sentence on the rows that "complete" or "pairwise" leaves out."""
+    if na_rm == "complete":
+        return f"We left out {counted_or_no(n_incomplete, 'row')} with missing values."
+    return "Each pair was measured on the rows in which both columns had a value."
 
 
 def roles_in_words(columns: list[Any], options: dict[str, Any]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from fsel._base.messages import counted_or_no
 from fsel._measures.methods import statistic_in_words
+from fsel._results.report import deletion_in_words
 from fsel._results.result import FsResult
 from fsel._rules.rules import RULES
 
@@ -58,12 +59,8 @@ def _on_rows(result: FsResult, knows_of_missing: bool) -> list[str]:
     details = result.details
     na_rm = result.options.get("na_rm")
     sentences = []
-    if na_rm == "complete":
-        sentences.append(
-            f"We left out {counted_or_no(details.n_incomplete, 'row')} with missing values."
-        )
-    elif na_rm == "pairwise":
-        sentences.append("Each pair was measured on the rows in which both columns had a value.")
+    if na_rm in ("complete", "pairwise"):
+        sentences.append(deletion_in_words(na_rm, details.n_incomplete))
     elif not knows_of_missing:
         sentences.append("No pair was measured if either column had a missing value.")
 

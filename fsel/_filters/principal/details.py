@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fsel._base.labels import label_positions
-from fsel._base.messages import counted, counted_or_no
+from fsel._base.messages import counted
 from fsel._measures.methods import METHODS, statistic_in_words
 from fsel._results.plotting import KEPT, name_ticks, new_axes, room_for_names
-from fsel._results.report import Verdict
+from fsel._results.report import Verdict, deletion_in_words
 from fsel._results.result import Details, FsResult
 from fsel._results.saving import Reader
 
@@ -83,14 +83,8 @@ class PrincipalDetails(Details):
         sentences = [f"We measured each pair of columns by {statistic}."]
 
         na_rm = result.options["na_rm"]
-        if na_rm == "complete":
-            sentences.append(
-                f"We left out {counted_or_no(self.n_incomplete, 'row')} with missing values."
-            )
-        elif na_rm == "pairwise":
-            sentences.append(
-                "Each pair was measured on the rows in which both columns had a value."
-            )
+        if na_rm in ("complete", "pairwise"):
+            sentences.append(deletion_in_words(na_rm, self.n_incomplete))
         elif na_rm == "em" and result.scores.count() >= (self.n_rows or 0):
             sentences.append("Any missing values were replaced by their column's mean.")
         elif na_rm == "em":
