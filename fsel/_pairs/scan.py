@@ -14,8 +14,8 @@ from fsel._pairs.pairs import Pairs
 from fsel._tables.batch import row_sums
 
 ALWAYS_STORED = 2048  # columns; a matrix this small spares the rules a second look at the data
-# The peak of sorting, pruning and the result's table of pairs. It was highest, at 167 bytes, when
-# all pairs were near-ties and were replayed.
+# The peak of sorting, pruning and the result's table of pairs. It is highest, at a measured 167
+# bytes, when all pairs are near-ties and are replayed.
 _BYTES_PER_PAIR = 170
 
 
