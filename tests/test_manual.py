@@ -47,13 +47,13 @@ def beside_the_data(tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.usefixtures("beside_the_data")
 def as_case(page):
     starts_a_cluster = page.stem == "large-data"
     marks = [pytest.mark.slow] if starts_a_cluster else []
     return pytest.param(page, id=page.name, marks=marks)
 
 
+@pytest.mark.usefixtures("beside_the_data")
 @pytest.mark.parametrize("page", [as_case(page) for page in PAGES if examples(page)])
 def test_examples(page):
     run(examples(page), page.name, {})
